@@ -1,0 +1,33 @@
+"""Expected failures. Each message names the cause and, where there is one, the remedy."""
+
+
+class EngramError(Exception):
+    """The root of every failure that a user can cause or cure."""
+
+
+class UsageError(EngramError):
+    """An argument makes no sense. The CLI exits 2."""
+
+
+class NotFoundError(EngramError):
+    """A store, memory or proposal does not exist."""
+
+
+class FormatError(EngramError):
+    """A file cannot be read as a memory."""
+
+    def __init__(self, message: str, line: int = 1) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class ConflictError(EngramError):
+    """A file changed between planning and writing."""
+
+
+class GitError(EngramError):
+    """Git is missing or refused a command."""
+
+
+class ModelError(EngramError):
+    """The embedding model cannot be had."""
