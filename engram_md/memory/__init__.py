@@ -1,0 +1,1 @@
+"""The record: parse, validate and patch one memory. No I/O."""

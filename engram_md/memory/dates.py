@@ -1,0 +1,89 @@
+"""Dates as people type them. Every result is in UTC, whatever the machine's zone."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+MONTHS = (
+    "january", "february", "march", "april", "may", "june", "july",
+    "august", "september", "october", "november", "december",
+)  # fmt: skip
+_DURATION_UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000}
+_DAY_FORMS = (
+    r"(?P<y>\d{4})[-/.年] ?(?P<m>\d\d?)[-/.月] ?(?P<d>\d\d?)日?",
+    r"(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.] ?(?P<y>\d{4})",
+    r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?[- ](?:of )?(?P<m>[a-z]{3,9})\.?,?[- ](?P<y>\d{4})",
+    r"(?P<m>[a-z]{3,9})\.? (?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<y>\d{4})",
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_TIME = (
+    r"(?:(?:t|,? (?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<zh>\d\d?):?(?P<zm>\d\d)?)?)?"
+)
+
+
+def parse_date(text: str) -> datetime:
+    """Raises ValueError, with the reason, for an ambiguous or impossible date."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        moment = _parse_written(" ".join(text.lower().split()))
+    if not 1 < moment.year < 9999:  # Leaves room for any zone.
+        moment = moment.replace(year=min(max(moment.year, 2), 9998))
+    return as_utc(moment)
+
+
+def as_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def from_seconds(seconds: float) -> datetime:
+    # datetime.fromtimestamp refuses dates before 1970 on Windows.
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+
+
+def parse_duration(text: str) -> timedelta | None:
+    """`90m`, `2h`, `7d`, `3w` or `1y`; None for anything else."""
+    found = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([mhdwy])", text.strip().lower())
+    if not found:
+        return None
+    return timedelta(seconds=min(float(found[1]) * _DURATION_UNITS[found[2]], 3e10))
+
+
+def month_number(name: str) -> int | None:
+    name = name.lower()
+    return next((n for n, full in enumerate(MONTHS, 1) if full.startswith(name)), None)
+
+
+def format_time(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def format_day(moment: datetime | None) -> str:
+    return moment.date().isoformat() if moment else ""
+
+
+def _parse_written(text: str) -> datetime:
+    for form in _DAY_FORMS:
+        if found := re.fullmatch(_WEEKDAY + form + _TIME, text):
+            break
+    else:
+        raise ValueError("expected a date such as 2026-03-02")
+    part = {name: value for name, value in found.groupdict().items() if value}
+    if "a" in part:
+        month, day = sorted((int(part["a"]), int(part["b"])))
+        if day <= 12 and day != month:
+            raise ValueError("day and month could be either way round; write it as YYYY-MM-DD")
+    else:
+        month = int(part["m"]) if part["m"].isdigit() else month_number(part["m"]) or 0
+        day = int(part["d"])
+    hour, minute, second, zone_hours, zone_minutes = (
+        int(part.get(name, 0)) for name in ("hour", "minute", "second", "zh", "zm")
+    )
+    if "half" in part:
+        hour = hour % 12 + (12 if part["half"] == "pm" else 0)
+    offset = timedelta(hours=zone_hours, minutes=zone_minutes)
+    try:
+        moment = datetime(int(part["y"]), month, day, hour, minute, second)
+        return moment + offset if part.get("sign") == "-" else moment - offset
+    except (ValueError, OverflowError):
+        raise ValueError("no such date in the calendar") from None

@@ -1,0 +1,153 @@
+"""A file's bytes as lines, with its front matter located. Joining them gives the same bytes."""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+from engram_md.errors import FormatError
+from engram_md.memory.fields import READERS, field_name
+
+MAX_FILE_BYTES = 1 << 20
+MAX_HEADER_BYTES = 64 << 10
+TOO_LARGE = "the file is over the limit of 1 MiB; split it into smaller memories"
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_OPENING_FENCE = re.compile(r"\s*-{3,}\s*")
+_CLOSING_FENCE = re.compile(r"(-{3,}|\.{3})\s*")
+_KEY = re.compile(r"""\s*["']?([\w.-]+(?: \w+)?)["']?\s*:(?!//)""")
+
+
+@dataclass(frozen=True)
+class Document:
+    lines: tuple[str, ...]
+    """With their own line ends."""
+    encoding: str = "utf-8"
+    bom: bytes = b""
+    fences: tuple[int, int] | None = None
+    """Indexes of the lines that open and close the front matter."""
+
+    @property
+    def newline(self) -> str:
+        first = self.lines[0] if self.lines else ""
+        return first[len(first.rstrip("\r\n")) :] or "\n"
+
+    @property
+    def header_lines(self) -> tuple[str, ...]:
+        return self.lines[self.fences[0] + 1 : self.fences[1]] if self.fences else ()
+
+    @property
+    def body_start(self) -> int:
+        return self.fences[1] + 1 if self.fences else 0
+
+    @property
+    def body(self) -> str:
+        return unix_newlines("".join(self.lines[self.body_start :]))
+
+    def encode(self, text: str) -> bytes:
+        """`text` in this file's encoding, or in UTF-8 when that cannot hold it."""
+        try:
+            return self.bom + text.encode(self.encoding)
+        except UnicodeEncodeError:
+            return text.encode("utf-8", "replace")
+
+
+def read_document(data: bytes) -> Document:
+    if len(data) > MAX_FILE_BYTES:
+        raise FormatError(TOO_LARGE)
+    text, encoding, bom = decode(data)
+    lines = split_lines(text)
+    _refuse_conflict(lines)
+    return Document(lines, encoding, bom, _find_fences(lines))
+
+
+def decode(data: bytes) -> tuple[str, str, bytes]:
+    """The text, its encoding and its byte order mark."""
+    bom, encodings = next(
+        ((bom, [name]) for bom, name in _BOMS if data.startswith(bom)),
+        (b"", ["utf-8", "cp1252"]),
+    )
+    if not bom and len(data) > 3:
+        if data[1] == data[3] == 0 and data[0] and data[2]:
+            encodings = ["utf-16-le"]
+        elif data[0] == data[2] == 0 and data[1] and data[3]:
+            encodings = ["utf-16-be"]
+    for encoding in encodings:
+        try:
+            text = data[len(bom) :].decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return text, encoding, bom
+    raise FormatError("the file is binary or in an unknown encoding; save it as UTF-8 text")
+
+
+def decode_text(data: bytes) -> str:
+    return unix_newlines(decode(data)[0])
+
+
+def split_lines(text: str) -> tuple[str, ...]:
+    # str.splitlines also breaks at form feeds and U+2028, which editors and git do not.
+    return tuple(_LINE.findall(text))
+
+
+def unix_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _refuse_conflict(lines: tuple[str, ...]) -> None:
+    """Markers that lie wholly inside a code block are an example, not a conflict."""
+    in_code = False
+    opened = 0
+    for number, line in enumerate(lines, 1):
+        if line.startswith("<<<<<<<") and not in_code:
+            opened = number
+        elif line.startswith(">>>>>>>") and opened:
+            raise FormatError("merge conflict markers; resolve the conflict", opened)
+        elif line.lstrip(" ").startswith(("```", "~~~")):
+            in_code = not in_code
+
+
+def _find_fences(lines: tuple[str, ...]) -> tuple[int, int] | None:
+    start = next((n for n, line in enumerate(lines) if line.strip()), None)
+    if start is None or not _OPENING_FENCE.fullmatch(lines[start]):
+        return None
+    rest = range(start + 1, len(lines))
+    end = next((n for n in rest if _CLOSING_FENCE.fullmatch(lines[n])), None)
+    if end is None:
+        key = _KEY.match(lines[start + 1]) if rest else None
+        if key and field_name(key[1]) in READERS:
+            raise FormatError("the front matter is never closed; add a '---' line", start + 1)
+        return None
+    between = lines[start + 1 : end]
+    if not _is_front_matter(between):
+        return None
+    if len("".join(between).encode()) > MAX_HEADER_BYTES:
+        raise FormatError(
+            "the front matter is over the limit of 64 KiB; move text into the body", start + 1
+        )
+    return start, end
+
+
+def _is_front_matter(lines: tuple[str, ...]) -> bool:
+    """Tells fields from prose between two horizontal rules."""
+    filled = [line for line in lines if line.strip()]
+    content = [line for line in filled if not line.lstrip().startswith("#")]
+    if not content:  # Nothing, comments or a heading; only a heading starts with a capital.
+        return not any(line.lstrip("# \t")[:1].isupper() for line in filled)
+    first = _KEY.match(content[0])
+    if first and (field_name(first[1]) in READERS or re.fullmatch(r"[a-z\d_.-]+", first[1])):
+        return True
+    if content[0].lstrip().startswith("{"):
+        return True
+    outer = [line for line in content if not line.startswith((" ", "\t", "- "))]
+    keys = [key[1] for line in outer if (key := _KEY.match(line))]
+    if any(key in READERS or key.lower() in READERS for key in keys):
+        return 2 * len(keys) >= len(outer)
+    return len(keys) == len(outer) > 1

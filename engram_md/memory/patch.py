@@ -1,0 +1,248 @@
+"""Writes memories: new files whole, and existing ones only where they change."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from itertools import accumulate
+from typing import NamedTuple
+
+from engram_md.errors import FormatError
+from engram_md.memory.dates import format_time
+from engram_md.memory.document import Document, read_document, unix_newlines
+from engram_md.memory.fields import READERS
+from engram_md.memory.header import Entry, Header, Node, Position, read_header
+from engram_md.memory.model import Value
+
+BOOKKEEPING_COMMENT = "# kept by engram-md decay"
+BOOKKEEPING = ("last_access", "access_count")
+"""These sit last, behind the comment, because git conflicts on changes to adjacent lines."""
+
+Fields = Mapping[str, object]
+"""Values by field name. None or an empty list removes the field."""
+
+_PLAIN = re.compile(r"[^\W\d_](?:[^:#]|:(?=\S)|(?<=\S)#)*(?<![\s:])")
+_YAML_WORDS = {"true", "false", "yes", "no", "on", "off", "y", "n", "null"}
+
+
+class _Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def render(fields: Fields, body: str) -> bytes:
+    """A new file. It has the bookkeeping comment from birth, so decay never adds one."""
+    names = [name for name in READERS if name not in BOOKKEEPING]
+    names += [name for name in fields if name not in READERS]
+    header = [*_lines(fields, names), BOOKKEEPING_COMMENT, *_lines(fields, BOOKKEEPING)]
+    text = "\n".join(["---", *header, "---", _terminated(body)])
+    return text.encode("utf-8", "replace")
+
+
+def patch(data: bytes, fields: Fields, body: str | None = None) -> bytes:
+    """The file with those fields, and that body if given. Every other byte stays."""
+    document = read_document(data)
+    header = read_header(document)
+    old = header.values
+    changes = {name: new for name, new in fields.items() if not _same(name, old.get(name), new)}
+    if body is not None and body.strip() == document.body.strip():
+        body = None
+    if not changes and body is None:
+        return data
+    newline = document.newline
+    text = "".join(document.lines[document.body_start :])
+    if body is not None:
+        gap = text[: len(text) - len(text.lstrip("\r\n"))]
+        text = gap + _terminated(body).replace("\n", newline)
+    if document.fences:
+        start, end = document.fences
+        opening, closing = "".join(document.lines[: start + 1]), document.lines[end]
+        if text and not closing.endswith(("\n", "\r")):
+            closing += newline
+    else:
+        opening = closing = "---" + newline
+    result = document.encode(opening + _Patcher(document, header).apply(changes) + closing + text)
+    _verify(result, old, changes)
+    return result
+
+
+def plain_value(value: object) -> Value:
+    """A Python value as the text that reading it back from front matter gives."""
+    if value is None or isinstance(value, str):
+        return value and str(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain_value(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        assert isinstance(value, Sequence)
+        return [plain_value(item) for item in value]
+    if isinstance(value, datetime):
+        return format_time(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _terminated(body: str) -> str:
+    body = unix_newlines(body).strip("\n").rstrip()
+    return body + "\n" if body else ""
+
+
+def _is_absent(value: object) -> bool:
+    return value is None or value in ((), [])
+
+
+def _same(name: str, old: Value, new: object) -> bool:
+    """Whether the file already says so, in whatever spelling."""
+    if _is_absent(new) or _is_absent(old):
+        return _is_absent(new) and _is_absent(old)
+    read = READERS.get(name, plain_value)
+    try:
+        return bool(read(old) == read(plain_value(new)))
+    except ValueError:
+        return False
+
+
+def _lines(fields: Fields, names: Sequence[str]) -> list[str]:
+    return [
+        f"{_dump(name)}: {_dump(fields[name])}"
+        for name in names
+        if name in fields and not (name in READERS and _is_absent(fields[name]))
+    ]
+
+
+def _dump(value: object, quote: str = "", in_flow: bool = False) -> str:
+    """One line of YAML that every reader takes for the same value."""
+    if isinstance(value, Mapping):
+        pairs = (f"{_dump(str(k), '', True)}: {_dump(v, '', True)}" for k, v in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if type(value) in (list, tuple):
+        assert isinstance(value, Sequence)
+        return "[" + ", ".join(_dump(item, "", True) for item in value) + "]"
+    if value is None:
+        return "null"
+    text = str(plain_value(value))
+    if quote == "'" and text.isprintable():
+        return "'" + text.replace("'", "''") + "'"
+    is_plain = isinstance(value, int | float | date) or (
+        _PLAIN.fullmatch(text)
+        and text.isprintable()
+        and text.lower() not in _YAML_WORDS
+        and not (in_flow and re.search(r"[,\[\]{}?:]", text))
+    )
+    if is_plain and not quote:
+        return text
+    quoted = json.dumps(text, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in quoted)
+
+
+class _Patcher:
+    """Edits the text between the fences."""
+
+    def __init__(self, document: Document, header: Header) -> None:
+        self._lines = document.header_lines
+        self._text = "".join(self._lines)
+        self._starts = [0, *accumulate(map(len, self._lines))]
+        self._newline = document.newline
+        self._header = header
+        self._in_flow = bool(header.root and header.root.style == "flow")
+
+    def apply(self, changes: Fields) -> str:
+        splices = []
+        for name, value in changes.items():
+            if entry := self._header.entries.get(name):
+                splices += self._replace(entry, value)
+        splices += self._add({n: v for n, v in changes.items() if n not in self._header.entries})
+        text = self._text
+        splices.sort(key=lambda splice: splice[:2])
+        for splice in reversed(splices):
+            text = text[: splice.start] + splice.text + text[splice.end :]
+        return text
+
+    def _replace(self, entry: Entry, value: object) -> list[_Splice]:
+        node = entry.node
+        after_colon = self._text.index(":", self._offset(entry.key.end)) + 1
+        end = max(self._end(node), after_colon)
+        if _is_absent(value) and not self._in_flow:
+            return [_Splice(self._starts[entry.key.start.line], self._next_line(end), "")]
+        is_list = isinstance(node.value, list) and all(isinstance(i, str) for i in node.value)
+        if is_list and node.children and isinstance(value, list | tuple) and value:
+            return self._replace_items(node, [str(plain_value(item)) for item in value])
+        text = _dump(value, node.style if node.style in ("'", '"') else "", self._in_flow)
+        start = self._offset(node.start)
+        if node.start.line == entry.key.start.line and after_colon < start < end:
+            return [_Splice(start, end, text)]
+        return [_Splice(after_colon, end, " " + text)]
+
+    def _replace_items(self, node: Node, wanted: list[str]) -> list[_Splice]:
+        """Items that stay keep their own spelling, and in a block list their comments."""
+        items = node.children
+        spelt = {
+            str(item.value): self._text[self._offset(item.start) : self._end(item)]
+            for item in items
+            if item.start.line not in self._header.repairs
+        }
+        if node.style == "flow":
+            inside = ", ".join(spelt.get(item) or _dump(item, "", True) for item in wanted)
+            if node.start.line in self._header.repairs:
+                return [_Splice(self._offset(node.start), self._end(node), f"[{inside}]")]
+            if wanted[: len(items)] == node.value:
+                end = self._end(items[-1])
+                added = "".join(", " + _dump(item, "", True) for item in wanted[len(items) :])
+                return [_Splice(end, end, added)]
+            return [_Splice(self._offset(items[0].start), self._end(items[-1]), inside)]
+        dash = self._lines[node.start.line].partition("-")[0] + "- "
+        kept = [item.value for item in items if item.value in wanted]
+        kept = kept if kept == wanted[: len(kept)] else []
+        splices = [
+            _Splice(self._starts[item.start.line], self._next_line(self._end(item)), "")
+            for item in items
+            if item.value not in kept
+        ]
+        end = self._next_line(self._end(node))
+        lines = (dash + _dump(item) + self._newline for item in wanted[len(kept) :])
+        return [*splices, _Splice(end, end, "".join(lines))]
+
+    def _add(self, fields: Fields) -> list[_Splice]:
+        root = self._header.root
+        if root and self._in_flow:
+            at = self._offset(root.start) + 1
+            return [_Splice(at, at, "".join(f"{line}, " for line in _lines(fields, [*fields])))]
+        indent = " " * root.start.column if root else ""
+        end = len(self._text)
+        stripped = [line.strip() for line in self._lines]
+        own = _lines(fields, [name for name in fields if name not in BOOKKEEPING])
+        kept = _lines(fields, BOOKKEEPING)
+        if BOOKKEEPING_COMMENT in stripped:
+            at = self._starts[stripped.index(BOOKKEEPING_COMMENT)]
+        else:
+            at = end
+            kept = kept and [BOOKKEEPING_COMMENT, *kept]
+        return [
+            _Splice(offset, offset, "".join(indent + line + self._newline for line in lines))
+            for offset, lines in ((at, own), (end, kept))
+        ]
+
+    def _offset(self, position: Position) -> int:
+        return self._starts[position.line] + position.column
+
+    def _end(self, node: Node) -> int:
+        """Just past the value's last character. YAML counts trailing blank lines into blocks."""
+        line = node.end.line
+        end = self._starts[line + 1] if line in self._header.repairs else self._offset(node.end)
+        return len(self._text[:end].rstrip(" \t\r\n"))
+
+    def _next_line(self, offset: int) -> int:
+        return next(start for start in self._starts if start >= offset)
+
+
+def _verify(result: bytes, old: Mapping[str, Value], changes: Fields) -> None:
+    """Refuses the rare header, such as one with YAML aliases, where one edit moves another."""
+    new = read_header(read_document(result)).values
+    for name in {*old, *new, *changes}:
+        if not (
+            _same(name, new.get(name), changes[name])
+            if name in changes
+            else new.get(name) == old.get(name)
+        ):
+            raise FormatError(
+                f"cannot change '{name}' safely in this front matter; edit it by hand"
+            )

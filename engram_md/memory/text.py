@@ -1,0 +1,51 @@
+"""Small operations on a memory's text."""
+
+import re
+from collections.abc import Iterator
+
+CITATION = re.compile(r"\[mem: ?([^\[\]\n]{1,200}?) ?\]")
+_WIKI_LINK = re.compile(r"\[\[([^\s\[\]|#:][^\[\]|#\n]{0,199})(?:[|#][^\[\]\n]{0,200})?\]\]")
+_CODE = re.compile(r"^ *(```|~~~)(?s:.*?)(?:^ *\1|\Z)|`[^`\n]+`", re.M)
+_LINK = re.compile(r"\[([^\[\]]{1,300})\]\(([^()\s]{1,2000})\)")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def clip(text: str, characters: int) -> str:
+    """At most that many characters, cut between words where possible."""
+    if len(text) <= characters:
+        return text
+    head = text[: max(characters - 1, 0)]
+    cut = head.rfind(" ")
+    return (head[:cut] if cut > characters // 2 else head).rstrip(" ,;:") + "…"
+
+
+def printable(text: str) -> str:
+    """Without the control characters through which a file could drive a terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def without_link_targets(text: str) -> str:
+    return _LINK.sub(r"\1", text)
+
+
+def link_targets(text: str) -> list[str]:
+    return list(dict.fromkeys(link[2] for link in _LINK.finditer(text)))
+
+
+def counted(count: int, noun: str) -> str:
+    plural = noun[:-1] + "ies" if noun.endswith("ry") else noun + "s"
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def find_links(body: str) -> Iterator[tuple[int, str]]:
+    """The offset and target of each `[mem:ID]` and `[[link]]` outside code."""
+    if "[mem:" not in body and "[[" not in body:
+        return
+    prose = _CODE.sub(lambda code: " " * len(code[0]), body)
+    for pattern in (CITATION, _WIKI_LINK):
+        for link in pattern.finditer(prose):
+            yield link.start(), link[1].strip()
