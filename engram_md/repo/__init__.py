@@ -1,0 +1,1 @@
+"""The disk: folders, settings, git, the journal, and the one function that writes."""

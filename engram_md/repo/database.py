@@ -1,0 +1,88 @@
+"""SQLite files that several processes and threads share."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+BUSY_SECONDS = 60
+
+
+class Database:
+    """Connects on first use, and again when the file has been deleted or replaced."""
+
+    def __init__(self, path: Path, schema: str) -> None:
+        self.path = path
+        self._schema = schema
+        self._lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+
+    def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._lock:
+            return self._connect().execute(query, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._connect() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    def discard(self) -> None:
+        with self._lock:
+            self.close()
+            for suffix in ("", "-wal", "-shm"):
+                with suppress(OSError):
+                    Path(f"{self.path}{suffix}").unlink()
+
+    def _current_inode(self) -> int | None:
+        try:
+            return self.path.stat().st_ino
+        except OSError:
+            return None
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._connection and self._inode == self._current_inode():
+            return self._connection
+        self.close()
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(
+            self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        try:
+            _prepare(connection, self._schema)
+        except sqlite3.Error:
+            connection.close()
+            raise
+        self._connection, self._inode = connection, self._current_inode() or 0
+        return connection
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """As opposed to a full disk, a busy file or a bug."""
+    code = getattr(error, "sqlite_errorcode", None)
+    if code is None:  # Python's own complaint that stored text is not UTF-8.
+        return isinstance(error, sqlite3.OperationalError)
+    return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def _prepare(connection: sqlite3.Connection, schema: str) -> None:
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.executescript(f"PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;{schema}")
+            return
+        except sqlite3.OperationalError as error:
+            # Switching a new file to WAL fails at once, without waiting, if another does the same.
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)

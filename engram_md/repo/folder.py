@@ -1,0 +1,170 @@
+"""One store on disk, with its repository and its local state."""
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from engram_md.errors import EngramError, FormatError
+from engram_md.memory.document import MAX_FILE_BYTES, TOO_LARGE
+from engram_md.memory.model import Scope
+from engram_md.repo import locks, places
+from engram_md.repo.git import Repository, find_repository
+from engram_md.repo.journal import Journal
+from engram_md.repo.sessions import Sessions
+
+INBOX = "inbox"
+WRITE_WAIT_SECONDS = 60
+
+
+class Folder:
+    """Paths given to its methods are relative to the store, with forward slashes."""
+
+    def __init__(
+        self, root: Path, scope: Scope, environ: Mapping[str, str], warn: Callable[[str], None]
+    ) -> None:
+        self.root = root.resolve()
+        self.scope = scope
+        self._environ = environ
+        self._warn = warn
+
+    @property
+    def repository(self) -> Repository | None:
+        """Looked up each time, since `git init` may happen while a server runs."""
+        found = find_repository(self.root)
+        # A home folder that is a repository of dotfiles is not the global store's.
+        if found and self.scope is Scope.GLOBAL and found.root != self.root:
+            return None
+        return found
+
+    @property
+    def boundary(self) -> Path:
+        """Nothing in the store may lead a read outside this folder."""
+        repository = self.repository
+        return repository.root if repository else self.root
+
+    @property
+    def prefix(self) -> str:
+        """What a path in the repository has before a path in the store: `memories/` or nothing."""
+        inside = self.root.relative_to(self.boundary).as_posix()
+        return "" if inside == "." else inside + "/"
+
+    @cached_property
+    def state(self) -> Path:
+        """For what belongs to this worktree: the index and the write lock."""
+        repository = self.repository
+        preferred = repository.git_dir / self._name_in_git if repository else None
+        return places.state_folder(preferred, self._name_elsewhere, self._environ)
+
+    @cached_property
+    def shared_state(self) -> Path:
+        """For what outlives a worktree: the journal and the embeddings."""
+        repository = self.repository
+        if not repository or repository.common_dir == repository.git_dir:
+            return self.state
+        preferred = repository.common_dir / self._name_in_git
+        return places.state_folder(preferred, self._name_elsewhere, self._environ)
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self.shared_state, self._warn)
+
+    @property
+    def sessions(self) -> Sessions:
+        return Sessions(self.state / "sessions")
+
+    def relocate_state(self) -> None:
+        """Looks for the state folders again, now that the store has become a repository."""
+        self.close()
+        for name in ("state", "shared_state", "journal"):
+            self.__dict__.pop(name, None)
+
+    def gather_journals(self) -> None:
+        """Takes in what sandboxed processes, or any before `git init`, journalled elsewhere."""
+        repository = self.repository
+        if repository and self.shared_state.is_relative_to(repository.common_dir):
+            for other in places.fallback_folders(self._name_elsewhere, self._environ):
+                self.journal.gather(other)
+
+    def lock(self) -> AbstractContextManager[None]:
+        return locks.hold(self.state / "write.lock", WRITE_WAIT_SECONDS, "writing", self._warn)
+
+    def read(self, path: str) -> bytes | None:
+        """None when there is no such file."""
+        try:
+            with open(self.locate(path), "rb") as file:
+                size = os.fstat(file.fileno()).st_size
+                data = file.read() if size <= MAX_FILE_BYTES else None
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise FormatError(f"the file cannot be read: {error.strerror}") from None
+        if data is None:
+            raise FormatError(TOO_LARGE)
+        return data
+
+    def locate(self, path: str) -> str:
+        """The file to read. A link may lead anywhere in the repository, but not out of it."""
+        current = str(self.root)
+        parts = path.split("/")
+        full = os.path.join(current, *parts)
+        for part in parts:
+            current = os.path.join(current, part)
+            if part in ("", "..") or "\\" in part or os.path.islink(current):
+                target = contained(self.boundary, Path(full))
+                if target is None:
+                    raise FormatError("the link leads outside the repository; copy the file in")
+                return str(target)
+        return full
+
+    def writable(self, path: str) -> Path:
+        """The file to write, which no name or link can place outside the store."""
+        target = contained(self.root, self.root / path)
+        if target is None or target == self.root:
+            raise EngramError(f"{path} leads outside the store {self.root}; nothing was written")
+        return target
+
+    def close(self) -> None:
+        if "journal" in self.__dict__:
+            self.journal.close()
+
+    @property
+    def _name_in_git(self) -> str:
+        return f"{places.APP}/{_short_hash(self.prefix)}"
+
+    @property
+    def _name_elsewhere(self) -> str:
+        return f"stores/{_short_hash(str(self.root))}"
+
+
+def contained(boundary: Path, path: Path) -> Path | None:
+    """`path` with links resolved, or None if that is outside `boundary` or in a `.git` folder."""
+    try:
+        target = Path(os.path.realpath(path))
+        inside = target.relative_to(boundary)
+    except ValueError:
+        return None
+    return None if ".git" in (part.lower() for part in inside.parts) else target
+
+
+def is_memory_folder(path: str) -> bool:
+    parts = PurePosixPath(path).parts
+    return not parts or (parts[0] != INBOX and not any(part.startswith(".") for part in parts))
+
+
+def is_memory_name(folder: str, name: str) -> bool:
+    lowered = name.lower()
+    if not lowered.endswith(".md") or name.startswith((".#", "._")):  # Emacs's and macOS's own.
+        return False
+    return bool(folder) or lowered != "readme.md"
+
+
+def is_memory_path(path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    return is_memory_name(folder, name) and is_memory_folder(folder)
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]

@@ -1,0 +1,280 @@
+"""Every call to git."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from engram_md.errors import GitError
+
+# A hook or an outer git command sets these for its own repository, which may not be ours.
+_INHERITED = (
+    "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+)  # fmt: skip
+_OPERATIONS = {
+    "MERGE_HEAD": "a merge",
+    "rebase-merge": "a rebase",
+    "rebase-apply": "a rebase",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+}
+_RAW = ("--raw", "-z", "--no-abbrev", "-M", "--no-ext-diff", "--no-color", "--no-relative")
+_LOG = ("log", "--no-show-signature", "--no-follow", "--root", "--topo-order", "--encoding=UTF-8")
+_COMMIT_FORMAT = "--format=%x01%H%x00%P%x00%an%x00%at%x00%ct%x00%s"
+
+
+class FileChange(NamedTuple):
+    """Paths are relative to the repository. A blob is empty where there is no such side."""
+
+    status: str
+    """`A`, `M`, `D`, `R` or `T`."""
+    old_path: str
+    path: str
+    old_blob: str
+    blob: str
+
+
+class Commit(NamedTuple):
+    sha: str
+    parents: tuple[str, ...]
+    author: str
+    authored: int
+    committed: int
+    subject: str
+    changes: list[FileChange]
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    git_dir: Path
+    common_dir: Path
+
+    def run(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> bytes:
+        return _git(self.root, arguments, stdin, env or {}, timeout)
+
+    def ask(self, *arguments: str) -> str | None:
+        """The one-line answer, or None when git says no."""
+        try:
+            return os.fsdecode(self.run(*arguments)).strip()
+        except GitError:
+            return None
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def resolve(self, revision: str = "HEAD") -> str | None:
+        return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", older, newer) is not None
+
+    @property
+    def is_shallow(self) -> bool:
+        return (self.common_dir / "shallow").exists()
+
+    def stamp(self) -> tuple[int, ...]:
+        """Changes when HEAD or the staging area does, and costs no process."""
+        stamps: list[int] = []
+        for name in ("HEAD", "index", "logs/HEAD", "reftable/tables.list"):
+            with suppress(OSError):
+                found = os.stat(f"{self.git_dir}/{name}")
+                stamps += (found.st_mtime_ns, found.st_size, found.st_ino)
+        return tuple(stamps)
+
+    def log(self, revisions: str, paths: Sequence[str], *options: str) -> list[Commit]:
+        """Newest first, each with what it changed under `paths`."""
+        output = self.run(
+            *_LOG, *_RAW, _COMMIT_FORMAT, *options, "--end-of-options", revisions, "--",
+            *_literal(paths),
+        )  # fmt: skip
+        commits: list[Commit] = []
+        parts = _split(output)
+        for part in parts:
+            if part.lstrip("\n").startswith("\x01"):
+                parents, author, authored, committed, subject = (next(parts) for _ in range(5))
+                sha, times = part.strip("\n\x01"), (int(authored or 0), int(committed or 0))
+                commits.append(Commit(sha, tuple(parents.split()), author, *times, subject, []))
+            elif part.lstrip("\n").startswith(":"):
+                commits[-1].changes.append(_file_change(part, parts))
+        return commits
+
+    def diff(self, revisions: Sequence[str], paths: Sequence[str] = ()) -> list[FileChange]:
+        """Between two commits, or between one and the work tree."""
+        # The plumbing commands never refresh the staging area, as `git diff` would.
+        command = ("diff-tree", "-r") if len(revisions) == 2 else ("diff-index",)
+        parts = _split(self.run(*command, *_RAW, *revisions, "--", *_literal(paths)))
+        return [_file_change(part, parts) for part in parts if part]
+
+    def tree(self, commit: str, path: str = ".") -> dict[str, str]:
+        """The blob of each regular file under `path`."""
+        output = self.run("ls-tree", "-r", "-z", commit, "--", *_literal([path]))
+        entries = (entry.split("\t", 1) for entry in _split(output) if entry.startswith("100"))
+        return {name: about.split()[2] for about, name in entries}
+
+    def blobs(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Contents by blob id or `COMMIT:PATH`, in one call. Missing ones are left out."""
+        wanted = [name for name in dict.fromkeys(names) if name and "\n" not in name]
+        if not wanted:
+            return {}
+        output = self.run("cat-file", "--batch", stdin=os.fsencode("\n".join(wanted) + "\n"))
+        contents, position = {}, 0
+        for name in wanted:
+            start = output.index(b"\n", position) + 1
+            about = output[position:start].split()
+            position = start
+            if about[-1].isdigit():
+                position += int(about[-1]) + 1
+                if about[-2] == b"blob":
+                    contents[name] = output[start : position - 1]
+        return contents
+
+    def files(self, paths: Sequence[str] = ()) -> list[str]:
+        """Tracked files, and untracked ones that are not ignored."""
+        return self._list_files(paths, "--cached", "--others")
+
+    def untracked_blobs(self, path: str) -> dict[str, str]:
+        """The blob id that each untracked Markdown file would get."""
+        names = self._list_files([path], "--others")
+        names = [n for n in names if n.endswith(".md") and "\n" not in n and n[0] != '"']
+        names = [name for name in names if not (self.root / name).is_symlink()]
+        output = self.run("hash-object", "--stdin-paths", stdin=os.fsencode("\n".join(names)))
+        return dict(zip(names, output.decode().split(), strict=True))
+
+    def uncommitted(self, path: str) -> set[str]:
+        """Files under `path` that are staged, edited or untracked."""
+        output = self.run(
+            "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--",
+            *_literal([path]),
+        )  # fmt: skip
+        return {entry[3:] for entry in _split(output) if entry}
+
+    def commit_obstacle(self) -> str | None:
+        for name, operation in _OPERATIONS.items():
+            if (self.git_dir / name).exists():
+                return f"{operation} is in progress"
+        if self.ask("symbolic-ref", "-q", "HEAD") is None:
+            return "HEAD is detached"
+        if self.ask("var", "GIT_COMMITTER_IDENT") is None:
+            return "git has no identity (set user.name and user.email with 'git config')"
+        return None
+
+    def commit(self, paths: Sequence[str], message: str) -> str:
+        """Commits those files alone, running the user's hooks, and returns the commit.
+
+        `git commit --only` matches every path against every file, which is quadratic. A second
+        staging area that holds HEAD and our files is not.
+        """
+        listed = b"\0".join(map(os.fsencode, paths))
+        if ignored := self._ignored(listed):
+            raise GitError(f"git ignores {ignored}")
+        stage = ("update-index", "--add", "--remove", "-z", "--stdin")
+        # The real one goes first: a kill before the commit then leaves our files merely staged.
+        self.run(*stage, stdin=listed)
+        scratch = self.git_dir / f"engram-md-index-{os.getpid()}"
+        env = {"GIT_INDEX_FILE": str(scratch)}
+        head = self.resolve()
+        try:
+            if head:
+                import shutil
+
+                shutil.copy2(self.git_dir / "index", scratch)  # Keeps git's stat cache.
+                self.run("read-tree", "--reset", head, env=env)
+            self.run(*stage, stdin=listed, env=env)
+            text = message.replace("\0", "").encode("utf-8", "replace")
+            self.run("commit", "-q", "--cleanup=whitespace", "-F", "-", stdin=text, env=env)
+        except GitError:
+            with suppress(GitError):
+                self._unstage(paths)
+            raise
+        finally:
+            scratch.unlink(missing_ok=True)
+        return self.resolve() or ""
+
+    def _unstage(self, paths: Sequence[str]) -> None:
+        listed = b"\0".join(map(os.fsencode, _literal(paths)))
+        self.run("reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed)
+
+    def _ignored(self, listed: bytes) -> str | None:
+        try:
+            return next(_split(self.run("check-ignore", "-z", "--stdin", stdin=listed)))
+        except GitError:  # It exits 1 when nothing is ignored.
+            return None
+
+    def _list_files(self, paths: Sequence[str], *options: str) -> list[str]:
+        output = self.run("ls-files", "-z", "--exclude-standard", *options, "--", *_literal(paths))
+        return [name for name in dict.fromkeys(_split(output)) if name]
+
+
+def find_repository(start: Path) -> Repository | None:
+    """The repository that holds `start`, found without running git."""
+    for root in (start, *start.parents):
+        git_dir = root / ".git"
+        with suppress(OSError, ValueError):
+            if git_dir.is_file():  # A linked worktree or a submodule.
+                pointer = os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
+                git_dir = (root / pointer).resolve()
+            if (git_dir / "HEAD").is_file():
+                shared = git_dir / "commondir"
+                common = os.fsdecode(shared.read_bytes()).strip() if shared.is_file() else "."
+                return Repository(root, git_dir, (git_dir / common).resolve())
+    return None
+
+
+def create_repository(root: Path) -> None:
+    root.mkdir(parents=True, exist_ok=True)
+    _git(root, ("init", "-q"), b"", {}, None)
+
+
+def _git(
+    folder: Path,
+    arguments: Sequence[str],
+    stdin: bytes,
+    env: Mapping[str, str],
+    timeout: float | None,
+) -> bytes:
+    import subprocess
+
+    environ = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    # Optional locks off: a read must never rewrite the staging area or block the user's git.
+    environ |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **env}
+    # Automatic maintenance would leave a background process behind.
+    command = ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *arguments]
+    try:
+        done = subprocess.run(
+            command, cwd=folder, input=stdin, env=environ, capture_output=True, timeout=timeout
+        )
+    except FileNotFoundError:
+        raise GitError("git is not installed, or not on PATH") from None
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git {arguments[0]} did not finish in {timeout:g} s") from None
+    if done.returncode:
+        said = (done.stderr or done.stdout).decode("utf-8", "replace").strip()
+        raise GitError(f"git {arguments[0]} failed: {said or f'exit status {done.returncode}'}")
+    return done.stdout
+
+
+def _literal(paths: Sequence[str]) -> list[str]:
+    # Not GIT_LITERAL_PATHSPECS, which the user's hooks would inherit.
+    return [f":(literal){path}" for path in paths]
+
+
+def _split(output: bytes) -> Iterator[str]:
+    return iter(output.decode("utf-8", "surrogateescape").split("\0"))
+
+
+def _file_change(about: str, parts: Iterator[str]) -> FileChange:
+    _, _, old_blob, blob, status = about.split()
+    old_path = next(parts)
+    path = next(parts) if status[0] in "RC" else old_path
+    old_blob, blob = (name if name.strip("0") else "" for name in (old_blob, blob))
+    return FileChange(status[0], old_path, path, old_blob, blob)

@@ -1,0 +1,45 @@
+"""Locks between processes. The system releases one when its holder dies."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from engram_md.errors import EngramError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_QUIET_SECONDS = 3
+
+
+@contextmanager
+def hold(path: Path, seconds: float, doing: str, warn: Callable[[str], None]) -> Iterator[None]:
+    """Waits at most `seconds` for the lock. The thread that holds it may take it again."""
+    from filelock import Timeout
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = _lock(path)
+    try:
+        try:
+            lock.acquire(min(_QUIET_SECONDS, seconds), poll_interval=0.01)
+        except Timeout:
+            warn(f"waiting for another engram-md process that is {doing}")
+            lock.acquire(max(seconds - _QUIET_SECONDS, 0), poll_interval=0.02)
+    except Timeout:
+        raise EngramError(
+            f"another engram-md process is still {doing} after {seconds:g} s; "
+            "try again when it has finished"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@cache
+def _lock(path: Path) -> "BaseFileLock":
+    from filelock import FileLock
+
+    return FileLock(path)

@@ -1,0 +1,83 @@
+"""Where things are kept outside the work tree."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from engram_md.errors import EngramError
+
+APP = "engram-md"
+
+
+def user_folder(kind: Literal["config", "data", "cache"], environ: Mapping[str, str]) -> Path:
+    if home := environ.get("ENGRAM_MD_HOME"):
+        return Path(home).expanduser().absolute() / kind
+    from platformdirs import PlatformDirs
+
+    path: Path = getattr(PlatformDirs(APP, appauthor=False), f"user_{kind}_path")
+    return path
+
+
+def temporary_folder() -> Path:
+    """This user's own folder among temporary files. It may not exist yet."""
+    import tempfile
+
+    user = os.getuid() if hasattr(os, "getuid") else "user"
+    return Path(tempfile.gettempdir(), f"{APP}-{user}")
+
+
+def is_private(folder: Path) -> bool:
+    """Whether nobody else could have put files there. Index files are unpickled."""
+    try:
+        found = folder.lstat()
+    except OSError:
+        return False
+    return not hasattr(os, "getuid") or (found.st_uid == os.getuid() and not found.st_mode & 0o077)
+
+
+def make_writable(folder: Path) -> bool:
+    """Creates the folder, and says whether files can be made in it."""
+    probe = folder / f".probe-{os.urandom(6).hex()}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # Sandboxes deny writes that os.access allows, so only trying tells.
+        probe.touch()
+        probe.unlink()
+    except OSError:
+        return False
+    return True
+
+
+def state_folder(preferred: Path | None, name: str, environ: Mapping[str, str]) -> Path:
+    """The first writable of: `preferred`, the user cache, a private temporary folder."""
+    if preferred and make_writable(preferred):
+        return preferred
+    if make_writable(cached := user_folder("cache", environ) / name):
+        return cached
+    temporary = temporary_folder()
+    try:
+        temporary.mkdir(mode=0o700, exist_ok=True)
+        if is_private(temporary) and make_writable(temporary / name):
+            return temporary / name
+    except OSError:
+        pass
+    raise EngramError("no writable folder for the index; set ENGRAM_MD_HOME to one")
+
+
+def fallback_folders(name: str, environ: Mapping[str, str]) -> list[Path]:
+    """Where a process that could not write to the git directory would have kept its state."""
+    temporary = temporary_folder()
+    cached = user_folder("cache", environ) / name
+    return [cached, temporary / name] if is_private(temporary) else [cached]
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """Readers see the old file or the new one. For local state; memories go through `apply`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        draft.write_bytes(data)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)

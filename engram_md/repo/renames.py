@@ -1,0 +1,60 @@
+"""Follows files through git's renames, so that an id derived from a path survives a move."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from engram_md.errors import GitError
+from engram_md.repo.folder import Folder
+from engram_md.repo.git import Repository
+
+
+class Origins(NamedTuple):
+    """The path from which each renamed file's id derives, as of `commit`."""
+
+    commit: str
+    paths: dict[str, str]
+
+
+def committed_origins(folder: Folder, commit: str, known: Origins | None = None) -> Origins:
+    """Reads only the history since `known`, where that lies behind `commit`."""
+    repository = folder.repository
+    if repository is None or (known and known.commit == commit):
+        return known or Origins(commit, {})
+    revisions, paths = commit, {}
+    if known and repository.is_ancestor(known.commit, commit):
+        revisions, paths = f"{known.commit}..{commit}", known.paths
+    # First parents only: a merge then shows as one step, in the order that the branch saw it.
+    options = ("--diff-filter=R", "--first-parent", "-m")
+    for step in reversed(repository.log(revisions, [folder.prefix or "."], *options)):
+        paths = _moved(paths, [(c.old_path, c.path) for c in step.changes], folder.prefix)
+    return Origins(commit, paths)
+
+
+def current_origins(folder: Folder, known: Origins | None) -> tuple[Origins | None, dict[str, str]]:
+    """The origins at HEAD, and those with the work tree's uncommitted moves on top."""
+    repository = folder.repository
+    if repository and (head := repository.resolve()):
+        with suppress(GitError):
+            committed = committed_origins(folder, head, known)
+            moves = _uncommitted_moves(repository, head, folder.prefix or ".")
+            return committed, _moved(committed.paths, moves, folder.prefix)
+    return None, {}
+
+
+def _uncommitted_moves(repository: Repository, head: str, path: str) -> list[tuple[str, str]]:
+    changes = repository.diff([head], [path])
+    moves = [(change.old_path, change.path) for change in changes if change.status == "R"]
+    if gone := {change.old_blob: change.path for change in changes if change.status == "D"}:
+        untracked = repository.untracked_blobs(path).items()
+        moves += [(gone.pop(blob), name) for name, blob in untracked if blob in gone]
+    return moves
+
+
+def _moved(
+    origins: dict[str, str], moves: Iterable[tuple[str, str]], prefix: str
+) -> dict[str, str]:
+    inside = [(old.removeprefix(prefix), new.removeprefix(prefix)) for old, new in moves]
+    # A later file at a vacated path is another memory, so it must derive another id.
+    vacated = {old: f"{origins.get(old, old)}>{new}" for old, new in inside}
+    return origins | vacated | {new: origins.get(old, old) for old, new in inside}

@@ -1,0 +1,65 @@
+"""Which sessions are open in a worktree, and whose they are."""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from engram_md.memory.ids import file_name
+from engram_md.repo.places import replace_file
+
+IDLE_SECONDS = 24 * 3600
+"""A session that nobody closed counts as over after this long without a save."""
+
+
+class OpenSession(NamedTuple):
+    id: str
+    agent: str | None
+    """The `ENGRAM_MD_AGENT` of whoever opened it. Nobody else joins it."""
+    started: float
+    active: float
+    goal: str = ""
+
+
+class Sessions:
+    """One small file each, so that agents never contend for one."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def open(self, now: float) -> list[OpenSession]:
+        """Oldest first."""
+        found = []
+        for path in self._folder.glob("*.json"):
+            with suppress(OSError, ValueError, TypeError):
+                found.append(OpenSession(**json.loads(path.read_bytes())))
+        return sorted((s for s in found if now - s.active < IDLE_SECONDS), key=lambda s: s.started)
+
+    def current(
+        self, environ: Mapping[str, str], now: float, warn: Callable[[str], None]
+    ) -> str | None:
+        """The one named, else the agent's own, else the only one that is open to anyone."""
+        if named := environ.get("ENGRAM_MD_SESSION"):
+            return named
+        sessions, agent = self.open(now), environ.get("ENGRAM_MD_AGENT")
+        own = [session for session in sessions if agent and session.agent == agent][-1:]
+        candidates = own or [session for session in sessions if not session.agent]
+        if len(candidates) > 1:
+            names = ", ".join(session.id for session in candidates)
+            warn(f"several sessions are open ({names}); set ENGRAM_MD_SESSION to yours")
+        return candidates[0].id if len(candidates) == 1 else None
+
+    def put(self, session: OpenSession) -> None:
+        replace_file(self._path(session.id), json.dumps(session._asdict()).encode())
+
+    def touch(self, session_id: str, now: float) -> None:
+        for session in self.open(now):
+            if session.id == session_id:
+                self.put(session._replace(active=now))
+
+    def close(self, session_id: str) -> None:
+        self._path(session_id).unlink(missing_ok=True)
+
+    def _path(self, session_id: str) -> Path:
+        return (self._folder / file_name("", session_id)).with_suffix(".json")

@@ -1,0 +1,154 @@
+"""Team settings from the store's `engram.toml`, over personal ones, under the environment."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from engram_md.errors import EngramError, FormatError
+from engram_md.memory.document import MAX_HEADER_BYTES, decode_text
+from engram_md.memory.model import canonical_type
+from engram_md.memory.retention import HALF_LIVES, RETENTION_FLOOR
+
+FILE_NAME = "engram.toml"
+FORMAT = 1
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+def _typed(kind: type, expected: str) -> Callable[[Any], Any]:
+    def read(value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise ValueError(expected)
+        return value
+
+    return read
+
+
+def _number(kind: type, low: float, high: float = math.inf) -> Callable[[Any], Any]:
+    expected = f"a number from {low:g}" + (" up" if high == math.inf else f" to {high:g}")
+
+    def read(value: Any) -> Any:
+        try:
+            if not isinstance(value, bool) and low <= float(value) <= high:
+                return kind(value)
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise ValueError(expected)
+
+    return read
+
+
+def _read_gate(value: Any) -> tuple[str, ...]:
+    names = [value] if isinstance(value, str) else value
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise ValueError('a list of types, or "all"')
+    return tuple(map(canonical_type, names))
+
+
+def _read_half_lives(value: Any) -> dict[str, float]:
+    table = _typed(dict, "a table of days by type")(value)
+    days = _number(float, 0.01)
+    return {**HALF_LIVES, **{canonical_type(name): days(n) for name, n in table.items()}}
+
+
+_text = _typed(str, "text in quotes")
+
+
+def _about(read: Callable[[Any], Any], help: str, personal: bool = False) -> dict[str, Any]:
+    return {"read": read, "help": help, "personal": personal}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A personal setting is never taken from a store, because a cloned repository is untrusted.
+
+    Each personal setting is also read from `ENGRAM_MD_` and its name in capitals.
+    """
+
+    commit: bool = field(
+        default=False, metadata=_about(_typed(bool, "true or false"), "Commit each write.")
+    )
+    gate: tuple[str, ...] = field(
+        default=("rule",),
+        metadata=_about(_read_gate, 'Types that need approval without a terminal, or `"all"`.'),
+    )
+    half_lives: Mapping[str, float] = field(
+        default_factory=lambda: HALF_LIVES,
+        metadata=_about(_read_half_lives, "A table of half-lives in days, by type."),
+    )
+    retention_floor: float = field(
+        default=RETENTION_FLOOR,
+        metadata=_about(_number(float, 0, 1), "`decay` retires a memory under this retention."),
+    )
+    stale_days: int = field(
+        default=90,
+        metadata=_about(_number(int, 1), "`decay` tags a topic not updated for this long."),
+    )
+    dormant_days: int = field(
+        default=30,
+        metadata=_about(_number(int, 1), "With no use for this long, nothing is marked decayed."),
+    )
+    model: str = field(
+        default=DEFAULT_MODEL,
+        metadata=_about(_text, "The ONNX embedder: a hub name, a folder, or `none`.", True),
+    )
+    model_file: str = field(
+        default="onnx/model_quantized.onnx",
+        metadata=_about(_text, "The ONNX file within the model.", True),
+    )
+
+    def gates(self, memory_type: str) -> bool:
+        return "all" in self.gate or memory_type in self.gate
+
+
+def load_settings(
+    team: Path | None, personal: Path, environ: Mapping[str, str], warn: Callable[[str], None]
+) -> Settings:
+    known = {setting.name: setting.metadata for setting in fields(Settings)}
+    given = [(str(personal), name, value) for name, value in _table(personal).items()]
+    for name, value in _table(team).items() if team else ():
+        if name in known and known[name]["personal"]:
+            warn(f"{team}: '{name}' is ignored in a store; set it in {personal}")
+        else:
+            given.append((str(team), name, value))
+    for name in known:
+        variable = f"ENGRAM_MD_{name.upper()}"
+        if known[name]["personal"] and environ.get(variable):
+            given.append((variable, name, environ[variable]))
+    values = {}
+    for source, name, value in given:
+        if name not in known:
+            warn(f"{source}: unknown setting '{name}' is ignored")
+            continue
+        try:
+            values[name] = known[name]["read"](value)
+        except ValueError as error:
+            raise EngramError(f"{source}: '{name}' must be {error}") from None
+    return Settings(**values)
+
+
+def _table(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        return {}
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_HEADER_BYTES + 1)
+        if len(data) > MAX_HEADER_BYTES:
+            raise FormatError("over the limit of 64 KiB")
+        table = dict(_parse(data))
+    except (OSError, ValueError, FormatError, RecursionError) as error:
+        raise EngramError(f"{path} cannot be read: {error}") from None
+    if (version := table.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
+        raise EngramError(
+            f"{path} has format = {version!r}, and this engram-md reads {FORMAT}; upgrade it"
+        )
+    return table
+
+
+@lru_cache(maxsize=8)
+def _parse(data: bytes) -> dict[str, Any]:
+    import tomllib
+
+    return tomllib.loads(decode_text(data))
