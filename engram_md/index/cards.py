@@ -1,0 +1,157 @@
+"""A memory in two stored forms: a small card that is always loaded, and its whole record."""
+
+import hashlib
+import marshal
+import zlib
+from dataclasses import fields
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from engram_md.errors import FormatError
+from engram_md.index.texts import index_key, searched_texts
+from engram_md.memory.dates import from_seconds
+from engram_md.memory.model import Memory, Passage, Problem, Relation, Scope, Severity, Status
+
+_DATES = ("created", "updated", "last_access", "expires")
+_FIELDS = tuple(field.name for field in fields(Memory))
+
+
+class DamagedError(Exception):
+    """Local state does not read back as it was written. Its owner rebuilds it."""
+
+
+class Card(NamedTuple):
+    """What filters, ranking and the graph need. Times are seconds since the epoch.
+
+    A tuple of built-in values, because every command loads one for each memory.
+    """
+
+    scope: str
+    path: str
+    id: str
+    has_id: bool
+    digest: bytes
+    """Of the file's bytes."""
+    text_digest: bytes
+    """Of the body, whatever its spacing."""
+    index_key: bytes
+    """Of the text that is searched."""
+    type: str
+    status: str
+    """As the file states it. `Snapshot.status` also knows of supersession and expiry."""
+    topic_key: str | None
+    namespace: str | None
+    session: str | None
+    created: float | None
+    updated: float | None
+    last_access: float | None
+    expires: float | None
+    importance: float
+    confidence: float
+    access_count: int
+    pinned: bool
+    tags: tuple[str, ...]
+    roles: tuple[str, ...]
+    aliases: tuple[str, ...]
+    anchors: tuple[str, ...]
+    supersedes: tuple[str, ...]
+    superseded_by: tuple[str, ...]
+    depends_on: tuple[str, ...]
+    relations: tuple[tuple[str, str], ...]
+    links: tuple[str, ...]
+
+    @property
+    def date(self) -> float | None:
+        return self.updated or self.created
+
+
+class Reading(NamedTuple):
+    """What came of one file. One that cannot be served has only problems."""
+
+    card: Card | None
+    problems: tuple[Problem, ...]
+
+
+def read_file(data: bytes, path: str, scope: Scope) -> tuple[Reading, Memory | None]:
+    from engram_md.memory.parse import parse  # Loads PyYAML, which an unchanged store never needs.
+
+    try:
+        parsed = parse(data, path, scope)
+    except FormatError as error:
+        return unreadable(path, error), None
+    return Reading(_card(parsed.memory, digest(data)), parsed.problems), parsed.memory
+
+
+def unreadable(path: str, error: FormatError) -> Reading:
+    return Reading(None, (Problem(path, error.line, str(error)),))
+
+
+def digest(data: bytes) -> bytes:
+    return hashlib.blake2b(data, digest_size=16).digest()
+
+
+def text_digest(body: str) -> bytes:
+    return digest(" ".join(body.split()).encode("utf-8", "replace"))[:8]
+
+
+def seal(value: Any) -> bytes:
+    """Built-in values with a checksum, since marshal itself may crash on damaged input."""
+    data = marshal.dumps(value)
+    return data + zlib.crc32(data).to_bytes(4, "little")
+
+
+def unseal(sealed: bytes) -> Any:
+    # Data followed by its own CRC-32 always sums to this constant.
+    if not isinstance(sealed, bytes) or zlib.crc32(sealed) != 0x2144DF1C or len(sealed) < 5:
+        raise DamagedError("a checksum does not match")
+    return marshal.loads(sealed)
+
+
+def pack_reading(reading: Reading) -> bytes:
+    problems = [(*problem[:3], str(problem.severity)) for problem in reading.problems]
+    return seal((reading.card and tuple(reading.card), problems))
+
+
+def unpack_reading(sealed: bytes) -> Reading:
+    card, problems = unseal(sealed)
+    found = tuple(Problem(p[0], p[1], p[2], Severity(p[3])) for p in problems) if problems else ()
+    return Reading(card and Card._make(card), found)
+
+
+def pack_memory(memory: Memory) -> bytes:
+    values = _builtins(memory)
+    values["passages"] = tuple(map(tuple, memory.passages))
+    return seal(tuple(values.values()))
+
+
+def unpack_memory(sealed: bytes) -> Memory:
+    values = dict(zip(_FIELDS, unseal(sealed), strict=True))
+    values |= {name: from_seconds(values[name]) for name in _DATES if values[name] is not None}
+    values |= {
+        "scope": Scope(values["scope"]),
+        "status": Status(values["status"]),
+        "relations": tuple(map(Relation._make, values["relations"])),
+        "passages": tuple(map(Passage._make, values["passages"])),
+    }
+    return Memory(**values)
+
+
+def _card(memory: Memory, file_digest: bytes) -> Card:
+    values = _builtins(memory)
+    values |= {
+        "has_id": "id" in memory.stated,
+        "digest": file_digest,
+        "text_digest": text_digest(memory.body),
+        "index_key": index_key(searched_texts(memory)),
+    }
+    return Card._make(values[name] for name in Card._fields)
+
+
+def _builtins(memory: Memory) -> dict[str, Any]:
+    values = {name: getattr(memory, name) for name in _FIELDS}
+    for name in _DATES:
+        if isinstance(values[name], datetime):
+            values[name] = values[name].timestamp()
+    values["scope"], values["status"] = memory.scope.value, memory.status.value
+    values["relations"] = tuple(map(tuple, memory.relations))
+    return values

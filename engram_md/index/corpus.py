@@ -1,0 +1,113 @@
+"""The segments as one table of passages, matched to one snapshot's memories."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engram_md.index.cards import Card
+from engram_md.index.embedder import Embedder, Floats
+from engram_md.index.embeddings import Embeddings, Stored
+from engram_md.index.keywords import Postings
+from engram_md.index.segments import KEY_BYTES, Segment
+from engram_md.index.snapshot import Snapshot
+from engram_md.index.vectors import Rows
+
+_CACHED_POSTINGS = 4_000_000  # 32 MB.
+_CACHED_TERMS = 4096
+
+
+class Corpus:
+    """A *row* is a passage. A *text* is the rows of one memory, which copies of it share.
+
+    Rows that no current memory owns are left out of every result and statistic, so scores do
+    not depend on how the index came to be.
+    """
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        segments: Sequence[Segment],
+        embedder: Embedder | None,
+        embeddings: Embeddings | None,
+    ) -> None:
+        self.snapshot = snapshot
+        self.embedder = embedder
+        self._embeddings = embeddings
+        self._segments = segments
+        self._offsets = [0, *accumulate(map(len, segments))]
+        numbers = {key: n for n, key in enumerate(k for s in segments for k in s.keys)}
+        # One more, empty text stands for memories that the segments lack.
+        self.counts = np.concatenate([*(s.counts for s in segments), np.zeros(1, np.int32)])
+        self.starts = np.cumsum(self.counts) - self.counts
+        absent = len(self.counts) - 1
+        self.text_of_card = np.array(
+            [numbers.get(card.index_key, absent) for card in snapshot.cards], np.int64
+        )
+        self.text_of_row = np.repeat(np.arange(len(self.counts)), self.counts)
+        self.live = self.rows_of(np.ones(len(snapshot.cards), bool))
+        self.lengths = np.concatenate([*(s.lengths for s in segments), np.zeros(0, np.int32)])
+        self.text_lengths = np.bincount(self.text_of_row, self.lengths, len(self.counts))
+        self.row_total = int(self.live.sum())
+        self.text_total = len(set(self.text_of_card.tolist()) - {absent})
+        self.term_total = int(self.lengths[self.live].sum())
+        self._passage_keys = np.concatenate(
+            [*(s.passage_keys for s in segments), np.zeros(0, f"V{KEY_BYTES}")]
+        )
+        self._postings: dict[str, Postings] = {}
+        self._cached = 0
+
+    def missing(self) -> list[Card]:
+        lacking = np.flatnonzero(self.text_of_card == len(self.counts) - 1)
+        return [self.snapshot.cards[n] for n in lacking.tolist()]
+
+    def live_rows_by_segment(self) -> list[int]:
+        spans = zip(self._offsets, self._offsets[1:], strict=False)
+        return [int(self.live[start:end].sum()) for start, end in spans]
+
+    def rows_of(self, cards: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        texts = np.zeros(len(self.counts), bool)
+        texts[self.text_of_card[cards]] = True
+        return texts[self.text_of_row]
+
+    def postings(self, term: str) -> Postings:
+        if term not in self._postings:
+            if self._cached > _CACHED_POSTINGS or len(self._postings) > _CACHED_TERMS:
+                self._postings, self._cached = {}, 0
+            rows, counts = [np.zeros(0, np.int32)], [np.zeros(0, np.float32)]
+            for segment, offset in zip(self._segments, self._offsets, strict=False):
+                if found := segment.keywords.postings(term):
+                    rows.append(found[0] + np.int32(offset))
+                    counts.append(found[1])
+            joined = np.concatenate(rows)
+            live = self.live[joined]
+            self._postings[term] = joined[live], np.concatenate(counts)[live]
+            self._cached += len(joined)
+        return self._postings[term]
+
+    def cards_with(self, term: str) -> Rows:
+        """Positions among the snapshot's cards."""
+        texts = np.zeros(len(self.counts), bool)
+        texts[self.text_of_row[self.postings(term)[0]]] = True
+        return np.flatnonzero(texts[self.text_of_card])
+
+    def terms_starting_with(self, prefix: str) -> set[str]:
+        return {term for s in self._segments for term in s.keywords.starting_with(prefix)}
+
+    def nearest(self, query: Floats, allowed: NDArray[np.bool_], count: int) -> tuple[Rows, Floats]:
+        """The allowed rows nearest the query, best first, with approximate cosines."""
+        rows, scores = [np.zeros(0, np.int64)], [np.zeros(0, np.float32)]
+        for segment, offset in zip(self._segments, self._offsets, strict=False):
+            within = allowed[offset : offset + len(segment)]
+            if segment.vectors and within.any():
+                found, cosines = segment.vectors.nearest(query, within, min(count, len(segment)))
+                rows.append(found + offset)
+                scores.append(cosines)
+        joined = np.concatenate(scores)
+        best = np.argsort(-joined, kind="stable")[:count]
+        return np.concatenate(rows)[best], joined[best]
+
+    def stored(self, rows: Rows) -> list[Stored]:
+        assert self._embeddings, "only a corpus with an embedder has embeddings"
+        return self._embeddings.get(self._passage_keys[rows].tolist())

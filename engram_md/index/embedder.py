@@ -1,0 +1,91 @@
+"""Turns text into vectors with an ONNX sentence model."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engram_md.errors import ModelError
+from engram_md.index.model_files import ModelFiles
+
+MAX_TOKENS = 256
+MAX_THREADS = 8
+
+Floats = NDArray[np.float32]
+
+
+class Embedding(NamedTuple):
+    vector: Floats
+    """Of unit length."""
+    tokens: Floats | None
+    """A row for each token of the text, where the embedder has them."""
+
+
+class Embedder(Protocol):
+    name: str
+    """Differs whenever the vectors would."""
+
+    def embed(self, texts: Sequence[str]) -> Iterator[Embedding]: ...
+
+    def token_count(self, word: str) -> int: ...
+
+
+class OnnxEmbedder:
+    def __init__(self, files: ModelFiles) -> None:
+        # onnxruntime 1.32 sends telemetry unless this is set before it loads.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+        from tokenizers import Tokenizer, Truncation
+
+        self.name = files.name
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        try:
+            self._tokenizer = Tokenizer.from_file(files.tokenizer).compile()
+            self._session = onnxruntime.InferenceSession(
+                str(files.network), options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # Both libraries raise plain Exception for a bad file.
+            raise ModelError(_damaged(files.network, error)) from None
+        self._truncation = Truncation(MAX_TOKENS)
+        self._inputs = [given.name for given in self._session.get_inputs()]
+
+    def embed(self, texts: Sequence[str]) -> Iterator[Embedding]:
+        """One text a run, on every core. In a batch, a quantised model's results would depend
+        on the other texts, and padding would be wasted work."""
+        if len(texts) < 4:
+            yield from map(self._embed, texts)
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
+        try:
+            yield from pool.map(self._embed, texts)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def token_count(self, word: str) -> int:
+        return len(self._tokenizer.encode(word, add_special_tokens=False, padding=None))
+
+    def _embed(self, text: str) -> Embedding:
+        encoding = self._tokenizer.encode(text, padding=None, truncation=self._truncation)
+        ids = np.array([encoding.ids], np.int64)
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+        feed = {name: given.get(name, np.zeros_like(ids)) for name in self._inputs}
+        states = self._session.run(None, feed)[0][0]
+        if states.ndim == 1:  # The model pools by itself.
+            return Embedding(unit(states), None)
+        return Embedding(unit(states.mean(axis=0)), states[1:-1] if len(states) > 2 else states)
+
+
+def unit(vectors: Floats) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
+
+
+def _damaged(network: Path, error: Exception) -> str:
+    return f"{network} or its tokenizer cannot be loaded ({error}); delete it to fetch it again"

@@ -1,0 +1,27 @@
+"""Chooses the embedder that the settings name."""
+
+from collections.abc import Callable, Mapping
+
+from engram_md.errors import ModelError
+from engram_md.index.embedder import Embedder, OnnxEmbedder
+from engram_md.index.model_files import download_model, find_model
+from engram_md.repo.settings import Settings
+
+
+def embedder_settings(settings: Settings) -> object:
+    """Equal for two sets of settings that choose the same embedder."""
+    return settings.model, settings.model_file
+
+
+def choose_embedder(
+    settings: Settings, environ: Mapping[str, str], warn: Callable[[str], None], insist: bool
+) -> Embedder | None:
+    """None means keywords only. `insist` tries a download again however lately one failed."""
+    if settings.model == "none":
+        return None
+    try:
+        files = find_model(settings, environ)
+        return OnnxEmbedder(files or download_model(settings, environ, warn, insist))
+    except ModelError as error:
+        warn(f"searching by keywords only: {error}")
+        return None

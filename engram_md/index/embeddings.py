@@ -1,0 +1,93 @@
+"""Embeddings kept by content and model, so that no text is ever embedded twice."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engram_md.index.cards import DamagedError, seal, unseal
+from engram_md.index.embedder import Embedder, Embedding, Floats
+from engram_md.repo.database import Database
+
+_SCHEMA = "CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, value BLOB);"
+_BATCH = 256  # What an interrupt can lose, and what is held in memory.
+
+
+class Stored(NamedTuple):
+    vector: bytes
+    """16-bit floats."""
+    signs: bytes
+    """One bit for each dimension of each token's vector."""
+
+
+class Embeddings:
+    def __init__(self, folder: Path, embedder_name: str) -> None:
+        self._database = Database(folder / f"embeddings-1-{embedder_name}.sqlite", _SCHEMA)
+
+    def add(
+        self, texts: Mapping[bytes, str], embedder: Embedder, advance: Callable[[int], None]
+    ) -> int:
+        """Embeds those of the texts, given by key, that are new. Returns how many were."""
+        known = {row[0] for row in self._select("key", list(texts))}
+        missing = [key for key in texts if key not in known]
+        for start in range(0, len(missing), _BATCH):
+            keys = missing[start : start + _BATCH]
+            values = [_pack(found) for found in embedder.embed([texts[key] for key in keys])]
+            with self._database.transaction() as connection:
+                rows = zip(keys, values, strict=True)
+                connection.executemany("REPLACE INTO embeddings VALUES (?, ?)", rows)
+            advance(len(known) + start + len(keys))
+        return len(missing)
+
+    def get(self, keys: Sequence[bytes]) -> list[Stored]:
+        values = dict(self._select("key, value", keys))
+        try:
+            return [Stored._make(unseal(values[key])) for key in keys]
+        except KeyError:
+            raise DamagedError("an embedding is missing") from None
+
+    def discard(self) -> None:
+        self._database.discard()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _select(self, columns: str, keys: Sequence[bytes]) -> list[tuple[bytes, bytes]]:
+        rows = []
+        for start in range(0, len(keys), _BATCH):
+            # Padded to one length, so that SQLite prepares a single statement.
+            batch = [*keys[start : start + _BATCH]]
+            batch += batch[:1] * (_BATCH - len(batch))
+            marks = ",".join("?" * _BATCH)
+            query = f"SELECT {columns} FROM embeddings WHERE key IN ({marks})"
+            rows += self._database.rows(query, batch)
+        return rows
+
+
+def vectors_of(stored: Sequence[Stored]) -> Floats:
+    halves = np.frombuffer(b"".join(item.vector for item in stored), np.float16)
+    return halves.reshape(len(stored), -1).astype(np.float32)
+
+
+def token_matches(stored: Sequence[Stored], query_tokens: Floats) -> Floats:
+    """For each passage and query token, the cosine with the passage's nearest token."""
+    width = query_tokens.shape[1]
+    stride = -(-width // 8)
+    packed = np.frombuffer(b"".join(item.signs for item in stored), np.uint8).reshape(-1, stride)
+    starts = np.cumsum([0, *(len(item.signs) // stride for item in stored[:-1])])
+    products = np.empty((len(packed), len(query_tokens)), np.float32)
+    columns = np.ascontiguousarray(query_tokens.T)
+    for start in range(0, len(packed), _BATCH):  # In pieces that stay in the processor's cache.
+        piece: NDArray[np.uint8] = np.unpackbits(packed[start : start + _BATCH], 1, width)
+        np.matmul(piece.astype(np.float32), columns, out=products[start : start + _BATCH])
+    # Bits are 0 or 1 and signs -1 or 1, so sign . q = 2 (bits . q) - sum(q).
+    best = 2 * np.maximum.reduceat(products, starts) - query_tokens.sum(axis=1)
+    return np.asarray(best / width**0.5, np.float32)
+
+
+def _pack(embedding: Embedding) -> bytes:
+    tokens = embedding.tokens
+    signs = b"" if tokens is None else np.packbits(tokens > 0, axis=1).tobytes()
+    return seal((embedding.vector.astype(np.float16).tobytes(), signs))

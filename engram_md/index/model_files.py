@@ -1,0 +1,89 @@
+"""Finds the embedding model on disk, downloading it once if need be."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from engram_md.errors import ModelError
+from engram_md.index.texts import text_key
+from engram_md.repo import places
+from engram_md.repo.settings import Settings
+
+TOKENIZER = "tokenizer.json"
+RETRY_SECONDS = 600
+"""After a failed download, commands go straight to keywords for this long."""
+
+
+class ModelFiles(NamedTuple):
+    name: str
+    network: Path
+    tokenizer: Path
+
+
+def find_model(settings: Settings, environ: Mapping[str, str]) -> ModelFiles | None:
+    """Looks only at the disk, and without importing the hub client, which is slow to load."""
+    folder = Path(settings.model).expanduser()
+    # A relative name is never a folder: a cloned repository could supply one of that name.
+    if folder.is_absolute():
+        names = (settings.model_file, "onnx/model.onnx", "model.onnx")
+        network = next((folder / name for name in names if (folder / name).is_file()), None)
+        if not network or not (folder / TOKENIZER).is_file():
+            raise ModelError(f"{folder} must hold {settings.model_file} and {TOKENIZER}")
+        found = network.stat()
+        return _files(f"{network}:{found.st_size}:{found.st_mtime_ns}", network, folder)
+    for cache in (_own_cache(environ), _hub_cache(environ)):
+        entry = cache / ("models--" + settings.model.replace("/", "--"))
+        with suppress(OSError):
+            revision = (entry / "refs" / "main").read_text().strip()
+            folder = entry / "snapshots" / revision
+            if (folder / settings.model_file).is_file() and (folder / TOKENIZER).is_file():
+                identity = f"{settings.model}:{revision}:{settings.model_file}"
+                return _files(identity, folder / settings.model_file, folder)
+    return None
+
+
+def download_model(
+    settings: Settings, environ: Mapping[str, str], warn: Callable[[str], None], insist: bool
+) -> ModelFiles:
+    cache = _own_cache(environ)
+    failure = cache / f"failed-{text_key(settings.model + settings.model_file).hex()}"
+    with suppress(OSError):
+        if not insist and time.time() - failure.stat().st_mtime < RETRY_SECONDS:
+            raise ModelError(failure.read_text("utf-8"))
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import constants, hf_hub_download
+
+    if constants.HF_HUB_OFFLINE:
+        raise ModelError(f"{settings.model} is not on this machine and HF_HUB_OFFLINE is set")
+    warn(f"downloading the embedding model {settings.model}, once")
+    try:
+        for name in (TOKENIZER, settings.model_file):
+            hf_hub_download(settings.model, name, cache_dir=cache)
+        if files := find_model(settings, environ):
+            return files
+        reason = "files are missing"
+    except Exception as error:  # The client raises its own, its HTTP library's and OSError.
+        reason = re.split(r"\n|\. ", str(error).strip())[0] or type(error).__name__
+    message = f"{settings.model} could not be downloaded ({reason}); retry with 'engram-md index'"
+    with suppress(OSError):
+        places.replace_file(failure, message.encode())
+    raise ModelError(message)
+
+
+def _files(identity: str, network: Path, folder: Path) -> ModelFiles:
+    return ModelFiles(text_key(identity).hex()[:16], network, folder / TOKENIZER)
+
+
+def _own_cache(environ: Mapping[str, str]) -> Path:
+    return places.user_folder("cache", environ) / "models"
+
+
+def _hub_cache(environ: Mapping[str, str]) -> Path:
+    """The hub client's usual cache, in case another program has fetched the model already."""
+    caches = environ.get("XDG_CACHE_HOME") or "~/.cache"
+    home = environ.get("HF_HOME") or f"{caches}/huggingface"
+    return Path(environ.get("HF_HUB_CACHE") or f"{home}/hub").expanduser()

@@ -1,0 +1,214 @@
+"""Every memory at one moment, and what follows from seeing them together."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from engram_md.errors import EngramError, NotFoundError
+from engram_md.index.cards import Card, read_file
+from engram_md.index.catalog import with_origins
+from engram_md.memory.fields import bare_id
+from engram_md.memory.model import Memory, Problem, Scope, Severity, Status
+from engram_md.memory.secrets import mask
+from engram_md.memory.text import clip
+
+T = TypeVar("T")
+_MEMOS_KEPT = 32
+
+
+class Snapshot:
+    """Never changes. Project cards come before global ones, each in order of path."""
+
+    def __init__(
+        self, cards: Sequence[Card], problems: Sequence[Problem], load: Callable[[Card], Memory]
+    ) -> None:
+        self.cards = cards
+        self._file_problems = problems
+        self._load = load
+        self._memos: dict[object, Any] = {}
+
+    @classmethod
+    def of_files(
+        cls, files: Mapping[str, bytes], scope: Scope, origins: dict[str, str]
+    ) -> "Snapshot":
+        """For files that are not on disk, such as those of an earlier commit."""
+        read = {path: read_file(files[path], path, scope) for path in sorted(files)}
+        cards = [reading.card for reading, _ in read.values() if reading.card]
+        problems = [problem for reading, _ in read.values() for problem in reading.problems]
+        memories = {path: memory for path, (_, memory) in read.items() if memory}
+        return cls(
+            with_origins(cards, origins),
+            problems,
+            lambda card: replace(memories[card.path], id=card.id),
+        )
+
+    def memo(self, key: object, compute: Callable[[], T]) -> T:
+        """Keeps what a higher layer derives from these cards, for as long as they are current."""
+        value: T = self._memos.pop(key) if key in self._memos else compute()
+        self._memos[key] = value
+        for stale in list(self._memos)[:-_MEMOS_KEPT]:
+            self._memos.pop(stale, None)
+        return value
+
+    def memory(self, card: Card, now: float) -> Memory:
+        """The whole memory, with the status and successors that the store as a whole gives it."""
+        memory = self._load(card)
+        status, successors = self.status(card, now), self.successors(card)
+        if status is memory.status and successors == memory.superseded_by:
+            return memory
+        return replace(memory, status=status, superseded_by=successors)
+
+    def status(self, card: Card, now: float) -> Status:
+        if card.status not in (Status.ACTIVE, Status.DECAYED):
+            return Status(card.status)
+        if self.successors(card):
+            return Status.SUPERSEDED
+        if card.expires is not None and card.expires <= now:
+            return Status.EXPIRED
+        return Status(card.status)
+
+    def successors(self, card: Card) -> tuple[str, ...]:
+        """Ids of what supersedes this memory, whichever side says so."""
+        claimed = self._claims.get((card.scope, card.id), ())
+        if not claimed and not card.superseded_by:
+            return ()
+        return tuple(i for i in dict.fromkeys((*card.superseded_by, *claimed)) if i != card.id)
+
+    def served(self, now: float) -> list[bool]:
+        """For each card, whether recall may return it: active, and its topic's one memory."""
+
+        def compute() -> list[bool]:
+            hidden = {card.path + card.scope for _, *rest in self._rivals(now) for card in rest}
+            claims = self._claims
+            return [
+                card.status == "active"
+                if not (card.topic_key or card.expires or card.superseded_by or claims)
+                else self.status(card, now) is Status.ACTIVE
+                and card.path + card.scope not in hidden
+                for card in self.cards
+            ]
+
+        return self.memo(("served", self.era(now)), compute)
+
+    def active(self, now: float) -> list[Card]:
+        return [card for card, served in zip(self.cards, self.served(now), strict=True) if served]
+
+    def era(self, now: float) -> int:
+        """The same for two moments between which no memory expires."""
+        return sum(expiry <= now for expiry in self._expiries)
+
+    def problems(self, now: float) -> list[Problem]:
+        """What is wrong in single files, and a warning for each topic with two memories."""
+        clashes = [
+            Problem(
+                other.path,
+                1,
+                f"topic key '{other.topic_key}' also belongs to {first.path}, which is served "
+                f"instead; run 'engram-md supersede {other.id} {first.id}'",
+                Severity.WARNING,
+            )
+            for first, *rest in self.memo(("rivals", self.era(now)), lambda: self._rivals(now))
+            for other in rest
+            if other.scope == first.scope
+        ]
+        return [*self._file_problems, *clashes]
+
+    def get(self, scope: str, memory_id: str) -> Card | None:
+        """By exact id, within one store, as references between memories are."""
+        return next((card for card in self._by_id.get(memory_id, ()) if card.scope == scope), None)
+
+    def topic(self, scope: str, key: str, namespace: str | None, now: float) -> Card | None:
+        """The active memory on that topic key."""
+        found = self._by_topic.get((key.casefold(), (namespace or "").casefold()), ())
+        return next((c for c in self._active_first(found, now) if c.scope == scope), None)
+
+    def current(self, card: Card) -> Card:
+        """The end of the chain of supersession."""
+        seen = {card.id}
+        while successor := next(
+            (c for i in self.successors(card) if i not in seen and (c := self.get(card.scope, i))),
+            None,
+        ):
+            card = successor
+            seen.add(card.id)
+        return card
+
+    def find(self, reference: str, now: float, scope: str | None = None) -> Card:
+        """By id, citation, topic key, path, or a prefix of one id. The project comes first."""
+        return self.find_all(reference, now, scope)[0]
+
+    def find_all(self, reference: str, now: float, scope: str | None = None) -> list[Card]:
+        """As `find`, with every file that shares the id."""
+        name = bare_id(reference)
+        path = "/" + name.replace("\\", "/")
+        lookups: tuple[Callable[[], Iterable[Card]], ...] = (
+            lambda: self._by_id.get(reference) or self._by_id.get(name, ()),
+            lambda: self._on_topic(name, now, scope),
+            lambda: [c for c in self.cards if path[1:] in (c.path, c.path[:-3])],
+            lambda: [c for c in self.cards if path.endswith("/" + c.path)],
+            lambda: [c for c in self.cards if name and c.id.lower().startswith(name.lower())],
+        )
+        for lookup in lookups:
+            found = [card for card in lookup() if scope in (None, card.scope)]
+            if len({card.id for card in found}) > 1:
+                names = ", ".join(f"{card.id} ({card.path})" for card in found[:5])
+                raise EngramError(f"'{name}' could mean {names}; give the whole id")
+            if found:
+                return [card for card in found if card.scope == found[0].scope]
+        where = f" in the {scope} store" if scope else ""
+        raise NotFoundError(
+            f"no memory{where} has the id or topic key '{clip(mask(name), 80)}'; "
+            "find it with 'engram-md search'"
+        )
+
+    def _on_topic(self, key: str, now: float, scope: str | None) -> list[Card]:
+        groups = [
+            [card for card in cards if scope in (None, card.scope)]
+            for (topic, _), cards in self._by_topic.items()
+            if topic == key.casefold()
+        ]
+        found = [active[0] for group in groups if (active := self._active_first(group, now))]
+        found = found or [max(group, key=_recency) for group in groups if group]
+        return [card for card in found if not card.namespace] or found
+
+    def _active_first(self, cards: Iterable[Card], now: float) -> list[Card]:
+        """The active ones, the one that is served first."""
+        active = [card for card in cards if self.status(card, now) is Status.ACTIVE]
+        return sorted(active, key=_recency, reverse=True)
+
+    def _rivals(self, now: float) -> list[list[Card]]:
+        crowded = (cards for cards in self._by_topic.values() if len(cards) > 1)
+        return [rivals for cards in crowded if len(rivals := self._active_first(cards, now)) > 1]
+
+    @cached_property
+    def _by_id(self) -> dict[str, list[Card]]:
+        found = defaultdict(list)
+        for card in self.cards:
+            found[card.id].append(card)
+        return dict(found)
+
+    @cached_property
+    def _by_topic(self) -> dict[tuple[str, str], list[Card]]:
+        found = defaultdict(list)
+        for card in self.cards:
+            if card.topic_key:
+                found[card.topic_key.casefold(), (card.namespace or "").casefold()].append(card)
+        return dict(found)
+
+    @cached_property
+    def _claims(self) -> dict[tuple[str, str], list[str]]:
+        found = defaultdict(list)
+        for card in self.cards:
+            for old in card.supersedes:
+                found[card.scope, old].append(card.id)
+        return dict(found)
+
+    @cached_property
+    def _expiries(self) -> list[float]:
+        return [card.expires for card in self.cards if card.expires is not None]
+
+
+def _recency(card: Card) -> tuple[bool, float, str]:
+    return card.scope == Scope.PROJECT, card.date or 0, card.path

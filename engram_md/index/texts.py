@@ -1,0 +1,66 @@
+"""Which of a memory's text is searched."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engram_md.memory.model import STALE_TAG, Memory, Value
+from engram_md.memory.text import link_targets, without_link_targets
+
+VERSION = 1
+"""Raise it with any change to parsing, passages, the analyzer or a stored layout."""
+
+SUBJECT_MARK = "^"
+"""Before a term of a memory's subject, in the keyword index."""
+
+_LEAD_CHARACTERS = 160
+_LABEL = re.compile(r"[^\n:.,]{1,30}(?=: )")
+
+
+class Searched(NamedTuple):
+    meaning: str
+    """What is embedded."""
+    keywords: str
+    subject: str = ""
+    """What the memory is about: its title, or a label that opens it, as in `billing: …`."""
+
+
+def searched_texts(memory: Memory) -> list[Searched]:
+    """One for each passage, each under the title, then one for prose in the front matter."""
+    title = memory.title.removeprefix(STALE_TAG).strip() if memory.has_own_title else ""
+    texts = []
+    for passage in memory.passages:
+        text = without_link_targets(memory.body[passage.start : passage.end]).strip()
+        context = [part for part in (title, passage.heading) if part not in text[: len(part) + 8]]
+        texts.append("\n".join([*(part[:_LEAD_CHARACTERS] for part in context), text]))
+    description = memory.extra.get("description")
+    prose = [memory.summary if "summary" in memory.stated else "", memory.contract, description]
+    if parts := [part for part in prose if part and isinstance(part, str)]:
+        texts.append("\n".join([title, *parts]).strip())
+    name = memory.path.rpartition("/")[2][:-3].removesuffix(memory.id)
+    labels = [
+        name, memory.topic_key or "", title[_LEAD_CHARACTERS:], *memory.tags, *memory.aliases,
+        *memory.anchors, *_strings([v for v in memory.extra.values() if v is not description]),
+        *link_targets(memory.body),
+    ]  # fmt: skip
+    label = _LABEL.match(memory.body)
+    first = Searched(texts[0], " ".join([texts[0], *labels]), title or (label[0] if label else ""))
+    return [first, *(Searched(text, text) for text in texts[1:])]
+
+
+def index_key(texts: list[Searched]) -> bytes:
+    """The same for as long as the searched text is, so bookkeeping never reindexes."""
+    return text_key("\0".join(part for text in texts for part in text))
+
+
+def text_key(text: str) -> bytes:
+    return hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=16).digest()
+
+
+def _strings(value: Value) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif value:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

@@ -1,0 +1,256 @@
+"""The stores that one caller sees, with their settings, clock and index.
+
+Everything above this module is a function of a Workspace.
+"""
+
+import copy
+import logging
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from engram_md.errors import EngramError, NotFoundError, UsageError
+from engram_md.index.cards import Card, DamagedError
+from engram_md.index.catalog import Catalog, Progress
+from engram_md.index.snapshot import Snapshot
+from engram_md.locate import named_store, nearest_store
+from engram_md.memory.dates import parse_date
+from engram_md.memory.model import Memory, Scope
+from engram_md.repo import places, settings
+from engram_md.repo.database import is_damage
+from engram_md.repo.folder import Folder, contained
+from engram_md.repo.git import find_repository
+from engram_md.repo.journal import Event, Use
+
+if TYPE_CHECKING:
+    from engram_md.index.corpus import Corpus
+    from engram_md.index.search_index import SearchIndex
+
+T = TypeVar("T")
+NO_STORE = (
+    "no memories/ folder here or above; create one with 'engram-md init', or name any folder "
+    "of Markdown with --store DIR"
+)
+_PROBLEMS_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Where a request comes from, and how to tell its author of warnings and progress."""
+
+    cwd: Path = field(default_factory=Path.cwd)
+    environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    warn: Callable[[str], None] = field(default=logging.getLogger("engram_md").warning)
+    progress: Progress = field(default=lambda doing, done, total: None)
+
+
+class _Shared:
+    """What a server's callers have in common."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.catalogs: dict[Scope, Catalog] = {}
+        self.published: list[list[Card]] = []
+        self.snapshot: Snapshot | None = None
+        self.index: SearchIndex | None = None
+        self.index_settings: object = None
+        self.is_watching = False
+
+
+class Workspace:
+    def __init__(self, root: Path | None, caller: Caller) -> None:
+        """Without `root`, only the global store is seen."""
+        self.caller = caller
+        self._warned: set[str] = set()
+        self._shared = _Shared()
+        home = places.user_folder("data", caller.environ) / "memories"
+        self.folders = {Scope.GLOBAL: Folder(home, Scope.GLOBAL, caller.environ, caller.warn)}
+        if root and root.resolve() != self.folders[Scope.GLOBAL].root:
+            project = Folder(root, Scope.PROJECT, caller.environ, caller.warn)
+            self.folders = {Scope.PROJECT: project, **self.folders}
+
+    def for_caller(self, caller: Caller) -> "Workspace":
+        """The same loaded index, under another caller's folder, clock and settings."""
+        other = copy.copy(self)
+        other.caller, other._warned = caller, set()
+        return other
+
+    @property
+    def main(self) -> Folder:
+        """The project's store, or the global one outside any project."""
+        return next(iter(self.folders.values()))
+
+    def folder(self, scope: str | None = None) -> Folder:
+        """The store to write to: the project's unless `scope` says otherwise."""
+        if scope not in (None, *Scope):
+            raise UsageError(f"unknown scope '{scope}'; use project or global")
+        if (found := self.folders.get(Scope(scope or Scope.PROJECT))) is None:
+            raise NotFoundError(NO_STORE)
+        return found
+
+    def settings(self, scope: str | None = None) -> settings.Settings:
+        folder = self.folder(scope) if scope else self.main
+        team = folder.root / settings.FILE_NAME
+        if team.is_symlink() and not contained(folder.boundary, team):
+            raise EngramError(f"{team} is a link that leads outside the repository; replace it")
+        personal = places.user_folder("config", self.caller.environ) / settings.FILE_NAME
+        return settings.load_settings(team, personal, self.caller.environ, self.warn)
+
+    def now(self) -> datetime:
+        if not (text := self.caller.environ.get("ENGRAM_MD_NOW")):
+            return datetime.now(UTC)
+        try:
+            return parse_date(text)
+        except ValueError as error:
+            raise UsageError(f"ENGRAM_MD_NOW is '{text}': {error}") from None
+
+    def seconds(self) -> float:
+        return self.now().timestamp()
+
+    def warn(self, message: str) -> None:
+        """Once for each caller."""
+        if message not in self._warned:
+            self._warned.add(message)
+            self.caller.warn(message)
+
+    def watch(self) -> None:
+        """For servers: follow file events instead of scanning before each answer."""
+        self._shared.is_watching = True
+
+    def snapshot(self, quiet: bool = False) -> Snapshot:
+        """The files as they are now. Names what is wrong with any, unless `quiet`."""
+        shared = self._shared
+        with shared.lock:
+            catalogs = self._catalogs()
+            for catalog in catalogs:
+                catalog.refresh(self.caller.progress)
+            published = [catalog.cards for catalog in catalogs]
+            if not shared.snapshot or [*map(id, published)] != [*map(id, shared.published)]:
+                shared.published, shared.snapshot = published, _joined(catalogs, self.main)
+            snapshot = shared.snapshot
+            problems = [] if quiet else snapshot.problems(self.seconds())
+        for problem in problems[:_PROBLEMS_NAMED]:
+            self.warn(str(problem))
+        if len(problems) > _PROBLEMS_NAMED:
+            self.warn(f"{len(problems) - _PROBLEMS_NAMED} more; see 'engram-md status'")
+        return snapshot
+
+    def with_corpus(self, work: "Callable[[Corpus], T]", quiet: bool = False) -> T:
+        """Runs `work` on the up-to-date index, rebuilding that if it proves damaged."""
+        with self._shared.lock:
+            snapshot = self.snapshot(quiet)
+            index = self.index()
+            try:
+                return work(index.corpus(snapshot, self.caller.progress, self.warn))
+            except (DamagedError, sqlite3.Error) as error:
+                if isinstance(error, sqlite3.Error) and not is_damage(error):
+                    raise
+                self.warn(f"the index was damaged ({error}) and is being rebuilt")
+                index.discard()
+                return work(index.corpus(snapshot, self.caller.progress, self.warn))
+
+    def index(self, insist: bool = False) -> "SearchIndex":
+        """Loads the model. `insist` tries a download again however lately one failed."""
+        from engram_md.index.embedders import choose_embedder, embedder_settings
+        from engram_md.index.search_index import SearchIndex
+
+        shared, chosen = self._shared, self.settings()
+        wanted = embedder_settings(chosen)
+        with shared.lock:
+            if shared.index and shared.index.embedder and shared.index_settings == wanted:
+                return shared.index
+            embedder = choose_embedder(chosen, self.caller.environ, self.warn, insist)
+            if not shared.index or embedder or shared.index.embedder:
+                if shared.index:
+                    shared.index.close()
+                shared.index = SearchIndex(self.main.state, self.main.shared_state, embedder)
+                shared.index_settings = wanted
+            return shared.index
+
+    def discard_index(self) -> None:
+        with self._shared.lock:
+            for catalog in self._catalogs():
+                catalog.discard()
+            self.index(insist=True).discard()
+
+    def uses(self, cards: Sequence[Card]) -> list[Use | None]:
+        """What this clone has recorded for each memory."""
+        recorded = {
+            scope.value: folder.journal.uses(ids)
+            for scope, folder in self.folders.items()
+            if (ids := [card.id for card in cards if card.scope == scope])
+        }
+        return [recorded[card.scope].get(card.id) for card in cards]
+
+    def record_use(self, memories: Iterable[Memory]) -> None:
+        used = dict.fromkeys((memory.scope, memory.id) for memory in memories)
+        for scope in {scope for scope, _ in used}:
+            ids = [memory_id for owner, memory_id in used if owner is scope]
+            self.folders[scope].journal.record_use(ids, self.seconds())
+
+    def session(self) -> str | None:
+        """The id of the caller's open session, which its saves join."""
+        return self.main.sessions.current(self.caller.environ, self.seconds(), self.warn)
+
+    def record(self, *events: Event) -> None:
+        self.main.journal.record_events(events, self.seconds())
+
+    def close(self) -> None:
+        shared = self._shared
+        with shared.lock:
+            for part in (*shared.catalogs.values(), *self.folders.values(), shared.index):
+                if part:
+                    part.close()
+
+    def _catalogs(self) -> list[Catalog]:
+        shared = self._shared
+        present = [folder for folder in self.folders.values() if folder.root.is_dir()]
+        if self.main not in present:
+            gone = f"the store {self.main.root} no longer exists"
+            raise NotFoundError(gone if self.main.scope is Scope.PROJECT else NO_STORE)
+        for folder in present:
+            if folder.scope not in shared.catalogs:
+                shared.catalogs[folder.scope] = Catalog(folder)
+                folder.gather_journals()
+            if shared.is_watching:
+                shared.catalogs[folder.scope].watch()
+        return [shared.catalogs[folder.scope] for folder in present]
+
+
+def find_store(path: str | os.PathLike[str] | None, caller: Caller) -> Path | None:
+    """The project's store: the one named, else the nearest `memories/`."""
+    if named := named_store((path and os.fspath(path)) or None, str(caller.cwd), caller.environ):
+        if not os.path.isdir(named):
+            raise NotFoundError(
+                f"the store {named} is not a folder; create it with 'engram-md init'"
+            )
+        return Path(named)
+    if (nearest := nearest_store(str(caller.cwd))) is None:
+        return None
+    root = Path(nearest)
+    repository = find_repository(root.parent)
+    if repository and not contained(repository.root, root):
+        raise EngramError(
+            f"{root} is a link that leads outside the repository; if you trust it, "
+            "name it with --store"
+        )
+    return root
+
+
+def _joined(catalogs: Sequence[Catalog], main: Folder) -> Snapshot:
+    """Problems outside the main store get their full path, so that they can be told apart."""
+    by_scope = {catalog.folder.scope.value: catalog for catalog in catalogs}
+    problems = [
+        problem
+        if catalog.folder is main
+        else problem._replace(path=str(catalog.folder.root / problem.path))
+        for catalog in catalogs
+        for problem in catalog.problems
+    ]
+    cards = [card for catalog in catalogs for card in catalog.cards]
+    return Snapshot(cards, problems, lambda card: by_scope[card.scope].memory(card))
