@@ -1,0 +1,1 @@
+"""Measurements of quality and speed. docs/benchmarks.md gives the methods and the figures."""

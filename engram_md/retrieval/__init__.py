@@ -1,0 +1,1 @@
+"""Finding memories and fitting them to a budget."""

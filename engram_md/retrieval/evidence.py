@@ -1,0 +1,93 @@
+"""Measures how each likely memory matches a query, before anything is weighed."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engram_md.index import analyzer
+from engram_md.index.corpus import Corpus
+from engram_md.index.embedder import Embedding, Floats, unit
+from engram_md.index.embeddings import token_matches, vectors_of
+from engram_md.index.vectors import Rows
+from engram_md.retrieval.bm25 import KeywordScores, rarity
+
+PASSAGES_PER_MEMORY = 6
+STOP_WORD_WEIGHT = 0.1
+PIECES = 0.5
+
+
+class Evidence(NamedTuple):
+    """One value for each of `rows`. Without a model, `meaning` and `tokens` are zero."""
+
+    rows: Rows
+    meaning: Floats
+    """The cosine between the query and the passage."""
+    tokens: Floats
+    """How well each token of the query is matched by some token of the passage."""
+
+
+def shortlist(
+    corpus: Corpus,
+    query: Embedding | None,
+    quick: Floats,
+    bonus: Floats | None,
+    allowed: NDArray[np.bool_],
+    count: int,
+) -> Rows:
+    """The passages worth a close look, by their `quick` keyword score and their vector."""
+    scores = np.where(allowed, quick, 0)
+    if query is not None:
+        near, cosines = corpus.nearest(query.vector, allowed, 3 * count)
+        if len(near):
+            scores[near] += cosines - cosines[-1] + 1e-4
+    rows = np.flatnonzero(scores > 0)
+    scores = scores[rows] if bonus is None else scores[rows] + bonus[rows]
+    if len(rows) > 20 * count:
+        best = np.sort(np.argpartition(-scores, 20 * count)[: 20 * count])
+        rows, scores = rows[best], scores[best]
+    rows = rows[np.argsort(-scores, kind="stable")]
+    # One long memory must not take every place.
+    owners = corpus.text_of_row[rows]
+    grouped = np.argsort(owners, kind="stable")
+    place = np.empty(len(rows), np.int64)
+    place[grouped] = np.arange(len(rows)) - np.searchsorted(owners[grouped], owners[grouped])
+    chosen = place < PASSAGES_PER_MEMORY
+    chosen &= (np.cumsum(chosen) <= count) | ((place == 0) & (np.cumsum(place == 0) <= count // 2))
+    return rows[chosen]
+
+
+def measure(corpus: Corpus, text: str, query: Embedding | None, rows: Rows) -> Evidence:
+    zeros = np.zeros(len(rows), np.float32)
+    if query is None or not len(rows):
+        return Evidence(rows, zeros, zeros)
+    stored = corpus.stored(rows)
+    meaning = vectors_of(stored) @ query.vector
+    if query.tokens is None:
+        return Evidence(rows, meaning, zeros)
+    weights = _token_weights(corpus, text, len(query.tokens))
+    return Evidence(rows, meaning, token_matches(stored, unit(query.tokens)) @ weights)
+
+
+def keyword_evidence(corpus: Corpus, scores: KeywordScores) -> Floats:
+    """For each passage: half its own keyword score, and half its whole memory's."""
+    whole = scores.texts[corpus.text_of_row]
+    return np.where(scores.rows > 0, (scores.rows + whole) / 2, 0).astype(np.float32)
+
+
+def _token_weights(corpus: Corpus, text: str, count: int) -> Floats:
+    """Each of the model's tokens weighs as much as its word is rare in this store."""
+    assert corpus.embedder
+    weights: list[float] = []
+    for word in text.split():
+        if len(weights) >= count:
+            break
+        having = [len(corpus.postings(term)[0]) for term in analyzer.terms(word)]
+        weight = rarity(min(having), corpus.row_total) if having else 0
+        core = word.rstrip("?!.,;:").removesuffix("'s")
+        pieces = corpus.embedder.token_count(core) if core else 0
+        marks = corpus.embedder.token_count(word) - pieces if core != word else 0
+        floor = STOP_WORD_WEIGHT * rarity(0, corpus.row_total)
+        weights += [max(weight, floor) / max(pieces, 1) ** PIECES] * pieces + [floor / 10] * marks
+    found = np.array((weights + [1e-3] * count)[:count], np.float32)
+    return np.asarray(found / found.sum(), np.float32)

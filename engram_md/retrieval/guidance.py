@@ -1,0 +1,87 @@
+"""What to try next when a search finds nothing."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from engram_md.index import analyzer
+from engram_md.memory.secrets import mask
+from engram_md.memory.text import clip
+from engram_md.retrieval.filters import Filters, select
+from engram_md.retrieval.query import Query
+from engram_md.retrieval.views import Json
+from engram_md.workspace import Workspace
+
+if TYPE_CHECKING:
+    from engram_md.index.corpus import Corpus
+
+_WORDS = 10
+_TAGS = 8
+_DECISIONS = 3
+_SPELLING_LIKENESS = 0.78
+
+
+@dataclass(frozen=True)
+class Guidance:
+    top_tags: dict[str, int]
+    word_hits: dict[str, int]
+    """How many memories have each word of the query, whatever the filters."""
+    suggestions: dict[str, str]
+    """A word of the store for each word of the query that may be misspelt."""
+    recent_decisions: dict[str, str]
+    """Titles by id."""
+    filters: str
+
+    @property
+    def text(self) -> str:
+        lines = {
+            "Filters": [self.filters] if self.filters else [],
+            "Did you mean": list(self.suggestions.values()),
+            "Memories with each word": [f"{w} {n}" for w, n in self.word_hits.items()],
+            "Top tags": [f"{tag} {n}" for tag, n in self.top_tags.items()],
+            "Recent decisions": [f"{i} {title}" for i, title in self.recent_decisions.items()],
+        }
+        found = [f"{label}: {', '.join(items)}" for label, items in lines.items() if items]
+        return "\n".join(["No relevant memories.", *found])
+
+    def to_json(self) -> Json:
+        decisions = [{"id": i, "title": title} for i, title in self.recent_decisions.items()]
+        return {**vars(self), "recent_decisions": decisions}
+
+
+def guide(workspace: Workspace, query: Query) -> Guidance:
+    snapshot, now = workspace.snapshot(), workspace.now()
+
+    def overview() -> tuple[dict[str, int], dict[str, str]]:
+        active = select(snapshot, Filters(), now)
+        tags = Counter(tag for card in active for tag in card.tags)
+        newest = [card for card in active if card.type == "decision"][:_DECISIONS]
+        titles = {c.id: clip(snapshot.memory(c, now.timestamp()).title, 60) for c in newest}
+        return dict(tags.most_common(_TAGS)), titles
+
+    tags, decisions = snapshot.memo(("overview", snapshot.era(now.timestamp())), overview)
+    words = [word for word in analyzer.words(mask(query.text)) if analyzer.word_terms(word)]
+    words = [word[: analyzer.MAX_TERM] for word in dict.fromkeys(words)][:_WORDS]
+    hits, spellings = workspace.with_corpus(lambda c: _about(c, words)) if words else ({}, {})
+    return Guidance(tags, hits, spellings, decisions, str(query.filters))
+
+
+def _about(corpus: "Corpus", words: list[str]) -> tuple[dict[str, int], dict[str, str]]:
+    hits = {word: len(corpus.cards_with(analyzer.word_terms(word)[-1])) for word in words}
+    spellings = {word: _respelt(corpus, word) for word, count in hits.items() if not count}
+    return hits, {word: better for word, better in spellings.items() if better}
+
+
+def _respelt(corpus: "Corpus", word: str) -> str | None:
+    """The index holds stems, so the word to suggest is read from a memory that has the stem."""
+    from difflib import get_close_matches
+
+    stem = analyzer.word_terms(word)[-1]
+    known = corpus.terms_starting_with(stem[0]) if len(word) > 3 else set()
+    for form in dict.fromkeys((stem, word.lower())):
+        for term in get_close_matches(form, known, 3, _SPELLING_LIKENESS):
+            for card in corpus.cards_with(term)[:1]:
+                memory = corpus.snapshot.memory(corpus.snapshot.cards[card], 0)
+                text = " ".join([memory.title, memory.body, *memory.tags])
+                return next((w for w in analyzer.words(text) if term in analyzer.terms(w)), term)
+    return None

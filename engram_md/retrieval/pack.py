@@ -1,0 +1,91 @@
+"""Fits text to a token budget. Everything that takes `--budget` goes through here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from engram_md.errors import UsageError
+from engram_md.retrieval.tokens import clip_tokens, count_tokens
+
+_LEAST_CLIPPED = 20  # Fewer tokens than this hold a citation and a date, and nothing else.
+
+
+class Item(NamedTuple):
+    forms: Sequence[str]
+    """The first of these that fits is used."""
+    fuller: Iterable[str] = ()
+    """Ever longer forms, for when the first did not fit and room is left at the end."""
+    section: str = ""
+    """A heading, written once above the items that share it."""
+
+
+@dataclass(frozen=True)
+class Packed:
+    text: str
+    tokens: int
+    """Of the text and the line end that follows it when printed. Never above the budget."""
+    budget: int
+    chosen: dict[int, str]
+    """The form used, by the item's position."""
+    omitted: int
+
+
+def pack(items: Sequence[Item], budget: int, separator: str = "\n\n", empty: str = "") -> Packed:
+    """Items are given best first. `empty` is the text for when there are none."""
+    if budget < 1:
+        raise UsageError("the budget must be at least 1 token")
+    if not items:
+        return _packed(clip_tokens(empty, budget - 1), budget, {}, 0)
+    chosen = _choose(items, budget)
+    if len(chosen) < len(items):
+        chosen = _choose(items, budget - count_tokens(_notes(len(items))[0]) - 1)
+    while True:
+        omitted = len(items) - len(chosen)
+        blocks = _arranged(items, chosen, separator)
+        notes = _notes(omitted)[: 1 if chosen else None] if omitted else [""]
+        for note in notes:
+            packed = _packed(separator.join(filter(None, [blocks, note])), budget, chosen, omitted)
+            if packed.tokens <= budget:
+                return packed
+        chosen.popitem()  # Joining made the text dearer than its parts. This is rare.
+
+
+def _notes(omitted: int) -> list[str]:
+    return [f"({omitted} more omitted)", f"+{omitted}", ""]
+
+
+def _packed(text: str, budget: int, chosen: dict[int, str], omitted: int) -> Packed:
+    return Packed(text, count_tokens(text + "\n") if text else 0, budget, chosen, omitted)
+
+
+def _choose(items: Sequence[Item], room: int) -> dict[int, str]:
+    chosen: dict[int, str] = {}
+    sections = {""}
+    for position, item in enumerate(items):
+        heading = 0 if item.section in sections else count_tokens(item.section) + 1
+        left = room - heading - 1
+        form = next((form for form in item.forms if count_tokens(form, left) <= left), "")
+        if not form and not chosen and left >= _LEAST_CLIPPED:
+            form = clip_tokens(item.forms[-1], left)
+        if form:
+            chosen[position] = form
+            sections.add(item.section)
+            room = left - count_tokens(form)
+    for position, form in chosen.items():
+        if form != items[position].forms[0]:
+            left = room + count_tokens(form)
+            for fuller in items[position].fuller:
+                if (cost := count_tokens(fuller, left)) > left:
+                    break
+                chosen[position], room = fuller, left - cost
+    return chosen
+
+
+def _arranged(items: Sequence[Item], chosen: dict[int, str], separator: str) -> str:
+    sections: dict[str, list[str]] = {}
+    for position, form in chosen.items():
+        sections.setdefault(items[position].section, []).append(form)
+    return "\n\n".join(
+        f"{heading}\n" * bool(heading) + separator.join(forms)
+        for heading, forms in sections.items()
+    )

@@ -1,0 +1,116 @@
+"""Level 0: `search` and `list`. Neither counts as use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import overload
+
+from engram_md.errors import UsageError
+from engram_md.memory.text import one_line
+from engram_md.retrieval import views
+from engram_md.retrieval.filters import Filters, select
+from engram_md.retrieval.guidance import Guidance, guide
+from engram_md.retrieval.hits import Hit, find_hits, hits_of
+from engram_md.retrieval.query import parse_query
+from engram_md.retrieval.views import Json
+from engram_md.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Results(Sequence[Hit]):
+    """A sequence of hits that also knows how to print itself."""
+
+    hits: Sequence[Hit]
+    query: str | None = None
+    """None for a listing."""
+    miss_guidance: Guidance | None = None
+    omitted: int = 0
+    """How many more a listing would have without its limit."""
+    full: bool = False
+    fields: Sequence[str] = ()
+    explain: bool = False
+
+    @overload
+    def __getitem__(self, index: int) -> Hit: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Hit]: ...
+    def __getitem__(self, index: int | slice) -> Hit | Sequence[Hit]:
+        return self.hits[index]
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+    def viewed(
+        self, *, full: bool = False, fields: Sequence[str] = (), explain: bool = False
+    ) -> "Results":
+        """The same hits printed whole, as chosen fields, or with the parts of each score."""
+        return replace(self, full=full, fields=views.checked_fields(fields), explain=explain)
+
+    @property
+    def text(self) -> str:
+        if not self.hits:
+            return self.miss_guidance.text if self.miss_guidance else "No memories."
+        blocks = [self._block(hit) for hit in self.hits]
+        blocks += [f"({self.omitted} more; raise --limit)"] if self.omitted else []
+        return ("\n\n" if self.full else "\n").join(blocks)
+
+    def to_json(self) -> Json:
+        names = [*views.LISTED, *(("score", "hook") if self.query is not None else ())]
+        names = [*self.fields] or names + [*views.MEMORY_FIELDS] * self.full
+        results = [views.as_json(hit, names, self.query or "") for hit in self.hits]
+        for result, hit in zip(results, self.hits if self.explain else (), strict=False):
+            result["explain"] = {name: round(part, 4) + 0.0 for name, part in hit.parts.items()}
+        if self.query is None:
+            return {"results": results, "omitted": self.omitted}
+        missed = {"miss_guidance": self.miss_guidance.to_json()} if self.miss_guidance else {}
+        return {"results": results, **missed}
+
+    def _block(self, hit: Hit) -> str:
+        if self.fields:
+            values = views.as_json(hit, self.fields, self.query or "")
+            text = "\t".join(_cell(values[name]) for name in self.fields)
+        elif self.full:
+            text = views.entry(hit, hit.memory.body)
+        else:
+            text = views.line(hit, self.query or "")
+        if self.explain:
+            parts = "  ".join(f"{name} {part + 0.0:+.3f}" for name, part in hit.parts.items())
+            text += f"\n    score {hit.score:.3f} = {parts}"
+        return text
+
+
+def search(workspace: Workspace, text: str, limit: int, filters: Filters | None) -> Results:
+    query = parse_query(text, filters, workspace.now())
+    hits = find_hits(workspace, query, _checked(limit))
+    return Results(hits, query.text, None if hits else guide(workspace, query))
+
+
+def list_memories(
+    workspace: Workspace, containing: str | None, limit: int | None, filters: Filters | None
+) -> Results:
+    snapshot, now = workspace.snapshot(), workspace.now()
+    cards = select(snapshot, filters or Filters(), now)
+    if containing:
+        wanted = containing.casefold()
+        memories = ((card, snapshot.memory(card, now.timestamp())) for card in cards)
+        cards = [
+            card
+            for card, m in memories
+            if wanted
+            in "\n".join(
+                [m.id, m.path, m.type, m.title, m.summary, m.topic_key or "", *m.tags, m.body]
+            ).casefold()
+        ]
+    shown = cards if limit is None else cards[: _checked(limit)]
+    return Results(hits_of(workspace, snapshot, shown), omitted=len(cards) - len(shown))
+
+
+def _checked(limit: int) -> int:
+    if limit < 1:
+        raise UsageError("the limit must be at least 1")
+    return limit
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_cell, value))
+    return "" if value is None else one_line(str(value))

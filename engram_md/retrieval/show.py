@@ -1,0 +1,81 @@
+"""Levels 1 and 2: one memory's summary and key facts, or all of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from engram_md.memory.model import Memory
+from engram_md.memory.text import one_line
+from engram_md.retrieval import views
+from engram_md.retrieval.hits import Hit, hits_of
+from engram_md.retrieval.pack import Item, pack
+from engram_md.retrieval.recall import Pack, hand_over
+from engram_md.retrieval.tokens import clip_tokens, count_tokens
+from engram_md.retrieval.views import Json
+from engram_md.workspace import Workspace
+
+SUMMARY_BUDGET = 500
+_GLANCE = ("topic_key", "tags", "anchors", "contract", "depends_on", "supersedes", "expires")
+_ELSEWHERE = ("id", "type", "title", "body", "key_facts", "links", "extra", "status", "scope")
+
+
+@dataclass(frozen=True)
+class Shown:
+    hit: Hit
+    file: Path
+    full: bool
+
+    @property
+    def memory(self) -> Memory:
+        return self.hit.memory
+
+    @property
+    def text(self) -> str:
+        memory = self.memory
+        title = f"{views.heading(self.hit)} {memory.title}"
+        if self.full:
+            names = [name for name in memory.stated if name not in _ELSEWHERE]
+            values = views.as_json(self.hit, ["path", *names]) | dict(memory.extra)
+            return "\n".join([title, *_field_lines(values), "", memory.body]).rstrip()
+        lead = views.entry(self.hit, memory.summary)
+        details = _field_lines(views.as_json(self.hit, _GLANCE))
+        facts = [f"- {fact}" for fact in memory.key_facts]
+        lines = [clip_tokens(lead, SUMMARY_BUDGET // 2), *details, *facts]
+        said = len(memory.title) + len(memory.summary) + sum(map(len, facts))
+        is_whole = len(memory.body) <= said + 8
+        more = "" if is_whole else f"\n(--full has about {count_tokens(memory.body):,} tokens)"
+        items = [Item([line, clip_tokens(line, 40)]) for line in lines]
+        return pack(items, SUMMARY_BUDGET - count_tokens(more), "\n").text + more
+
+    def to_json(self) -> Json:
+        names = [name for name in views.MEMORY_FIELDS if self.full or name != "body"]
+        values = views.as_json(self.hit, [*names, "date", "citation", "retention"])
+        return values | {"file": str(self.file)}
+
+
+def show(workspace: Workspace, reference: str, full: bool, touch: bool) -> Shown:
+    snapshot = workspace.snapshot()
+    card, *copies = snapshot.find_all(reference, workspace.seconds())
+    for copy in copies:
+        workspace.warn(f"{copy.path} has the id {copy.id} too; show it by its path")
+    [hit] = hits_of(workspace, snapshot, [card])
+    shown = Shown(hit, workspace.folder(card.scope).root / card.path, full)
+    if touch:
+        tokens = count_tokens(shown.text)
+        hand_over(workspace, "show", reference, Pack("", tokens, tokens, [hit]))
+    return shown
+
+
+def _field_lines(values: Json) -> list[str]:
+    return [
+        f"{name}: {_flat(value)}"
+        for name, value in values.items()
+        if value not in (None, "", []) and name != "marks"
+    ]
+
+
+def _flat(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_flat, value))
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_flat(item)}" for key, item in value.items()) + "}"
+    return one_line(str(value))

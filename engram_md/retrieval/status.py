@@ -1,0 +1,93 @@
+"""`status` and `index`: the state of the store and of what is derived from it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from engram_md.errors import ModelError
+from engram_md.index.model_files import find_model
+from engram_md.memory.model import Problem, Scope, Severity
+from engram_md.memory.text import counted
+from engram_md.retrieval.views import Json
+from engram_md.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class StoreStatus:
+    store: Path
+    memories: int
+    by_status: dict[str, int]
+    by_type: dict[str, int]
+    by_scope: dict[str, int]
+    model: str
+    model_ready: bool
+    problems: list[Problem]
+
+    @property
+    def text(self) -> str:
+        readiness = "" if self.model_ready else " (not on this machine; run 'engram-md index')"
+        rows = {
+            "Store": str(self.store),
+            "Memories": f"{self.memories:,}",
+            "Status": _tally(self.by_status),
+            "Types": _tally(self.by_type),
+            "Scopes": _tally(self.by_scope) if Scope.GLOBAL in self.by_scope else "",
+            "Model": "none: keywords only" if self.model == "none" else self.model + readiness,
+            "Problems": str(len(self.problems) or "none"),
+        }
+        lines = [f"{label:<10}{value}" for label, value in rows.items() if value]
+        return "\n".join([*lines, *(f"  {problem}" for problem in self.problems)])
+
+    def to_json(self) -> Json:
+        problems = [problem._asdict() for problem in self.problems]
+        return {**vars(self), "store": str(self.store), "problems": problems}
+
+
+@dataclass(frozen=True)
+class IndexReport:
+    memories: int
+    passages: int
+    embedded: int
+    """Passages whose embedding was not cached."""
+    has_vectors: bool
+
+    @property
+    def text(self) -> str:
+        how = f"{self.embedded:,} newly embedded" if self.has_vectors else "keywords only"
+        sizes = f"{counted(self.memories, 'memory')} in {counted(self.passages, 'passage')}"
+        return f"Indexed {sizes} ({how})."
+
+    def to_json(self) -> Json:
+        return dict(vars(self))
+
+
+def status(workspace: Workspace) -> StoreStatus:
+    snapshot, now, settings = workspace.snapshot(), workspace.seconds(), workspace.settings()
+    try:
+        is_ready = find_model(settings, workspace.caller.environ) is not None
+    except ModelError:
+        is_ready = False
+    return StoreStatus(
+        workspace.main.root,
+        len(snapshot.cards),
+        dict(Counter(str(snapshot.status(card, now)) for card in snapshot.cards).most_common()),
+        dict(Counter(card.type for card in snapshot.cards).most_common()),
+        dict(Counter(card.scope for card in snapshot.cards)),
+        settings.model,
+        is_ready,
+        [problem for problem in snapshot.problems(now) if problem.severity is Severity.ERROR],
+    )
+
+
+def build_index(workspace: Workspace, rebuild: bool) -> IndexReport:
+    if rebuild:
+        workspace.discard_index()
+    index = workspace.index(insist=True)
+    before = index.embedded
+    corpus = workspace.with_corpus(lambda corpus: corpus)
+    embedded = index.embedded - before
+    return IndexReport(len(corpus.snapshot.cards), corpus.row_total, embedded, bool(index.embedder))
+
+
+def _tally(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())

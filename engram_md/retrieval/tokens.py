@@ -1,0 +1,83 @@
+"""Counts tokens without a tokenizer, erring high.
+
+Text is split as o200k_base splits it. A piece among that vocabulary's commonest tokens costs
+one. Any other is covered with those tokens from the left, which takes more of them than the
+whole vocabulary would, and pays a surcharge for the cases where it does not.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cache, lru_cache
+
+_VOCABULARY = os.path.join(os.path.dirname(__file__), "common_tokens.txt")
+_CREDIT = "# The commonest tokens of OpenAI's o200k_base (tiktoken, MIT); see benchmarks/o200k.py"
+_LINE_BREAK = "\x1e"  # Stands for a line break within a token in that file.
+_LONGEST = 16
+_PIECE = re.compile(
+    r"(?:[^\w\n]|_)?(?:[A-Z]*[^\W\d_A-Z]+|[A-Z]+)(?:'(?i:[stmd]|re|ve|ll))?"
+    r"|\d{1,3}| ?(?:[^\s\w]|_)+[\n/]*|\s*\n|\s+(?!\S)|\s+"
+)
+
+
+def count_tokens(text: str, limit: int | None = None) -> int:
+    """With `limit`, counting may stop at any number above it."""
+    if limit is not None and len(text) > (limit + 1) * _LONGEST:
+        return limit + 1
+    vocabulary = _vocabulary()
+    return sum(1 if piece in vocabulary else _cost(piece) for piece in _PIECE.findall(text))
+
+
+def clip_tokens(text: str, limit: int) -> str:
+    """The longest start of the text within the limit, cut between words where possible."""
+    if count_tokens(text, limit) <= limit:
+        return text
+    used = end = 0
+    for piece in _PIECE.finditer(text, 0, max(limit, 0) * _LONGEST):
+        cost = count_tokens(piece[0])
+        if used + cost > limit - 1:
+            room = limit - 1 - used
+            if cost > _LONGEST // 2:  # One long run, as in unspaced scripts: take part of it.
+                sizes = range(min(len(piece[0]), 2 * room), 0, -1)
+                end += next((n for n in sizes if count_tokens(piece[0][:n]) <= room), 0)
+            break
+        used, end = used + cost, piece.end()
+    head = text[:end].rstrip()
+    while head and count_tokens(head + "…") > limit:
+        head = head[:-1]
+    return head + "…" if head else ""
+
+
+def write_vocabulary(tokens: Iterable[str]) -> None:
+    usable = (t for t in tokens if len(t) <= _LONGEST and t.replace("\n", "").isprintable())
+    lines = sorted(token.replace("\n", _LINE_BREAK) for token in usable)
+    with open(_VOCABULARY, "w", encoding="utf-8", newline="\n") as file:
+        file.write("\n".join([_CREDIT, *lines]) + "\n")
+
+
+@cache
+def _vocabulary() -> frozenset[str]:
+    with open(_VOCABULARY, encoding="utf-8") as file:
+        text = file.read().replace("\n", "\0").replace(_LINE_BREAK, "\n")
+    return frozenset(text.split("\0")[1:])
+
+
+def _cost(piece: str) -> int:
+    return _cached_cover(piece) if len(piece) <= 4 * _LONGEST else _cover(piece)
+
+
+def _cover(piece: str) -> int:
+    if piece.isascii() and piece.isdigit():  # Every run of up to three digits is a token.
+        return 1
+    vocabulary = _vocabulary()
+    count = position = 0
+    while position < len(piece):
+        longest = min(_LONGEST, len(piece) - position)
+        sizes = range(longest, 0, -1)
+        size = next((n for n in sizes if piece[position : position + n] in vocabulary), 0)
+        count += 1 if size else len(piece[position].encode("utf-8", "replace"))
+        position += size or 1
+    return count + (count + 6) // 8
+
+
+_cached_cover = lru_cache(maxsize=8192)(_cover)

@@ -1,0 +1,151 @@
+"""How a memory reads at each level: a line, a summary, an excerpt, or whole."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields
+from datetime import datetime
+from typing import Any
+
+from engram_md.errors import UsageError
+from engram_md.index import analyzer
+from engram_md.memory.dates import format_day, format_time
+from engram_md.memory.model import DEFAULT_TYPE, Memory, Scope, Status
+from engram_md.memory.text import one_line, without_link_targets
+from engram_md.retrieval.hits import Hit
+from engram_md.retrieval.pack import Item
+from engram_md.retrieval.tokens import clip_tokens, count_tokens
+
+Json = dict[str, Any]
+
+LINE_TOKENS = 27  # With the id, type and date, about 40 a line.
+TITLE_TOKENS = 14
+LISTED = ("id", "title", "type", "status", "path", "scope", "date")
+_INTERNAL = ("passages", "stated")
+MEMORY_FIELDS = tuple(field.name for field in fields(Memory) if field.name not in _INTERNAL)
+FIELDS = (*MEMORY_FIELDS, "date", "citation", "retention", "score", "hook")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:[-*+|#]|\d+\.))")
+_MARKUP = re.compile(r"^[\s…]*(?:(?:[-*+>]|\d+\.)\s+)?|\*\*")
+
+
+def marks(hit: Hit) -> str:
+    """What a reader must know before trusting the memory, as ` (global, superseded)`."""
+    memory, found = hit.memory, list(hit.marks)
+    if memory.status is not Status.ACTIVE:
+        successors = " by " + ", ".join(memory.superseded_by) if memory.superseded_by else ""
+        found.insert(0, f"{memory.status}{successors}")
+    if memory.scope is Scope.GLOBAL:
+        found.insert(0, "global")
+    return f" ({', '.join(found)})" if found else ""
+
+
+def line(hit: Hit, query: str = "") -> str:
+    """Level 0: id, type, date, title and a hook."""
+    memory = hit.memory
+    lead = " ".join(filter(None, (memory.id, memory.type, format_day(memory.date))))
+    sentence = hook(hit, query)
+    if not memory.has_own_title and (not sentence or sentence[:20] == memory.title[:20]):
+        return f"{lead}{marks(hit)} {clip_tokens(memory.summary or memory.title, LINE_TOKENS)}"
+    title = clip_tokens(memory.title, TITLE_TOKENS)
+    sentence = clip_tokens(sentence, LINE_TOKENS - count_tokens(title))
+    return f"{lead}{marks(hit)} {title}" + (f" — {sentence}" if sentence else "")
+
+
+def hook(hit: Hit, query: str) -> str:
+    """The sentence that has the most of what the query asks beyond the title, or else the gist."""
+    memory = hit.memory
+    gist = memory.summary
+    if memory.key_facts and "summary" not in memory.stated and (not gist or gist[-1] in "?:"):
+        gist = memory.key_facts[0]
+    wanted = set(analyzer.terms(query)).difference(analyzer.terms(memory.title))
+    sentences = [
+        one_line(_MARKUP.sub("", without_link_targets(sentence)))
+        for sentence in _SENTENCE_END.split(_passages(memory, hit.passages[:1]))
+        if wanted and not sentence.lstrip("… \n").startswith(("#", "```", "<!--"))
+    ]
+    return max([gist, *sentences], key=lambda s: len(wanted.intersection(analyzer.terms(s))))
+
+
+def heading(hit: Hit) -> str:
+    """The citation, date, type and marks that lead a memory wherever its content is given."""
+    memory = hit.memory
+    kind = "" if memory.type == DEFAULT_TYPE else memory.type
+    return " ".join(filter(None, (memory.citation, format_day(memory.date), kind))) + marks(hit)
+
+
+def entry(hit: Hit, text: str) -> str:
+    """Some of a memory's text under its heading and title."""
+    memory = hit.memory
+    first, _, rest = text.partition("\n")
+    if first.lstrip("# ").strip() == memory.title:
+        text = rest.lstrip("\n")
+    elif not memory.has_own_title and text[:20] == memory.body[:20]:
+        return f"{heading(hit)} {text}"
+    return f"{heading(hit)} {memory.title}\n{text}".rstrip()
+
+
+def item(hit: Hit, section: str = "") -> Item:
+    """For the packer: the whole memory, else its best passage, else its summary."""
+    memory = hit.memory
+    is_long = len(memory.passages) > 1
+    stated = memory.summary if "summary" in memory.stated else ""
+    texts = [
+        memory.body or stated,
+        _passages(memory, hit.passages[:1]) if is_long else "",
+        "\n- ".join([memory.summary, *memory.key_facts[:1]]).lstrip("\n"),
+        memory.summary,
+    ]
+    forms = [entry(hit, text) for text in dict.fromkeys(texts) if text] or [entry(hit, "")]
+    return Item(forms, _Excerpts(hit) if is_long else (), section)
+
+
+def as_json(hit: Hit, names: Iterable[str], query: str = "") -> Json:
+    memory = hit.memory
+    computed: dict[str, Callable[[], object]] = {
+        "score": lambda: round(hit.score, 4),
+        "retention": lambda: round(hit.retention, 4),
+        "date": lambda: format_day(memory.date) or None,
+        "hook": lambda: clip_tokens(hook(hit, query), LINE_TOKENS),
+        "relations": lambda: [{"relation": r.name, "target": r.target} for r in memory.relations],
+    }
+    values = {n: computed[n]() if n in computed else _plain(getattr(memory, n)) for n in names}
+    return values | ({"marks": list(hit.marks)} if hit.marks else {})
+
+
+def checked_fields(names: Sequence[str]) -> Sequence[str]:
+    if unknown := [name for name in names if name not in FIELDS]:
+        raise UsageError(f"unknown field '{unknown[0]}'; choose from {', '.join(FIELDS)}")
+    return names
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, datetime):
+        return format_time(value)
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _passages(memory: Memory, numbers: Iterable[int]) -> str:
+    """Those passages in the order of the file, with a mark wherever text is left out."""
+    text, end = "", 0
+    for number in sorted(numbers):
+        passage = memory.passages[number]
+        if passage.start > end:
+            text = f"{text.rstrip()}\n… " if text else "… "
+        text, end = text + memory.body[passage.start : passage.end], passage.end
+    return text.rstrip() + (" …" if text and end < len(memory.body) else "")
+
+
+class _Excerpts:
+    """Ever more of a long memory: the passages that matched, then those nearest the best."""
+
+    def __init__(self, hit: Hit) -> None:
+        self._hit = hit
+
+    def __iter__(self) -> Iterator[str]:
+        hit = self._hit
+        best = hit.passages[0] if hit.passages else 0
+        nearest = sorted(range(len(hit.memory.passages)), key=lambda n: abs(n - best - 0.25))
+        order = list(dict.fromkeys([*hit.passages, *nearest]))
+        count = 2
+        while count < len(order):
+            yield entry(hit, _passages(hit.memory, order[:count]))
+            count += 1 + count // 16
