@@ -1,0 +1,203 @@
+"""Decides what becomes of a plan: written, proposed, only shown, or dropped."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from engram_md.errors import ConflictError
+from engram_md.lifecycle import inbox
+from engram_md.lifecycle.plan import Effect, Plan, Related
+from engram_md.memory.model import Scope
+from engram_md.memory.secrets import mask
+from engram_md.repo.change import apply
+from engram_md.repo.journal import Event
+from engram_md.retrieval.views import Json
+from engram_md.workspace import Workspace
+
+_ATTEMPTS = 3
+_WRITTEN = ("created", "updated", "deleted")
+
+
+class Verdict(NamedTuple):
+    accept: bool
+    note: str = ""
+    """Added to the text of what is saved, and to the commit message."""
+    picked: tuple[int, ...] | None = None
+    """Of a batch, only these, counted from 0."""
+
+
+Ask = Callable[[Plan], Verdict | None]
+"""Shows a plan to a person. None means that nobody answered."""
+
+
+@dataclass(frozen=True)
+class Approval:
+    """By default nobody is there to ask: gated types are proposed and the rest is written."""
+
+    yes: bool = False
+    ask: Ask | None = None
+    commit: bool | None = None
+    """None leaves it to the `commit` setting."""
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class Written:
+    """The result of any write. `outcome`, `id` and the like are those of its first memory."""
+
+    effects: tuple[Effect, ...]
+    store: Path
+    scope: Scope = Scope.PROJECT
+    commit: str | None = None
+    proposal: str | None = None
+    diff: str | None = None
+    """Set by a dry run, which writes nothing."""
+    refused: bool = False
+
+    @property
+    def outcome(self) -> str:
+        outcomes = [effect.outcome for effect in self.effects] or ["unchanged"]
+        return next((outcome for outcome in outcomes if outcome in _WRITTEN), outcomes[0])
+
+    @property
+    def id(self) -> str | None:
+        return self.effects[0].id if self.effects else None
+
+    @property
+    def path(self) -> str | None:
+        return self.effects[0].path if self.effects else None
+
+    @property
+    def related(self) -> Sequence[Related]:
+        return [related for effect in self.effects for related in effect.related]
+
+    @property
+    def superseded(self) -> Sequence[str]:
+        return [old for effect in self.effects for old in effect.superseded]
+
+    @property
+    def text(self) -> str:
+        lines = [self.diff, ""] if self.diff else []
+        lines += [line for effect in self.effects for line in describe(effect)] or [
+            "Nothing to do."
+        ]
+        if self.proposal:
+            lines.append(f"Needs approval: engram-md review --accept {self.proposal}")
+        lines += [f"Committed {self.commit[:9]}."] if self.commit else []
+        return "\n".join(lines + ["Dry run: nothing was written."] * (self.diff is not None))
+
+    def to_json(self) -> Json:
+        results = [self._effect_json(effect) for effect in self.effects]
+        return {
+            **(results[0] if results else {"id": None, "path": None}),
+            "outcome": self.outcome,
+            "related": [related._asdict() for related in self.related],
+            "superseded": self.superseded,
+            "scope": self.scope,
+            "commit": self.commit,
+            "proposal": self.proposal,
+            "results": results,
+            **({} if self.diff is None else {"dry_run": True, "diff": self.diff}),
+        }
+
+    def _effect_json(self, effect: Effect) -> Json:
+        return {
+            **vars(effect),
+            "citation": effect.id and f"[mem:{effect.id}]",
+            "file": effect.path and str(self.store / effect.path),
+            "related": [related._asdict() for related in effect.related],
+        }
+
+
+def describe(effect: Effect) -> list[str]:
+    parts = [effect.outcome.capitalize(), effect.id and f"[mem:{effect.id}]", effect.title]
+    first = " ".join(filter(None, parts)) + (f" ({effect.reason})" if effect.reason else "")
+    superseded = [f"  supersedes [mem:{old}]" for old in effect.superseded]
+    return [first, *superseded, *(f"  {related}" for related in effect.related)]
+
+
+def submit(
+    workspace: Workspace,
+    scope: str | None,
+    make_plan: Callable[[Verdict], Plan],
+    approval: Approval | None,
+) -> Written:
+    """Plans a change and sees it through.
+
+    `make_plan` runs under the write lock, and again if a file moves under it or a person adds a
+    note or picks from a batch, so anything slow belongs before the call.
+    """
+    approval = approval or Approval()
+    folder = workspace.folder(scope)
+    if approval.dry_run:
+        plan = make_plan(Verdict(True))
+        return Written(plan.effects, folder.root, folder.scope, diff=plan.change.diff())
+    verdict: Verdict | None = Verdict(True) if approval.yes else None
+    if approval.ask and not approval.yes:
+        # No lock while a person reads. `apply` refuses if the files move meanwhile.
+        plan = make_plan(Verdict(True))
+        verdict = approval.ask(plan) if plan.change.edits else Verdict(True)
+        if verdict == Verdict(True):
+            return carry_out(workspace, plan, approval.commit)
+        if verdict and not verdict.accept:
+            return decline(workspace, plan, "discarded at the gate")
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        try:
+            with folder.lock():
+                return _settle(workspace, make_plan(verdict or Verdict(True)), verdict, approval)
+        except ConflictError:
+            if not attempts_left:
+                raise
+    raise AssertionError("unreachable")
+
+
+def needs_approval(workspace: Workspace, plan: Plan) -> bool:
+    settings = workspace.settings(plan.change.scope)
+    return bool(plan.change.edits) and any(map(settings.gates, plan.types))
+
+
+def carry_out(workspace: Workspace, plan: Plan, commit: bool | None) -> Written:
+    folder = workspace.folder(plan.change.scope)
+    commit = workspace.settings(folder.scope).commit if commit is None else commit
+    applied = apply(folder, plan.change, commit, workspace.seconds())
+    if applied.uncommitted_because:
+        workspace.warn(f"written but not committed: {applied.uncommitted_because}")
+    workspace.record(*plan.events)
+    return Written(plan.effects, folder.root, folder.scope, applied.commit)
+
+
+def decline(workspace: Workspace, plan: Plan, reason: str) -> Written:
+    folder = workspace.folder(plan.change.scope)
+    effects = tuple(
+        replace(effect, outcome="skipped", superseded=(), reason=reason, **_unborn(effect))
+        for effect in plan.effects
+    )
+    workspace.record(*(event_for("not_stored", effect) for effect in effects))
+    return Written(effects, folder.root, folder.scope)
+
+
+def _settle(
+    workspace: Workspace, plan: Plan, verdict: Verdict | None, approval: Approval
+) -> Written:
+    if verdict and verdict.note:
+        details = f"{plan.change.details}\n\nNote: {mask(verdict.note)}"
+        plan = replace(plan, change=replace(plan.change, details=details.strip()))
+    if verdict or not needs_approval(workspace, plan):
+        return carry_out(workspace, plan, approval.commit)
+    folder = workspace.folder(plan.change.scope)
+    proposal = inbox.propose(workspace, plan)
+    effects = tuple(
+        replace(effect, outcome="proposed", superseded=()) if effect.outcome in _WRITTEN else effect
+        for effect in proposal.plan.effects
+    )
+    workspace.record(*(event_for("proposed", effect) for effect in effects))
+    return Written(effects, folder.root, folder.scope, proposal=proposal.id)
+
+
+def _unborn(effect: Effect) -> Json:
+    return {"id": None, "path": None} if effect.outcome == "created" else {}
+
+
+def event_for(kind: str, effect: Effect) -> Event:
+    return Event(kind, {"id": effect.id, "title": effect.title, "reason": effect.reason})

@@ -1,0 +1,201 @@
+"""Saving: a new memory, an update of its topic, or nothing when it is known already."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from engram_md.errors import EngramError, UsageError
+from engram_md.index.cards import Card, text_digest
+from engram_md.lifecycle import gate, links
+from engram_md.lifecycle.draft import Checked, Draft, check
+from engram_md.lifecycle.gate import Approval, Verdict, Written
+from engram_md.lifecycle.init import create_store
+from engram_md.lifecycle.plan import Effect, Plan, Planner, Related
+from engram_md.lifecycle.related import DUPLICATE, find_related
+from engram_md.lifecycle.review import with_note
+from engram_md.memory.ids import new_id
+from engram_md.memory.model import DEFAULT_TYPE, STALE_TAG, Scope, Status
+from engram_md.memory.secrets import MASK, mask
+from engram_md.memory.text import counted, one_line
+from engram_md.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A draft after the slow work, which is done before the write lock is taken."""
+
+    draft: Checked
+    id: str
+    """Used if it becomes a new memory. Fixed here, so that a preview shows the real one."""
+    related: tuple[Related, ...] = ()
+    updates: str | None = None
+    """The memory to rewrite, when the caller names one."""
+
+
+def save(
+    workspace: Workspace, draft: Draft, scope: str | None, approval: Approval | None
+) -> Written:
+    return save_all(workspace, [prepare(workspace, draft, scope)], scope, approval)
+
+
+def prepare(
+    workspace: Workspace, draft: Draft, scope: str | None, updates: str | None = None
+) -> Candidate:
+    checked = check(draft, workspace.now().replace(microsecond=0), workspace.warn)
+    if not (checked.text or "").replace(MASK, "").strip():
+        why = " once its secrets are removed" if checked.text else ""
+        raise UsageError(f"there is nothing to save: the text is empty{why}")
+    folder = workspace.folder(scope)
+    if folder.scope is Scope.GLOBAL:
+        create_store(workspace, folder)
+    text = "\n".join(filter(None, [checked.fields.get("title"), checked.text]))
+    related = workspace.with_corpus(lambda corpus: find_related(workspace, corpus, text))
+    return Candidate(checked, new_id(), related, updates)
+
+
+def save_all(
+    workspace: Workspace,
+    candidates: Sequence[Candidate],
+    scope: str | None,
+    approval: Approval | None,
+) -> Written:
+    """As one change, so one commit or one proposal."""
+
+    def make_plan(verdict: Verdict) -> Plan:
+        planner = Planner(workspace, scope)
+        effects = [
+            add(planner, candidate, mask(verdict.note))
+            for n, candidate in enumerate(candidates)
+            if verdict.picked is None or n in verdict.picked
+        ]
+        return planner.plan(_subject(planner, effects), effects, _details(effects))
+
+    return gate.submit(workspace, scope, make_plan, approval)
+
+
+def add(planner: Planner, candidate: Candidate, note: str = "") -> Effect:
+    """Plans one save."""
+    text = with_note(candidate.draft.text or "", note)
+    fields = dict(candidate.draft.fields)
+    olds = [planner.find(name) for name in fields.pop("supersedes", None) or ()]
+    fields = links.resolved(planner, fields, text)
+    existing = _existing(planner, candidate, fields, text, olds)
+    if existing is None:
+        times = {"created": planner.now, "updated": planner.now}
+        usual = {"type": DEFAULT_TYPE, "session": planner.workspace.session()}
+        card = planner.create({**usual, **fields, "id": candidate.id, **times}, text)
+        outcome = "created"
+    else:
+        card = existing
+        outcome = "updated" if _update(planner, card, fields, text) else "unchanged"
+    superseded = tuple(old.id for old in olds if links.supersede(planner, old, card))
+    outcome = "updated" if superseded and outcome == "unchanged" else outcome
+    known = {card.id, *(old.id for old in olds), *(fields.get("depends_on") or ())}
+    related = tuple(r for r in candidate.related if r.id not in known and _usable(r, planner))
+    if outcome == "unchanged":
+        planner.note("not_stored", card, "an exact repeat")
+    else:
+        planner.note("stored", card, outcome, related=[found._asdict() for found in related])
+    return replace(planner.effect(outcome, card), related=related, superseded=superseded)
+
+
+def rewrite(planner: Planner, card: Card, fields: dict[str, Any], text: str | None) -> bool:
+    """Changes what a memory says. A real change also clears its stale tag."""
+    if "topic_key" in fields or "namespace" in fields:
+        key, namespace = (fields.get(n, getattr(card, n)) for n in ("topic_key", "namespace"))
+        refuse_taken_topic(planner, card, key, namespace)
+    if not planner.change(card, fields, text):
+        return False
+    memory = planner.memory(card)
+    if "title" in memory.stated and memory.title.startswith(STALE_TAG):
+        planner.change(card, {"title": memory.title.removeprefix(STALE_TAG).strip() or None})
+    return True
+
+
+def refuse_taken_topic(
+    planner: Planner, card: Card, key: str | None, namespace: str | None
+) -> None:
+    holder = key and _on_topic(planner, key, namespace)
+    if holder and holder.id != card.id:
+        raise EngramError(
+            f"the topic key '{key}' belongs to {holder.id}; update that memory, or "
+            f"run 'engram-md forget {holder.id}' first"
+        )
+
+
+def _update(planner: Planner, card: Card, fields: dict[str, Any], text: str) -> bool:
+    memory = planner.memory(card)
+    if one_line(memory.body) == one_line(text):
+        # Saying the same thing in another session is a repeat, not a change.
+        fields = {name: value for name, value in fields.items() if name != "session"}
+        title = memory.title.removeprefix(STALE_TAG).strip()
+        differing = {
+            name: value
+            for name, value in fields.items()
+            if value != (title if name == "title" else getattr(memory, name, None))
+        }
+        return rewrite(planner, card, differing, None)
+    # A summary of the old text would go on being served in place of the new.
+    outdated = {"summary": None} if "summary" in memory.stated else {}
+    return rewrite(planner, card, outdated | fields, text)
+
+
+def _existing(
+    planner: Planner, candidate: Candidate, fields: dict[str, Any], text: str, olds: list[Card]
+) -> Card | None:
+    """The memory that this save is about, if there is one. Similarity never decides that."""
+    if candidate.updates:
+        return planner.find(candidate.updates)
+    replaced = {old.id for old in olds}
+    if key := fields.get("topic_key"):
+        holder = _on_topic(planner, key, fields.get("namespace"))
+        return holder if holder and holder.id not in replaced else None
+    repeated = find_repeat(planner, fields, text)
+    return repeated if repeated and repeated.id not in replaced else None
+
+
+def find_repeat(planner: Planner, fields: dict[str, Any], text: str) -> Card | None:
+    """The active memory with this very text, and no other type, title or namespace."""
+    wanted = text_digest(text)
+    for card in (*planner.planned, *planner.snapshot.cards):
+        if (
+            card.text_digest == wanted
+            and (card.scope, card.namespace) == (planner.scope, fields.get("namespace"))
+            and card.type == (fields.get("type") or card.type)
+            and _is_active(planner, card)
+            and planner.memory(card).title.endswith(fields.get("title") or "")
+        ):
+            return card
+    return None
+
+
+def _on_topic(planner: Planner, key: str, namespace: str | None) -> Card | None:
+    wanted = (key.casefold(), (namespace or "").casefold())
+    for card in planner.planned:
+        found = ((card.topic_key or "").casefold(), (card.namespace or "").casefold())
+        if found == wanted and _is_active(planner, card):
+            return card
+    holder = planner.snapshot.topic(planner.scope, key, namespace, planner.now.timestamp())
+    return holder if holder and all(holder.path != c.path for c in planner.planned) else None
+
+
+def _is_active(planner: Planner, card: Card) -> bool:
+    return planner.snapshot.status(card, planner.now.timestamp()) is Status.ACTIVE
+
+
+def _usable(related: Related, planner: Planner) -> bool:
+    """A link cannot cross stores, but a duplicate in the other one is worth knowing of."""
+    return related.scope == planner.scope or related.kind == DUPLICATE
+
+
+def _subject(planner: Planner, effects: Sequence[Effect]) -> str:
+    changed = [effect for effect in effects if effect.outcome in ("created", "updated")]
+    if len(changed) != 1:
+        return f"Save {counted(len(changed), 'memory')}"
+    verb = "Add" if changed[0].outcome == "created" else "Update"
+    return f"{verb} {planner.find(changed[0].id or '').type}: {changed[0].title}"
+
+
+def _details(effects: Sequence[Effect]) -> str:
+    changed = [replace(e, related=()) for e in effects if e.outcome in ("created", "updated")]
+    return "\n".join(line for effect in changed for line in gate.describe(effect))
