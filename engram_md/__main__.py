@@ -1,0 +1,3 @@
+from engram_md.entry import main
+
+main()

@@ -1,0 +1,102 @@
+"""The command line. A command parses its arguments, calls the store and prints."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from engram_md import __version__
+from engram_md.cli.commands import ALIASES, COMMANDS, SECTIONS
+from engram_md.errors import EngramError, UsageError
+
+_EXAMPLES = """\b
+Examples:
+  engram-md init
+  engram-md save decision "Billing uses Postgres: refunds need transactions."
+  engram-md recall "why postgres?" --budget 500
+  engram-md --store docs/decisions search "build tool"
+"""
+
+
+class _Commands(click.Group):
+    """Loads a command's module only when that command runs, and handles every expected error."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = ALIASES.get(cmd_name, cmd_name)
+        if name not in COMMANDS:
+            return None
+        module = import_module(f"engram_md.cli.{COMMANDS[name][0]}")
+        commands = (value for value in vars(module).values() if isinstance(value, click.Command))
+        command = next(command for command in commands if command.name == name)
+        command.short_help = COMMANDS[name][1]
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name = args[0]
+        if not ctx.resilient_parsing and name[:1] != "-" and not self.get_command(ctx, name):
+            from difflib import get_close_matches
+
+            hint = "".join(f" Did you mean '{n}'?" for n in get_close_matches(name, COMMANDS, 1))
+            ctx.fail(f"No such command '{name}'.{hint}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                for name, (_, summary) in commands.items():
+                    formatter.write(f"  {name:<{width}}  {summary}\n")
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Click ends quietly, as `| head` expects.
+        except (EngramError, OSError) as error:
+            raise _Failure(error) from None
+        except Exception as error:
+            if type(error).__module__ != "sqlite3" or type(error).__name__ != "OperationalError":
+                raise
+            raise _Failure(EngramError(f"local state cannot be used: {error}")) from None
+
+
+class _Failure(click.ClickException):
+    def __init__(self, error: Exception) -> None:
+        super().__init__(str(error))
+        self.exit_code = 2 if isinstance(error, UsageError) else 1  # type: ignore[misc]
+
+
+@click.group(
+    "engram-md",
+    cls=_Commands,
+    epilog=_EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.option(
+    "--store",
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    help="The folder of memories. Default: the nearest memories/.",
+)
+@click.version_option(__version__, message="%(prog)s %(version)s")
+@click.pass_context
+def cli(context: click.Context, store: str | None) -> None:
+    """Memory for coding agents, kept as Markdown files in git."""
+    if context.obj is None:
+        from engram_md.cli.invocation import Invocation
+
+        context.obj = Invocation(store)
+        context.call_on_close(context.obj.close)
+
+
+def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Whatever the locale, as memories are Unicode.
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    # Click would otherwise expand `*`, `~` and `%NAME%` inside a query on Windows.
+    cli.main(prog_name="engram-md", windows_expand_args=False)

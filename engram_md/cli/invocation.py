@@ -1,0 +1,110 @@
+"""One run of a command: its store, its streams, and how results and progress are shown."""
+
+import re
+import sys
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, TextIO
+
+import click
+
+from engram_md.memory.text import printable
+from engram_md.store import Store, open_store
+from engram_md.workspace import Caller
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_COLOURS = (
+    (r"(?m)\[mem:[^\]\n]+\]|^[a-z][0-9a-z]{7}(?= [a-z]+ )(?<!memories)", "cyan"),
+    (
+        r"\[STALE\]|\((?:global, )?(?:superseded|decayed|expired|retracted|drifted)[^)\n]*\)",
+        "yellow",
+    ),
+    (r"(?m)^\(\d+ more[^)\n]*\)$|^ +score \d.*", "bright_black"),
+)
+_SMALL_JOB = 50
+_SECONDS_BETWEEN_LINES = 5
+
+
+class Report(Protocol):
+    """What every method of the store returns."""
+
+    @property
+    def text(self) -> str: ...
+
+    def to_json(self) -> dict[str, Any]: ...
+
+
+class Invocation:
+    def __init__(
+        self,
+        store_option: str | None,
+        out: TextIO | None = None,
+        err: TextIO | None = None,
+    ) -> None:
+        self.store_option = store_option
+        self.out = out or sys.stdout
+        self.err = err or sys.stderr
+        self.as_json = False
+        self.caller = Caller(warn=self.warn, progress=self._progress)
+        self._bar: Progress | None = None
+        self._last_line: float | None = None
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(self.store_option, self.caller)
+
+    def emit(self, report: Report) -> None:
+        if self.as_json:
+            import json
+
+            self.write(json.dumps(report.to_json(), ensure_ascii=False))
+        elif text := printable(report.text):
+            self.write(_coloured(text) if self.wants_colour(self.out) else text)
+
+    def write(self, text: str) -> None:
+        click.echo(text, self.out, color=True)
+
+    def warn(self, message: str) -> None:
+        label = click.style("warning:", "yellow") if self.wants_colour(self.err) else "warning:"
+        click.echo(f"{label} {printable(message)}", self.err, color=True)
+
+    def wants_colour(self, stream: TextIO) -> bool:
+        environ = self.caller.environ
+        return stream.isatty() and not environ.get("NO_COLOR") and environ.get("TERM") != "dumb"
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+        if "store" in self.__dict__:
+            self.store.close()
+
+    def _progress(self, doing: str, done: int, total: int) -> None:
+        """A bar on a terminal; elsewhere a line now and then."""
+        if total < _SMALL_JOB or (done == total and not self._bar and self._last_line is None):
+            return
+        if self.err.isatty():
+            self._advance_bar(doing, done, total)
+        elif done == total or time.monotonic() > (self._last_line or 0) + _SECONDS_BETWEEN_LINES:
+            self._last_line = None if done == total else time.monotonic()
+            click.echo(f"{doing} {done:,} of {total:,} memories", self.err)
+
+    def _advance_bar(self, doing: str, done: int, total: int) -> None:
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            self._bar = Progress(console=Console(file=self.err), transient=True)
+            self._bar.add_task(doing)
+            self._bar.start()
+        self._bar.update(self._bar.task_ids[0], description=doing, completed=done, total=total)
+        if done == total:
+            self._bar.stop()
+            self._bar = None
+
+
+def _coloured(text: str) -> str:
+    for pattern, colour in _COLOURS:
+        text = re.sub(pattern, click.style(r"\g<0>", colour), text)
+    return text

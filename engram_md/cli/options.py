@@ -1,0 +1,144 @@
+"""Options that several commands share, each declared once."""
+
+import functools
+import sys
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from engram_md.cli.invocation import Invocation
+from engram_md.errors import EngramError, FormatError, UsageError
+from engram_md.memory.model import Scope, Status
+from engram_md.memory.retention import TYPES
+from engram_md.retrieval.filters import Filters
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda c, add: add(c), reversed(decorators), command)
+
+
+def reports(command: Command) -> Command:
+    """Adds `--json`, and passes the Invocation as the first argument."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+    @click.pass_obj
+    @functools.wraps(command)
+    def wrapper(run: Invocation, /, as_json: bool, **arguments: Any) -> Any:
+        run.as_json = as_json
+        return command(run, **arguments)
+
+    return wrapper
+
+
+def complete_type(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    return [name for name in TYPES if name.startswith(typed)]
+
+
+def complete_id(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    run = Invocation(context.find_root().params.get("store"))
+    try:
+        cards = run.store.workspace.snapshot(quiet=True).cards
+    except EngramError:
+        return []
+    names = {name for card in cards for name in (card.id, card.topic_key) if name}
+    return sorted(name for name in names if name.startswith(typed))
+
+
+def memory_id(name: str = "reference", metavar: str = "ID") -> Decorator:
+    return click.argument(name, metavar=metavar, shell_complete=complete_id)
+
+
+def words(name: str, required: bool = True) -> Decorator:
+    """Free text, which needs no quotes around it."""
+    shown = name.upper() if required else f"[{name.upper()}]"
+    return click.argument(
+        name, nargs=-1, required=required, metavar=shown, callback=lambda _, __, v: " ".join(v)
+    )
+
+
+def limit(default: int | None) -> Decorator:
+    return click.option(
+        "--limit",
+        "-n",
+        type=click.IntRange(1),
+        metavar="N",
+        default=default,
+        show_default=True,
+        help="The most memories to give.",
+    )
+
+
+def budget(default: int | None) -> Decorator:
+    return click.option(
+        "--budget",
+        type=click.IntRange(1),
+        metavar="TOKENS",
+        default=default,
+        show_default=True,
+        help="The most tokens to print.",
+    )
+
+
+def scope(help: str) -> Decorator:
+    return click.option("--scope", type=click.Choice([*map(str, Scope)]), help=help)
+
+
+touch = click.option(
+    "--no-touch", "touch", is_flag=True, flag_value=False, default=True, help="Record no use."
+)
+
+
+def filters(command: Command) -> Command:
+    """Adds a flag for each filter, and passes them as one `filters` argument."""
+
+    @together(
+        click.option(
+            "--type", metavar="TYPE", multiple=True, shell_complete=complete_type,
+            help="Only this type. Repeatable.",
+        ),
+        click.option("--tag", metavar="TAG", multiple=True, help="Only with this tag. Repeatable."),
+        click.option("--topic", metavar="PREFIX", help="Only topic keys that start so."),
+        click.option("--session", metavar="ID", help="Only from this session; * for any."),
+        click.option("--role", metavar="ROLE", multiple=True, help="Only for this role."),
+        click.option("--namespace", metavar="NAME", help="Only in this namespace."),
+        click.option(
+            "--status", multiple=True, type=click.Choice([*map(str, Status)]),
+            help="Only with this status.",
+        ),
+        scope("Only from this store."),
+        click.option("--after", metavar="DATE", help="Dated on or after this; also an age, as 7d."),
+        click.option("--before", metavar="DATE", help="Dated before this."),
+        click.option("--all", is_flag=True, help="Include retired memories."),
+    )  # fmt: skip
+    @functools.wraps(command)
+    def wrapper(*leading: Any, **arguments: Any) -> Any:
+        chosen = Filters(**{field.name: arguments.pop(field.name) for field in fields(Filters)})
+        return command(*leading, filters=chosen, **arguments)
+
+    return wrapper
+
+
+def read_input(file: str | None, what: str, max_bytes: int = 1 << 20) -> str:
+    """The text of a file in any usual encoding, or of stdin when `file` is `-` or absent."""
+    from engram_md.memory.document import decode_text
+
+    if file is None and (sys.stdin is None or sys.stdin.isatty()):
+        raise UsageError(f"no {what} given; use --file, or pipe it in")
+    with click.open_file(file or "-", "rb") as stream:
+        data = stream.read(max_bytes + 1)
+    try:
+        if len(data) > max_bytes:
+            raise FormatError(f"over the limit of {max_bytes >> 20} MiB")
+        return decode_text(data)
+    except FormatError as error:
+        raise EngramError(f"{file or 'stdin'}: {error}") from None
+
+
+def input_file(help: str) -> Decorator:
+    readable = click.Path(exists=True, dir_okay=False, allow_dash=True)
+    return click.option("--file", "-f", type=readable, help=help)

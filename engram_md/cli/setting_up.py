@@ -1,0 +1,75 @@
+"""init, status, index and completion."""
+
+import click
+from click.shell_completion import get_completion_class
+
+from engram_md.cli import options
+from engram_md.cli.invocation import Invocation
+from engram_md.store import init_store
+
+
+@click.command()
+@click.argument("folder", required=False, type=click.Path(file_okay=False))
+@click.option(
+    "--commit/--no-commit",
+    default=None,
+    help="Commit each write. Default: only in a repository that holds nothing else.",
+)
+@options.scope("The store to create.")
+@options.reports
+def init(run: Invocation, folder: str | None, commit: bool | None, scope: str | None) -> None:
+    """Create a store: memories/ at the top of the repository, or FOLDER.
+
+    Running it again changes nothing. Reading needs no init: any folder of Markdown will do.
+
+    \b
+    Examples:
+      engram-md init
+      engram-md init docs/memory --commit
+    """
+    run.emit(init_store(folder or run.store_option, run.caller, commit=commit, scope=scope))
+
+
+@click.command()
+@options.reports
+def status(run: Invocation) -> None:
+    """Count the memories, and name each file that cannot be read.
+
+    \b
+    Example:
+      engram-md status --json
+    """
+    run.emit(run.store.status())
+
+
+@click.command()
+@click.option("--rebuild", is_flag=True, help="Discard the index and the embeddings first.")
+@options.reports
+def index(run: Invocation, rebuild: bool) -> None:
+    """Bring the index up to date, fetching the model if need be.
+
+    Every search does this by itself. Run it to pay the cost ahead of time.
+
+    \b
+    Example:
+      engram-md index --rebuild
+    """
+    run.emit(run.store.index(rebuild))
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands, flags, ids and topic keys.
+
+    \b
+    Examples:
+      eval "$(engram-md completion bash)"
+      engram-md completion fish > ~/.config/fish/completions/engram-md.fish
+    """
+    completer = get_completion_class(shell)
+    assert completer
+    click.echo(
+        completer(context.find_root().command, {}, "engram-md", "_ENGRAM_MD_COMPLETE").source()
+    )

@@ -1,0 +1,7 @@
+"""Where the command starts."""
+
+
+def main() -> None:
+    from engram_md.cli import run
+
+    run()
