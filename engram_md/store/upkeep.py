@@ -1,0 +1,7 @@
+"""Decay, sync, lint, diff and hygiene."""
+
+from engram_md.store.base import Base
+
+
+class Upkeep(Base):
+    pass
