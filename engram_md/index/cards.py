@@ -37,6 +37,7 @@ class Card(NamedTuple):
     index_key: bytes
     """Of the text that is searched."""
     type: str
+    title: str
     status: str
     """As the file states it. `Snapshot.status` also knows of supersession and expiry."""
     topic_key: str | None

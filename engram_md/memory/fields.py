@@ -153,6 +153,7 @@ READERS: dict[str, Callable[[Value], Any]] = {
     "expires": _read_date,
     "created": _read_date,
     "updated": _read_date,
+    "fingerprint": read_line,
     "last_access": _read_date,
     "access_count": read_count,
 }

@@ -19,6 +19,7 @@ from engram_md.memory.model import Value
 
 MAX_DEPTH = 20
 MAX_REPAIRS = 40
+_TOO_DEEP = f"the front matter nests past the limit of {MAX_DEPTH} levels"
 _MAX_EXPANDED = 2 * MAX_HEADER_BYTES
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -106,7 +107,7 @@ def _compose_with_repairs(lines: list[str]) -> tuple[Node | None, dict[int, str]
                 suspects = suspects[-1:]  # Where the bracket or quote was opened.
         nearby = (*suspects, max(suspects[0] - 1, 0))
         mended = next(
-            ((n, line) for n in nearby if n not in repairs and (line := _repair(lines[n]))), None
+            ((n, line) for n in nearby if n not in repairs and (line := _repair(lines[n], n))), None
         )
         if mended is None or len(repairs) == MAX_REPAIRS:
             raise FormatError(
@@ -116,7 +117,7 @@ def _compose_with_repairs(lines: list[str]) -> tuple[Node | None, dict[int, str]
         lines[mended[0]] = repairs[mended[0]] = mended[1]
 
 
-def _repair(line: str) -> str | None:
+def _repair(line: str, number: int) -> str | None:
     """The line as it was evidently meant, or None when it is fine or past guessing."""
     if re.match(r" *\t", line):
         return re.sub(r"^\s+", lambda indent: indent[0].replace("\t", " "), line)
@@ -124,6 +125,8 @@ def _repair(line: str) -> str | None:
     if not found:
         return None
     lead, value = found.groups()
+    if re.match(rf"(?:[\[{{][^\[\]{{}}]*){{{MAX_DEPTH}}}", value):  # libyaml gave up first.
+        raise FormatError(_TOO_DEEP, number)
     if _is_value(value):
         return None if line[len(lead)].isspace() else f"{lead} {value}"
     closer = {"[": "]", "{": "}", '"': '"', "'": "'"}.get(value[0])
@@ -190,9 +193,8 @@ class _Composer:
         return Node(value, start, end, style, (), len(text) + 1)
 
     def _collection(self, opening: Any, start: Position, level: int) -> Node:
-        too_deep = f"the front matter nests past the limit of {MAX_DEPTH} levels"
         if level > MAX_DEPTH:
-            raise FormatError(too_deep, start.line)
+            raise FormatError(_TOO_DEEP, start.line)
         children = []
         for event in self._events:
             if type(event) in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
@@ -201,7 +203,7 @@ class _Composer:
         size = 1 + sum(child.size for child in children)
         depth = 1 + max((child.depth for child in children), default=0)
         if depth > MAX_DEPTH:
-            raise FormatError(too_deep, start.line)
+            raise FormatError(_TOO_DEEP, start.line)
         if size > _MAX_EXPANDED:
             raise FormatError("YAML aliases expand past the limit of 64 KiB", start.line)
         value: Value = [child.value for child in children]

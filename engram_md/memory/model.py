@@ -96,6 +96,10 @@ class Memory:
     contract: str | None = None
     check: tuple[str, ...] = ()
     prs: tuple[str, ...] = ()
+    fingerprint: str | None = None
+    """Digests of the anchored code when engram-md last updated or verified the memory."""
+    status_text: str = ""
+    """The status as typed, such as `accepted` or `done`."""
     extra: Mapping[str, Value] = field(default_factory=dict)
     """Front matter that engram-md does not know."""
     key_facts: tuple[str, ...] = ()

@@ -43,6 +43,8 @@ def parse(data: bytes, path: str, scope: Scope = Scope.PROJECT) -> Parsed:
     with suppress(ValueError):  # Decision records and site generators call it `date`.
         if "date" in header.entries:
             defaults["created"] = READERS["created"](header.entries["date"].node.value)
+    if "status" in stated:
+        defaults["status_text"] = presentable(header.entries["status"].node.value)
     memory = Memory(
         path=path,
         scope=scope,

@@ -17,7 +17,7 @@ _RULES = (
         r"(?:(?:(?!-----)(?s:.)){0,20000}+-----END [A-Z ]{0,50}-----|(?:\s+[\w+/=]{16,})+)",
     ),
     ("password in a URL", ("://",), r"://[^\s/:@]{0,200}:(?P<s>[^\s/]{1,200})@(?=[\w\[])"),
-    ("password in a URL", ("://",), r"://[\w.-]{1,99}:(?!\d+/)(?P<s>[^\s@]{1,200})@(?=\w)"),
+    ("password in a URL", ("://",), r"://[\w.-]{0,99}:(?!\d+[/\"'`,)])(?P<s>[^\s:]{1,200})@(?=\w)"),
     ("AWS key", ("akia", "asia"), r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
     ("GitHub token", ("gh", "github_pat_"), r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,})"),
     ("GitLab token", ("glpat-",), r"\bglpat-[\w-]{20,}"),

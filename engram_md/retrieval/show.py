@@ -15,7 +15,7 @@ from engram_md.workspace import Workspace
 
 SUMMARY_BUDGET = 500
 _GLANCE = ("topic_key", "tags", "anchors", "contract", "depends_on", "supersedes", "expires")
-_ELSEWHERE = ("id", "type", "title", "body", "key_facts", "links", "extra", "status", "scope")
+_ELSEWHERE = ("id", "type", "title", "status", "fingerprint")
 
 
 @dataclass(frozen=True)

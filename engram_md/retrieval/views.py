@@ -20,7 +20,7 @@ Json = dict[str, Any]
 LINE_TOKENS = 27  # With the id, type and date, about 40 a line.
 TITLE_TOKENS = 14
 LISTED = ("id", "title", "type", "status", "path", "scope", "date")
-_INTERNAL = ("passages", "stated")
+_INTERNAL = ("passages", "stated", "fingerprint", "status_text")
 MEMORY_FIELDS = tuple(field.name for field in fields(Memory) if field.name not in _INTERNAL)
 FIELDS = (*MEMORY_FIELDS, "date", "citation", "retention", "score", "hook")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:[-*+|#]|\d+\.))")

@@ -1,0 +1,44 @@
+import pytest
+
+from engram_md.memory.secrets import mask
+
+# Built from pieces, so that secret scanners do not take this file for a leak.
+FILLER = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("postgres://app:{}@db/x", "hunter"),
+        ("redis://:{}@cache", "p@ss/w0rd"),
+        ("key {}.", "AKIA" + FILLER[:16].upper()),
+        ("鍵は{}です", "ghp_" + FILLER),
+        ("use {}", "sk-" + "proj-" + FILLER),
+        ("Authorization: Bearer {}", FILLER),
+        ("DB_PASSWORD={}", "correcthorse"),
+        ('{{"api_key": "{}"}}', FILLER),
+        ("the password is {}.", "hunter2hunter2"),
+        ("-----BEGIN RSA PRIVATE" + " KEY-----\n{}\n-----END RSA PRIVATE KEY-----", FILLER),
+        ("a <private>b <private>c</private> {}</private> d", "salary"),
+        ("a <PRIVATE>never closed {}", "salary"),
+    ],
+)
+def test_secrets_are_masked_once_and_for_all(template, secret):
+    masked = mask(template.format(secret))
+    assert secret[-5:] not in masked
+    assert "[REDACTED]" in masked
+    assert mask(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The token: refreshed hourly. The password is required.",
+        "postgres://app:${DB_PASSWORD}@db and http://localhost:8080/a@b and git@host:repo",
+        "commit 3f786850e387550fdab836ed7e6dc881de23001b, task-runner-with-a-long-name-2026",
+        "api_key = os.environ['KEY2']; password=get_password(user1)",
+        "Wrap text in `<private>` tags to keep it out.",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert mask(text) == text
