@@ -9,12 +9,12 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from engram_md.errors import EngramError, NotFoundError, UsageError
+from engram_md.errors import EngramError, ModelError, NotFoundError, UsageError
 from engram_md.index.cards import Card, DamagedError
 from engram_md.index.catalog import Catalog, Progress
 from engram_md.index.snapshot import Snapshot
@@ -60,6 +60,7 @@ class _Shared:
         self.index: SearchIndex | None = None
         self.index_settings: object = None
         self.is_watching = False
+        self.past: Snapshot | None = None
 
 
 class Workspace:
@@ -79,6 +80,18 @@ class Workspace:
         other = copy.copy(self)
         other.caller, other._warned = caller, set()
         return other
+
+    def in_the_past(self, snapshot: Snapshot, moment: datetime) -> "Workspace":
+        """A view in which the store is `snapshot` and the clock stands at `moment`."""
+        environ = {**self.caller.environ, "ENGRAM_MD_NOW": moment.isoformat()}
+        other = self.for_caller(replace(self.caller, environ=environ))
+        other._shared = _Shared()
+        other._shared.past = snapshot
+        return other
+
+    @property
+    def is_past(self) -> bool:
+        return self._shared.past is not None
 
     @property
     def main(self) -> Folder:
@@ -125,6 +138,8 @@ class Workspace:
     def snapshot(self, quiet: bool = False) -> Snapshot:
         """The files as they are now. Names what is wrong with any, unless `quiet`."""
         shared = self._shared
+        if shared.past:
+            return shared.past
         with shared.lock:
             catalogs = self._catalogs()
             for catalog in catalogs:
@@ -142,6 +157,8 @@ class Workspace:
 
     def with_corpus(self, work: "Callable[[Corpus], T]", quiet: bool = False) -> T:
         """Runs `work` on the up-to-date index, rebuilding that if it proves damaged."""
+        from engram_md.index.search_index import SearchIndex
+
         with self._shared.lock:
             snapshot = self.snapshot(quiet)
             index = self.index()
@@ -152,6 +169,10 @@ class Workspace:
                     raise
                 self.warn(f"the index was damaged ({error}) and is being rebuilt")
                 index.discard()
+                return work(index.corpus(snapshot, self.caller.progress, self.warn))
+            except ModelError as error:  # An embeddings endpoint can fail at any moment.
+                self.warn(f"searching by keywords only: {error}")
+                index = SearchIndex(index.state, self.main.shared_state, None)
                 return work(index.corpus(snapshot, self.caller.progress, self.warn))
 
     def index(self, insist: bool = False) -> "SearchIndex":
@@ -168,7 +189,8 @@ class Workspace:
             if not shared.index or embedder or shared.index.embedder:
                 if shared.index:
                     shared.index.close()
-                shared.index = SearchIndex(self.main.state, self.main.shared_state, embedder)
+                state = self.main.state / "past" if self.is_past else self.main.state
+                shared.index = SearchIndex(state, self.main.shared_state, embedder)
                 shared.index_settings = wanted
             return shared.index
 
@@ -180,6 +202,8 @@ class Workspace:
 
     def uses(self, cards: Sequence[Card]) -> list[Use | None]:
         """What this clone has recorded for each memory."""
+        if self.is_past:
+            return [None] * len(cards)
         recorded = {
             scope.value: folder.journal.uses(ids)
             for scope, folder in self.folders.items()

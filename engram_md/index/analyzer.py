@@ -58,6 +58,10 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and bool(re.match(f"[{_UNSPACED}]", word))
+
+
 def terms(text: str) -> list[str]:
     return [term for word in words(text) for term in word_terms(word)]
 
@@ -65,7 +69,7 @@ def terms(text: str) -> list[str]:
 @lru_cache(maxsize=20_000)
 def word_terms(word: str) -> tuple[str, ...]:
     """`loadUserConfig` and `load-user-config` both give their three parts and `loaduserconfig`."""
-    if not word.isascii() and re.match(f"[{_UNSPACED}]", word):
+    if is_unspaced(word):
         return (*word, *(word[n : n + 2] for n in range(len(word) - 1)))
     found: list[str] = []
     segments = [segment for segment in re.split(r"[./]+", word) if segment]

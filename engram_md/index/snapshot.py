@@ -148,6 +148,7 @@ class Snapshot:
             lambda: self._on_topic(name, now, scope),
             lambda: [c for c in self.cards if path[1:] in (c.path, c.path[:-3])],
             lambda: [c for c in self.cards if path.endswith("/" + c.path)],
+            lambda: self._named(name.casefold(), now),
             lambda: [c for c in self.cards if name and c.id.lower().startswith(name.lower())],
         )
         for lookup in lookups:
@@ -162,6 +163,16 @@ class Snapshot:
             f"no memory{where} has the id or topic key '{clip(mask(name), 80)}'; "
             "find it with 'engram-md search'"
         )
+
+    def _named(self, name: str, now: float) -> list[Card]:
+        """An entity by its name or an alias, or a session's summary by the session's id."""
+        return [
+            card
+            for card in self.cards
+            if (card.type == "session" and name == (card.session or "").casefold())
+            or (card.type == "entity" and name in map(str.casefold, (card.title, *card.aliases)))
+            if self.status(card, now) is not Status.RETRACTED and not self.successors(card)
+        ]
 
     def _on_topic(self, key: str, now: float, scope: str | None) -> list[Card]:
         groups = [

@@ -164,6 +164,8 @@ def carry_out(workspace: Workspace, plan: Plan, commit: bool | None) -> Written:
     if applied.uncommitted_because:
         workspace.warn(f"written but not committed: {applied.uncommitted_because}")
     workspace.record(*plan.events)
+    if session := workspace.main.sessions.own(workspace.caller.environ, workspace.seconds()):
+        workspace.main.sessions.put(session._replace(active=workspace.seconds()))
     return Written(plan.effects, folder.root, folder.scope, applied.commit)
 
 

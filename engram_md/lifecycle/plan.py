@@ -1,19 +1,22 @@
 """Builds a Change out of edits to memories."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple
 
+from engram_md.code.fingerprints import MISSING, stamp
 from engram_md.errors import ConflictError, EngramError, FormatError
 from engram_md.index.cards import Card, digest, read_file
 from engram_md.index.snapshot import Snapshot
 from engram_md.memory import ids
-from engram_md.memory.model import Memory
+from engram_md.memory.model import Memory, Scope
 from engram_md.memory.parse import parse
 from engram_md.memory.patch import Fields, patch, render
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.journal import Event
+from engram_md.retrieval.drift import Code
 from engram_md.workspace import Workspace
 
 
@@ -80,6 +83,11 @@ class Planner:
         """The memories that this plan has created or changed, as they will be."""
         return list(self._cards.values())
 
+    @property
+    def session(self) -> str | None:
+        """The caller's open session, which new memories join."""
+        return self.workspace.session()
+
     def find(self, reference: str) -> Card:
         """A memory of this store. References never cross to the other."""
         if planned := next((c for c in self.planned if reference in (c.id, c.topic_key)), None):
@@ -107,6 +115,8 @@ class Planner:
             memory = parse(data, "new.md").memory
         except FormatError as error:
             raise EngramError(f"the memory cannot be saved: {error}") from None
+        if memory.anchors and memory.updated == self.now:
+            data = self._fingerprinted(data, "new.md")
         return self._put(self._free_path(memory), None, data, memory_id)
 
     def change(
@@ -118,9 +128,14 @@ class Planner:
         extra |= {"updated": self.now} if touch else {}
         try:
             after = patch(before, fields, body)
+            if after != before and extra:
+                after = patch(before, {**extra, **fields}, body)
+            if ("updated" in fields or (touch and after != before)) and (
+                card.anchors or fields.get("anchors")
+            ):
+                after = self._fingerprinted(after, card.path)
             if after == before:
                 return False
-            after = patch(before, {**extra, **fields}, body) if extra else after
         except FormatError as error:
             raise EngramError(f"{card.path}:{error.line}: {error}") from None
         self.rewrite(card, after)
@@ -158,6 +173,18 @@ class Planner:
         real = tuple(edit for edit in edits if edit.before != edit.after)
         change = Change(self.scope, real, subject, details)
         return Plan(change, tuple(effects), frozenset(self._types), tuple(self.events))
+
+    def _fingerprinted(self, data: bytes, path: str) -> bytes:
+        """Records the code that the memory now vouches for, by which drift is judged."""
+        memory = parse(data, path).memory
+        if not memory.anchors or self.scope is not Scope.PROJECT:
+            return patch(data, {"fingerprint": None})
+        with closing(Code(self.workspace)) as code:
+            found = [code.now(anchor) for anchor in memory.anchors]
+        for anchor, fingerprint in zip(memory.anchors, found, strict=True):
+            if fingerprint == MISSING:
+                self.workspace.warn(f"the anchor {anchor} names nothing in the repository")
+        return patch(data, {"fingerprint": stamp(memory, found)})
 
     def _put(self, path: str, before: bytes | None, after: bytes, memory_id: str) -> Card:
         reading, _ = read_file(after, path, self.scope)

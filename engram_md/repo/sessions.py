@@ -20,6 +20,9 @@ class OpenSession(NamedTuple):
     started: float
     active: float
     goal: str = ""
+    entity: str = ""
+    """The id of the entity last asked about, for a pronoun to mean."""
+    entity_at: float = 0
 
 
 class Sessions:
@@ -53,10 +56,10 @@ class Sessions:
     def put(self, session: OpenSession) -> None:
         replace_file(self._path(session.id), json.dumps(session._asdict()).encode())
 
-    def touch(self, session_id: str, now: float) -> None:
-        for session in self.open(now):
-            if session.id == session_id:
-                self.put(session._replace(active=now))
+    def own(self, environ: Mapping[str, str], now: float) -> OpenSession | None:
+        """The caller's session, if it has one that was opened here."""
+        current = self.current(environ, now, lambda _: None)
+        return next((session for session in self.open(now) if session.id == current), None)
 
     def close(self, session_id: str) -> None:
         self._path(session_id).unlink(missing_ok=True)

@@ -16,6 +16,7 @@ from engram_md.workspace import Workspace
 
 if TYPE_CHECKING:
     from engram_md.index.corpus import Corpus
+    from engram_md.retrieval.drift import Drift
 
 # The most that each can move a score, as a share of relevance. Together they reorder near
 # ties, and cannot lift a poor match over a good one.
@@ -48,6 +49,8 @@ class Hit:
     retention: float = 1.0
     marks: tuple[str, ...] = ()
     """Warnings to show beside the memory."""
+    drift: "Drift | None" = None
+    """Of its anchored code, where the command looked."""
 
     @property
     def id(self) -> str:
@@ -91,6 +94,15 @@ def hits_of(workspace: Workspace, snapshot: Snapshot, cards: Sequence[Card]) -> 
     now = workspace.seconds()
     pairs = zip(cards, standings(workspace, cards), strict=True)
     return [Hit(snapshot.memory(card, now), retention=alive.retention) for card, alive in pairs]
+
+
+def marked(workspace: Workspace, hits: list[Hit]) -> list[Hit]:
+    """With drift found. A store without anchors never loads the code for that."""
+    if workspace.is_past or not any(hit.memory.anchors for hit in hits):
+        return hits
+    from engram_md.retrieval.drift import with_drift
+
+    return with_drift(workspace, hits)
 
 
 def find_hits(

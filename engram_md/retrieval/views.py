@@ -108,7 +108,8 @@ def as_json(hit: Hit, names: Iterable[str], query: str = "") -> Json:
         "relations": lambda: [{"relation": r.name, "target": r.target} for r in memory.relations],
     }
     values = {n: computed[n]() if n in computed else _plain(getattr(memory, n)) for n in names}
-    return values | ({"marks": list(hit.marks)} if hit.marks else {})
+    values |= {"marks": list(hit.marks)} if hit.marks else {}
+    return values | ({"drift": hit.drift.to_json()} if hit.drift and hit.drift.anchors else {})
 
 
 def checked_fields(names: Sequence[str]) -> Sequence[str]:

@@ -1,0 +1,1 @@
+"""The source code that memories are anchored to."""

@@ -1,0 +1,65 @@
+"""An anchor: a path, folder, glob or `path#symbol`, relative to the repository."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+
+class Anchor(NamedTuple):
+    path: str
+    symbol: str = ""
+
+    @property
+    def is_glob(self) -> bool:
+        return "*" in self.path or "?" in self.path
+
+    @property
+    def is_inside(self) -> bool:
+        return ".." not in self.path.split("/") and not re.match(r"[A-Za-z]:|~/", self.path)
+
+    def covers(self, file: str) -> bool:
+        """Whether the file is, or is inside, what this names. `*.py` means any Python file."""
+        if not self.is_glob:
+            return not self.path or file == self.path or file.startswith(self.path + "/")
+        pattern = self.path.split("/") if "/" in self.path else ["**", self.path]
+        return _matches(pattern, file.split("/"))
+
+    def closeness(self, file: str) -> float:
+        """1 for the file itself, less for a glob, less again for a folder, 0 if it is not covered."""
+        if not self.covers(file):
+            return 0
+        if file == self.path:
+            return 1
+        return 0.8 if self.is_glob else 0.7 - 0.02 * min(file.count("/", len(self.path)), 10)
+
+    def __str__(self) -> str:
+        return f"{self.path}#{self.symbol}" if self.symbol else self.path
+
+
+@lru_cache(maxsize=4096)
+def parse_anchor(text: str) -> Anchor:
+    """A leading slash is the top of the repository. Line numbers mean the whole file."""
+    path, _, symbol = text.strip().replace("\\", "/").partition("#")
+    if not symbol:
+        path, _, symbol = path.partition("::")
+    path = re.sub(r":\d+(-\d+)?$", "", path)
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    symbol = "" if re.fullmatch(r"L\d+(-L?\d+)?", symbol) else symbol
+    return Anchor("/".join(parts), symbol.replace("::", ".").removesuffix("()"))
+
+
+def _matches(pattern: list[str], parts: list[str]) -> bool:
+    """Part by part, so that no pattern can take exponential time."""
+    from fnmatch import fnmatchcase
+
+    reached = {0}
+    for piece in pattern:
+        if piece == "**":
+            reached = set(range(min(reached), len(parts) + 1))
+        else:
+            literal = piece.replace("[", "[[]")  # Brackets are file names in some frameworks.
+            reached = {n + 1 for n in reached if n < len(parts) and fnmatchcase(parts[n], literal)}
+        if not reached:
+            return False
+    # A pattern that ends in a plain name may name a folder.
+    return len(parts) in reached or not re.search(r"[*?]", pattern[-1])

@@ -1,0 +1,131 @@
+"""The repository's files as they are on disk, in a commit, or staged."""
+
+import hashlib
+import os
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from engram_md.code.anchors import Anchor
+from engram_md.errors import FormatError, GitError
+from engram_md.locate import STORE_NAME
+from engram_md.memory.document import decode_text
+from engram_md.repo.folder import Folder, contained
+from engram_md.repo.git import Repository
+from engram_md.repo.scan import stamp
+
+MAX_READ_BYTES = 16 << 20
+
+
+class Tree(ABC):
+    """Leaves out the store's own files: saving a memory changes no code."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.root = code_root(folder)
+        inside = folder.root.relative_to(self.root).as_posix()
+        self._store = "\0" if inside == "." else inside + "/"
+
+    @abstractmethod
+    def _all_files(self) -> list[str]: ...
+
+    @abstractmethod
+    def _read(self, paths: Sequence[str]) -> dict[str, bytes]: ...
+
+    @cached_property
+    def files(self) -> list[str]:
+        return sorted(name for name in self._all_files() if not name.startswith(self._store))
+
+    def covered(self, anchor: Anchor) -> list[str]:
+        return [name for name in self.files if anchor.covers(name)] if anchor.is_inside else []
+
+    def read(self, paths: Sequence[str]) -> dict[str, bytes]:
+        """Text comes as UTF-8 with Unix line ends, however it was checked out."""
+        return {path: _normalised(data) for path, data in self._read(paths).items()}
+
+    def version(self, path: str) -> object:
+        """Something cheap that differs whenever the file does, or None if there is no such thing."""
+        return None
+
+
+class WorkTree(Tree):
+    def __init__(self, folder: Folder) -> None:
+        super().__init__(folder)
+        self._repository = folder.repository
+
+    def covered(self, anchor: Anchor) -> list[str]:
+        """One plain file, the common case, needs no listing."""
+        if anchor.is_inside and not anchor.is_glob and self._file(anchor.path):
+            return [anchor.path]
+        return [name for name in super().covered(anchor) if self._file(name)]
+
+    def version(self, path: str) -> object:
+        with suppress(OSError):
+            return stamp((self.root / path).stat(), time.time_ns()) or None
+        return None
+
+    def _all_files(self) -> list[str]:
+        if self._repository:
+            with suppress(GitError):
+                return self._repository.files()
+        found = []
+        for folder, inner, names in os.walk(self.root):
+            inner[:] = [
+                n for n in inner if n[0] != "." and n not in ("node_modules", "__pycache__")
+            ]
+            found += [Path(folder, name).relative_to(self.root).as_posix() for name in names]
+        return found
+
+    def _read(self, paths: Sequence[str]) -> dict[str, bytes]:
+        contents = {}
+        for path in paths:
+            if file := self._file(path):
+                with suppress(OSError), file.open("rb") as stream:
+                    contents[path] = stream.read(MAX_READ_BYTES)
+        return contents
+
+    def _file(self, path: str) -> Path | None:
+        target = contained(self.root, self.root / path)
+        return target if target and os.path.isfile(target) else None
+
+
+class GitTree(Tree):
+    """From the blob of each path, as a commit or the staging area gives them."""
+
+    def __init__(self, folder: Folder, repository: Repository, blobs: Mapping[str, str]) -> None:
+        super().__init__(folder)
+        self._repository = repository
+        self._blobs = blobs
+
+    def version(self, path: str) -> object:
+        return self._blobs.get(path)
+
+    def _all_files(self) -> list[str]:
+        return list(self._blobs)
+
+    def _read(self, paths: Sequence[str]) -> dict[str, bytes]:
+        wanted = {path: self._blobs[path] for path in paths if path in self._blobs}
+        found = self._repository.blobs(wanted.values())
+        return {
+            path: found[blob][:MAX_READ_BYTES] for path, blob in wanted.items() if blob in found
+        }
+
+
+def code_root(folder: Folder) -> Path:
+    """What anchors are relative to: the repository, else the folder that holds `memories/`."""
+    if repository := folder.repository:
+        return repository.root
+    return folder.root.parent if folder.root.name == STORE_NAME else folder.root
+
+
+def short_digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode("utf-8", "replace")).hexdigest()[:8]
+
+
+def _normalised(data: bytes) -> bytes:
+    try:
+        return decode_text(data).encode()
+    except FormatError:
+        return data

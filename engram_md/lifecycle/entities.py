@@ -1,0 +1,110 @@
+"""Adds entities and relations."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from engram_md.errors import EngramError, UsageError
+from engram_md.index.cards import Card
+from engram_md.lifecycle import gate, links
+from engram_md.lifecycle.draft import Draft, check
+from engram_md.lifecycle.gate import Approval, Verdict, Written
+from engram_md.lifecycle.plan import Effect, Plan, Planner
+from engram_md.lifecycle.review import with_note
+from engram_md.lifecycle.revise import outcome
+from engram_md.memory.model import Relation, Status
+from engram_md.memory.secrets import mask
+from engram_md.retrieval.graph import ENTITY
+from engram_md.workspace import Workspace
+
+
+def ensure_entity(
+    planner: Planner, name: str, kind: str | None = None, aliases: Sequence[str] = ()
+) -> Card:
+    """The entity of that name or alias, created if there is none. New aliases are added to it."""
+    draft = Draft(title=name, aliases=list(aliases), extra={"kind": kind} if kind else {})
+    fields = check(draft, planner.now, planner.workspace.warn).fields
+    if not fields.get("title"):
+        raise UsageError("an entity needs a name")
+    if (card := _named(planner, fields["title"])) is None:
+        times = {"created": planner.now, "updated": planner.now}
+        card = planner.create({**fields, **times, "type": ENTITY, "session": planner.session}, "")
+        planner.note("stored", card, "created")
+        return card
+    known = {known.casefold() for known in (card.title, *card.aliases)}
+    added = [alias for alias in fields["aliases"] or () if alias.casefold() not in known]
+    kinds = {"kind": fields["kind"]} if kind else {}
+    planner.change(card, {"aliases": [*card.aliases, *added], **kinds})
+    return planner.find(card.id)
+
+
+def relate(planner: Planner, source: Card, relation: str, target: Card) -> bool:
+    """Says whether the edge is new."""
+    name = "_".join(re.findall(r"\w+", mask(relation).lower()))
+    if not name:
+        raise UsageError("a relation needs a name, such as 'uses' or 'depends_on'")
+    if source.id == target.id:
+        raise EngramError(f"{source.id} cannot be linked to itself")
+    if name == "supersedes":
+        return links.supersede(planner, target, source)
+    memory, target_id = planner.memory(source), planner.pin(target)
+    field, edge = ("depends_on", target_id) if name == "depends_on" else ("relations", None)
+    edges = [*getattr(memory, field), edge or Relation(name, target_id)]
+    return planner.change(source, {field: list(dict.fromkeys(edges))}, touch=False)
+
+
+def add_entity(
+    workspace: Workspace,
+    name: str,
+    kind: str | None,
+    aliases: Sequence[str],
+    description: str,
+    attributes: Mapping[str, str],
+    scope: str | None,
+    approval: Approval | None,
+) -> Written:
+    def make_plan(verdict: Verdict) -> Plan:
+        planner = Planner(workspace, scope)
+        is_new = _named(planner, name) is None
+        card = ensure_entity(planner, name, kind, aliases)
+        body = with_note(
+            _described(planner.memory(card).body, description, attributes), verdict.note
+        )
+        planner.change(card, {}, check(Draft(body), planner.now, workspace.warn).text)
+        done = "created" if is_new else "updated" if planner.planned else "unchanged"
+        verb = "Add" if is_new else "Update"
+        return planner.plan(f"{verb} entity: {card.title}", [planner.effect(done, card)])
+
+    return gate.submit(workspace, scope, make_plan, approval)
+
+
+def link(relation: str, target: str) -> Callable[[Planner, Card], Effect]:
+    def step(planner: Planner, source: Card) -> Effect:
+        other = planner.find(target)
+        is_new = relate(planner, source, relation, other)
+        return outcome(planner, source, is_new, "stored", f"{mask(relation)} {other.title}")
+
+    return step
+
+
+def _named(planner: Planner, name: str) -> Card | None:
+    wanted, now = " ".join(name.casefold().split()), planner.now.timestamp()
+    for card in (*planner.planned, *planner.snapshot.cards):
+        if (
+            (card.type, card.scope) == (ENTITY, planner.scope)
+            and wanted in (known.casefold() for known in (card.title, *card.aliases))
+            and planner.snapshot.status(card, now) is Status.ACTIVE
+        ):
+            return card
+    return None
+
+
+def _described(body: str, description: str, attributes: Mapping[str, str]) -> str:
+    """Attributes are bullets, so that people can read them and search can find them."""
+    if not description and not attributes:
+        return body
+    lines = body.split("\n")
+    bullets = [line for line in lines if line.startswith("- ")]
+    prose = description or "\n".join(line for line in lines if not line.startswith("- "))
+    by_name = {line[2:].partition(":")[0]: line for line in bullets}
+    by_name |= {name: f"- {name}: {value}" for name, value in attributes.items()}
+    return f"{prose.strip()}\n\n" + "\n".join(by_name.values())

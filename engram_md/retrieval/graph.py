@@ -1,0 +1,145 @@
+"""Memories as a graph: entities, relations, dependencies and citations."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from engram_md.index import analyzer
+from engram_md.index.cards import Card
+from engram_md.index.snapshot import Snapshot
+from engram_md.memory.model import STALE_TAG
+
+ENTITY = "entity"
+_MAX_NAME_WORDS = 6
+
+
+class Edge(NamedTuple):
+    source: Card
+    relation: str
+    """`depends_on`, `supersedes`, `cites`, or a relation's own name."""
+    target: Card
+
+
+class Graph:
+    """Edges stay within one store. Retired memories are in it too."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    @cached_property
+    def edges(self) -> list[Edge]:
+        return list(dict.fromkeys(e for card in self._snapshot.cards for e in self._from(card)))
+
+    def edges_of(self, card: Card) -> list[Edge]:
+        return self._by_card.get((card.scope, card.path), [])
+
+    def neighbours(self, card: Card) -> list[Card]:
+        """At either end of an edge."""
+        ends = (end for edge in self.edges_of(card) for end in (edge.source, edge.target))
+        return [end for end in dict.fromkeys(ends) if end.path != card.path]
+
+    def around(self, card: Card, depth: int) -> Iterator[tuple[Edge, Card, int]]:
+        """Each memory within `depth` edges, nearest first, with the edge that reached it."""
+        seen, frontier = {card.path}, [card]
+        for distance in range(1, depth + 1):
+            reached = []
+            for edge in (edge for near in frontier for edge in self.edges_of(near)):
+                for end in (edge.source, edge.target):
+                    if end.path not in seen:
+                        seen.add(end.path)
+                        reached.append(end)
+                        yield edge, end, distance
+            if not (frontier := reached):
+                return
+
+    def entities_named(self, text: str) -> list[Card]:
+        """The entities whose name or alias is in the text as whole words, in order."""
+        if not self._entities:
+            return []
+        words = _words(text)
+        spans = (
+            words[start : start + length]
+            for start in range(len(words))
+            for length in range(1, min(_MAX_NAME_WORDS, len(words) - start) + 1)
+        )
+        return list(dict.fromkeys(c for span in spans for c in self._entities.get(span, ())))
+
+    def hubs(self, now: float, count: int) -> list[tuple[Card, int]]:
+        """The active memories with the most edges, and how many."""
+        degrees = [(card, len(self.edges_of(card))) for card in self._snapshot.active(now)]
+        least = [pair for pair in degrees if pair[1] >= (1 if pair[0].type == ENTITY else 2)]
+        return sorted(least, key=lambda pair: -pair[1])[:count]
+
+    def resolve(self, scope: str, target: str) -> Card | None:
+        if card := self._snapshot.get(scope, target):
+            return card
+        return self._by_name.get((scope, _name(target).removesuffix(".md")))
+
+    def _from(self, card: Card) -> Iterator[Edge]:
+        named = [
+            *card.relations,
+            *(("depends_on", target) for target in card.depends_on),
+            *(("supersedes", target) for target in card.supersedes),
+            *(("cites", target) for target in card.links),
+        ]
+        for relation, target in named:
+            if (other := self.resolve(card.scope, target)) and other.path != card.path:
+                yield Edge(card, relation, other)
+        for successor in card.superseded_by:
+            if other := self.resolve(card.scope, successor):
+                yield Edge(other, "supersedes", card)
+
+    @cached_property
+    def _by_card(self) -> dict[tuple[str, str], list[Edge]]:
+        found = defaultdict(list)
+        for edge in self.edges:
+            for end in (edge.source, edge.target):
+                found[end.scope, end.path].append(edge)
+        return dict(found)
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], Card]:
+        """Where names clash, a path wins over a file name, a topic, an alias and a title."""
+        found: dict[tuple[str, str], Card] = {}
+        retired_first = sorted(self._snapshot.cards, key=lambda card: card.status == "active")
+        kinds: tuple[Callable[[Card], Sequence[str]], ...] = (
+            lambda card: [card.title.removeprefix(STALE_TAG)],
+            lambda card: card.aliases,
+            lambda card: [card.topic_key] if card.topic_key else [],
+            lambda card: [card.path[:-3].rpartition("/")[2]],
+            lambda card: [card.path[:-3]],
+        )
+        for names in kinds:
+            found |= {(c.scope, _name(n)): c for c in retired_first for n in names(c)}
+        return found
+
+    @cached_property
+    def _entities(self) -> dict[tuple[str, ...], list[Card]]:
+        found = defaultdict(list)
+        for card in self._snapshot.cards:
+            if card.type == ENTITY and card.status == "active":
+                for name in (card.title.removeprefix(STALE_TAG), *card.aliases):
+                    found[_words(name)].append(card)
+        return dict(found)
+
+
+def graph_of(snapshot: Snapshot) -> Graph:
+    return snapshot.memo("graph", lambda: Graph(snapshot))
+
+
+def resolve(snapshot: Snapshot, scope: str, target: str) -> Card | None:
+    """What a citation or `[[link]]` names: an id, path, file name, topic key, alias or title."""
+    return graph_of(snapshot).resolve(scope, target)
+
+
+def _name(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _words(text: str) -> tuple[str, ...]:
+    """Unspaced scripts go character by character, since a name there has no edges."""
+    found: list[str] = []
+    for word in analyzer.words(text):
+        found += list(word) if analyzer.is_unspaced(word) else [word.casefold()]
+    return tuple(found)
