@@ -1,0 +1,146 @@
+"""One future memory, as a source gives it. Every format is read into these."""
+
+import json
+import posixpath
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from engram_md.errors import FormatError
+from engram_md.importers.cleaning import normalised, without_secrets
+from engram_md.index.cards import digest
+from engram_md.memory.dates import parse_date
+from engram_md.memory.document import read_document
+from engram_md.memory.header import read_header
+from engram_md.memory.model import Memory, Value, canonical_type
+from engram_md.memory.parse import parse
+from engram_md.memory.patch import BOOKKEEPING, Fields, render
+from engram_md.memory.secrets import MASK, mask
+from engram_md.memory.text import printable
+
+ORIGIN = "imported_from"
+"""The field that says where a memory was in its source."""
+DIGESTS = "import_digest"
+"""The field that tells a later import whether the source, the memory or both have changed."""
+
+
+class Remark(NamedTuple):
+    """Why something in the source was skipped, or what to know about it."""
+
+    source: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Entry:
+    origin: str
+    """Its path within the source, and after `#` its place within that file."""
+    format: str
+    data: bytes
+    """A Markdown file that holds no secrets."""
+    memory: Memory
+    """What `data` says as it stands."""
+    header: Mapping[str, Value]
+    fields: Fields = field(default_factory=dict)
+    """What to set in `data`, so that it means here what it meant in its source."""
+    notes: tuple[str, ...] = ()
+    is_copy: bool = False
+    """From our own export: to be written as it is, at `memory.path`."""
+    is_excerpt: bool = False
+    """One of several with the same origin."""
+
+    @property
+    def file(self) -> str:
+        return self.memory.path
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.file)
+
+    @property
+    def stem(self) -> str:
+        return posixpath.splitext(posixpath.basename(self.file))[0]
+
+    @cached_property
+    def digest(self) -> str:
+        return meaning(self.data)
+
+    def get(self, name: str) -> Any:
+        """A field as the memory will have it."""
+        return self.fields[name] if name in self.fields else getattr(self.memory, name)
+
+    def text(self, key: str) -> str:
+        """A value of the source's header, if it is text."""
+        value = self.header.get(key)
+        return value.strip() if isinstance(value, str) else ""
+
+    def having(self, **fields: object) -> "Entry":
+        return replace(self, fields={**self.fields, **fields})
+
+    def defaulting(self, **fields: object) -> "Entry":
+        """With those of the fields that have a value and are not given yet."""
+        given = {*self.memory.stated, *self.fields}
+        return self.having(**{n: value for n, value in fields.items() if value and n not in given})
+
+    def adding(self, name: str, *items: object) -> "Entry":
+        """With more items in a list field."""
+        joined = list(dict.fromkeys([*(self.get(name) or ()), *items]))
+        return self.having(**{name: joined}) if items else self
+
+    def retyped(self, memory_type: str) -> "Entry":
+        """The type that the source gave stays, as `source_type`."""
+        own = self.text("type")
+        kept = {"source_type": own} if own and canonical_type(own) != memory_type else {}
+        return self.having(type=memory_type, **kept)
+
+    def noting(self, note: str) -> "Entry":
+        return replace(self, notes=(*self.notes, note))
+
+
+def from_markdown(path: str, data: bytes, format: str = "markdown") -> Entry:
+    """Raises FormatError for a file that cannot be a memory."""
+    plain = normalised(data)
+    clean = without_secrets(plain)
+    path = printable(mask(path))
+    parsed = parse(normalised(clean) if clean != plain else clean, path)
+    if not (parsed.memory.body.replace(MASK, "").strip() or parsed.header.entries):
+        raise FormatError("there is no text" + " once its secrets are removed" * (clean != plain))
+    data = "".join(parsed.document.lines).encode()
+    entry = Entry(path, format, data, parsed.memory, parsed.header.values)
+    if clean != plain:
+        entry = entry.noting(f"secrets were replaced with {MASK}")
+    unreadable = {problem.line for problem in parsed.problems}
+    for name, given in parsed.header.entries.items():
+        if given.line in unreadable and name not in parsed.memory.stated:
+            entry = entry.having(**{name: None, f"source_{name}": given.node.value})
+            entry = entry.noting(f"its {name} cannot be read, and is kept as source_{name}")
+    return entry
+
+
+def from_fields(path: str, place: str, fields: Fields, body: str, format: str) -> Entry:
+    """For a memory that is only a part of its file."""
+    entry = from_markdown(path, render(fields, body), format)
+    return replace(entry, origin=f"{entry.origin}#{printable(mask(place))}".removesuffix("#"))
+
+
+def meaning(data: bytes, *ignored: str) -> str:
+    """A digest of what a file says, which use, encoding and layout of the header do not move."""
+    document = read_document(data)
+    values = read_header(document).values
+    ignored = (*ignored, *BOOKKEEPING, DIGESTS)
+    said = {name: value for name, value in values.items() if name not in ignored}
+    return digest(json.dumps([said, document.body.strip()], sort_keys=True).encode()).hex()[:12]
+
+
+def first_date(*texts: object) -> datetime | None:
+    for text in texts:
+        with suppress(ValueError):
+            if isinstance(text, str):
+                return parse_date(text.strip())
+    return None

@@ -1,0 +1,134 @@
+"""Our own export: one JSON object for each memory, which carries the whole of its file."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from engram_md.errors import EngramError, FormatError
+from engram_md.importers.cleaning import without_secrets
+from engram_md.importers.entry import Entry, Remark
+from engram_md.index.cards import Card
+from engram_md.index.snapshot import Snapshot
+from engram_md.memory.dates import format_time
+from engram_md.memory.document import decode
+from engram_md.memory.fields import read_line
+from engram_md.memory.model import Scope
+from engram_md.memory.parse import parse
+from engram_md.memory.patch import patch
+from engram_md.memory.secrets import MASK, mask
+from engram_md.memory.text import counted, printable
+from engram_md.retrieval.filters import Filters, select
+from engram_md.retrieval.views import Json
+from engram_md.workspace import Workspace
+
+MARKER = "engram_md"
+FORMAT = 1
+_ENCODINGS = ("utf-8", "cp1252", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+# JSON allows these bare, but terminals obey some, and line readers break at others.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Exported:
+    records: tuple[Json, ...]
+    output: Path | None = None
+    """The file that was written, if one was named."""
+
+    @property
+    def lines(self) -> list[str]:
+        dumped = (json.dumps(record, ensure_ascii=False) for record in self.records)
+        return [_UNSAFE.sub(lambda c: f"\\u{ord(c[0]):04x}", line) for line in dumped]
+
+    @property
+    def text(self) -> str:
+        if self.output:
+            return f"Exported {counted(len(self.records), 'memory')} to {self.output}."
+        return "\n".join(self.lines)
+
+    def to_json(self) -> Json:
+        where = {"output": str(self.output)} if self.output else {"memories": self.records}
+        return {"exported": len(self.records), **where}
+
+
+def export(workspace: Workspace, filters: Filters, output: Path | None) -> Exported:
+    """One store at a time, so that personal memories never ride along with a project's."""
+    filters = replace(filters, all=True, scope=filters.scope or workspace.main.scope)
+    snapshot = workspace.snapshot()
+    cards = sorted(select(snapshot, filters, workspace.now()), key=lambda card: card.path)
+    included = {card.id for card in cards}
+    exported = Exported(tuple(_record(workspace, snapshot, c, included) for c in cards), output)
+    if output:
+        output.write_bytes("".join(f"{line}\n" for line in exported.lines).encode())
+    return exported
+
+
+def is_export(text: str) -> bool:
+    return text.lstrip().startswith("{") and bool(
+        re.search(rf'(?m)^\s*\{{(?!"exported").*"{MARKER}": ?\d', text[: 8 << 20])
+    )
+
+
+def read(path: str, text: str) -> Iterator[Entry | Remark]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                yield _entry(f"{path}:{number}", json.loads(line))
+            except FormatError as error:
+                yield Remark(f"{path}:{number}", str(error))
+            except (ValueError, RecursionError):
+                yield Remark(f"{path}:{number}", "not valid JSON; is the line cut short?")
+
+
+def _record(
+    workspace: Workspace, snapshot: Snapshot, card: Card, included: Collection[str]
+) -> Json:
+    memory = snapshot.memory(card, workspace.seconds())
+    try:
+        data = without_secrets(workspace.folder(card.scope).read(card.path) or b"")
+        # Retired only on the word of a memory that is left out, it would come back as active.
+        if not card.superseded_by and not all(i in included for i in memory.superseded_by):
+            data = patch(data, {"superseded_by": memory.superseded_by})
+    except FormatError as error:
+        raise EngramError(f"{card.path}:{error.line}: {error}; nothing was exported") from None
+    text, encoding, bom = decode(data)
+    return {
+        MARKER: FORMAT,
+        "id": card.id,
+        "path": mask(card.path),
+        "scope": card.scope,
+        "type": memory.type,
+        "title": memory.title,
+        "status": memory.status.value,
+        "tags": list(memory.tags),
+        "created": memory.created and format_time(memory.created),
+        "updated": memory.updated and format_time(memory.updated),
+        "markdown": text,
+        **({"encoding": encoding, "bom": bool(bom)} if bom or encoding != "utf-8" else {}),
+    }
+
+
+def _entry(origin: str, record: object) -> Entry:
+    if not isinstance(record, dict) or MARKER not in record:
+        raise FormatError("not a line of an engram-md export")
+    if record[MARKER] != FORMAT:
+        raise FormatError("written by a newer engram-md; upgrade to read it")
+    for key in ("id", "path", "markdown"):
+        if not isinstance(record.get(key), str):
+            raise FormatError(f"its '{key}' is missing, or is not text")
+    if (encoding := record.get("encoding", "utf-8")) not in _ENCODINGS:
+        raise FormatError(f"its encoding is not one of {', '.join(_ENCODINGS)}")
+    given = ("\ufeff" * bool(record.get("bom")) + record["markdown"]).encode(encoding, "replace")
+    data = without_secrets(given)
+    parsed = parse(data, printable(mask(record["path"])))
+    memory = parsed.memory
+    if "id" not in memory.stated:
+        memory = replace(memory, id=read_line(printable(mask(record["id"]))) or memory.id)
+    if record.get("scope") == Scope.GLOBAL:
+        memory = replace(memory, scope=Scope.GLOBAL)
+    notes = (f"secrets were replaced with {MASK}",) * (data != given)
+    header = parsed.header.values
+    return Entry(
+        printable(mask(origin)), "engram-md", data, memory, header, notes=notes, is_copy=True
+    )
