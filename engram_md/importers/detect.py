@@ -1,6 +1,7 @@
 """Tells the formats apart. It goes file by file, so one folder may hold several."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -15,7 +16,7 @@ from engram_md.importers import (
     notes,
 )
 from engram_md.importers.entry import Entry, Remark, from_markdown
-from engram_md.importers.files import MARKDOWN, File
+from engram_md.importers.files import JSON, MARKDOWN, File
 from engram_md.memory.document import decode_text
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import printable
@@ -48,7 +49,7 @@ def _is_json(file: File) -> bool:
     name = file.path.lower()
     if name.endswith(MARKDOWN):
         return False
-    return name.endswith(("json", "jsonl")) or decode_text(file.data).lstrip().startswith("{")
+    return name.endswith(JSON) or bool(re.match(r"\s*(\[\s*)?\{", decode_text(file.data)))
 
 
 def _read_json(file: File) -> Iterable[Entry | Remark]:
@@ -65,9 +66,10 @@ def _read_json(file: File) -> Iterable[Entry | Remark]:
         raise FormatError("the JSON nests too deep, or holds too long a number") from None
     if engram_json.is_export(content):
         return engram_json.read(file.path, content)
-    with suppress(TypeError, LookupError):  # What `export --json` prints.
-        if json_lines.MARKER in content["memories"][0]:
-            return json_lines.read(file.path, "\n".join(map(json.dumps, content["memories"])))
+    with suppress(TypeError, LookupError):  # What `export --json` or `jq --slurp` prints.
+        records = content if isinstance(content, list) else content["memories"]
+        if json_lines.MARKER in records[0]:
+            return json_lines.read(file.path, "\n".join(map(json.dumps, records)))
     raise FormatError("JSON, but not an export that engram-md knows")
 
 

@@ -79,7 +79,7 @@ def _session(rest: Row) -> tuple[Row, object]:
 
 
 def _observation(rest: Row) -> tuple[Row, object]:
-    own = str(rest.get("type", DEFAULT_TYPE))
+    own = str(rest.get("type", DEFAULT_TYPE)).strip().lower()
     if own not in _TYPES:
         rest.pop("type", None)
     fields = {

@@ -13,7 +13,7 @@ from engram_md.repo.folder import contained
 MAX_FILES = 100_000
 MAX_JSON_BYTES = 256 << 20
 MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
-_JSON = (".json", ".jsonl", ".ndjson")
+JSON = (".json", ".jsonl", ".ndjson")
 _DEPENDENCIES = ("node_modules", "site-packages", "__pycache__")
 
 
@@ -76,7 +76,7 @@ def _obstacle(child: Path, is_folder: bool, root: Path, store: Path) -> str | No
         return "the store itself"
     if is_folder:
         return "installed packages" if child.name in _DEPENDENCIES else None
-    return None if child.suffix.lower() in MARKDOWN + _JSON else "not Markdown"
+    return None if child.suffix.lower() in MARKDOWN + JSON else "not Markdown"
 
 
 def _read(path: str, file: Path) -> File | Remark:

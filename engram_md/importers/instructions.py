@@ -73,8 +73,9 @@ def _points(body: str) -> list[_Point]:
     headings: dict[str, str] = {}
     last: _Point | None = None
     found = blocks(body)
+    levels = [block.kind for block in found if block.is_heading]
     # A lone top heading only names the file.
-    has_title = sum(block.kind == "h1" for block in found) == 1
+    has_title = levels[:1] == ["h1"] and levels.count("h1") == 1
     for block in found:
         text = body[block.start : block.end].rstrip()
         if block.is_heading:

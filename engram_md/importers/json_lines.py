@@ -66,7 +66,7 @@ def export(workspace: Workspace, filters: Filters, output: Path | None) -> Expor
 
 def is_export(text: str) -> bool:
     return text.lstrip().startswith("{") and bool(
-        re.search(rf'(?m)^\s*\{{(?!"exported").*"{MARKER}": ?\d', text[: 8 << 20])
+        re.search(rf'(?m)^[ \t]*\{{(?!"exported").*"{MARKER}": ?\d', text[: 8 << 20])
     )
 
 

@@ -76,11 +76,12 @@ class Imported:
         for source, reason in self.skipped:
             by_reason[reason].append(source)
         for reason, sources in by_reason.items():
-            if len(sources) <= _NAMES_ON_A_LINE:
-                yield f"Skipped {', '.join(sources)}: {reason}"
+            names = [name + f" ({n:,} parts)" * (n > 1) for name, n in Counter(sources).items()]
+            if len(names) <= _NAMES_ON_A_LINE:
+                yield f"Skipped {', '.join(names)}: {reason}"
             else:
                 yield f"Skipped {len(sources):,} ({reason}):"
-                yield from (f"  {source}" for source in sources)
+                yield from (f"  {name}" for name in names)
 
     def _summary(self) -> Iterator[str]:
         counts = {**self.counts, "skipped": len(self.skipped)}

@@ -103,3 +103,8 @@ def test_bad_lines_are_named_and_the_rest_is_imported(project):
     report = project.json("import", "-", stdin=lines)
     assert report["created"] == 1
     assert [item["source"] for item in report["skipped"]] == [f"stdin:{n}" for n in (2, 3, 4, 5)]
+
+
+def test_an_export_gathered_into_one_array_is_read_too(project):
+    array = json.dumps([json.loads(line()), json.loads(line(id="b", path="b.md"))], indent=2)
+    assert project.json("import", "-", stdin=array)["created"] == 2
