@@ -10,16 +10,29 @@ from engram_md.repo.settings import Settings
 
 def embedder_settings(settings: Settings) -> object:
     """Equal for two sets of settings that choose the same embedder."""
+    if settings.embed_url:
+        return [value for name, value in vars(settings).items() if name.startswith("embed_")]
     return settings.model, settings.model_file
 
 
 def choose_embedder(
-    settings: Settings, environ: Mapping[str, str], warn: Callable[[str], None], insist: bool
+    settings: Settings,
+    environ: Mapping[str, str],
+    warn: Callable[[str], None],
+    insist: bool,
+    spend: Callable[[Mapping[str, int]], None] = lambda counts: None,
 ) -> Embedder | None:
-    """None means keywords only. `insist` tries a download again however lately one failed."""
-    if settings.model == "none":
-        return None
+    """None means keywords only. `insist` tries a download again however lately one failed.
+
+    `spend` is told of an endpoint's calls and tokens.
+    """
     try:
+        if settings.embed_url:
+            from engram_md.index.remote_embedder import RemoteEmbedder
+
+            return RemoteEmbedder(settings, spend)
+        if settings.model == "none":
+            return None
         files = find_model(settings, environ)
         return OnnxEmbedder(files or download_model(settings, environ, warn, insist))
     except ModelError as error:

@@ -54,6 +54,7 @@ def _read_half_lives(value: Any) -> dict[str, float]:
 
 
 _text = _typed(str, "text in quotes")
+_seconds = _number(float, 0.05, 3600)
 
 
 def _about(read: Callable[[Any], Any], help: str, personal: bool = False) -> dict[str, Any]:
@@ -90,6 +91,12 @@ class Settings:
         default=30,
         metadata=_about(_number(int, 1), "With no use for this long, nothing is marked decayed."),
     )
+    importance_floor: float = field(
+        default=0.3,
+        metadata=_about(
+            _number(float, 0, 1), "A save that the model scores under this is skipped."
+        ),
+    )
     model: str = field(
         default=DEFAULT_MODEL,
         metadata=_about(_text, "The ONNX embedder: a hub name, a folder, or `none`.", True),
@@ -97,6 +104,35 @@ class Settings:
     model_file: str = field(
         default="onnx/model_quantized.onnx",
         metadata=_about(_text, "The ONNX file within the model.", True),
+    )
+    llm_url: str = field(
+        default="",
+        repr=False,
+        metadata=_about(_text, "An OpenAI-compatible endpoint for the language model.", True),
+    )
+    llm_model: str = field(default="", metadata=_about(_text, "The model's name there.", True))
+    llm_key: str = field(default="", repr=False, metadata=_about(_text, "Its API key.", True))
+    llm_timeout: float = field(
+        default=30,
+        metadata=_about(_seconds, "Seconds to wait for one reply, retries included.", True),
+    )
+    llm_max_tokens: int = field(
+        default=2048, metadata=_about(_number(int, 16), "The most tokens in one reply.", True)
+    )
+    embed_url: str = field(
+        default="",
+        repr=False,
+        metadata=_about(_text, "An OpenAI-compatible endpoint to embed with, not `model`.", True),
+    )
+    embed_model: str = field(default="", metadata=_about(_text, "The embedder's name there.", True))
+    embed_key: str = field(default="", repr=False, metadata=_about(_text, "Its API key.", True))
+    embed_dimensions: int = field(
+        default=0,
+        metadata=_about(_number(int, 0, 8192), "The width of its vectors; 0 for its own.", True),
+    )
+    embed_timeout: float = field(
+        default=30,
+        metadata=_about(_seconds, "Seconds to wait for one batch of vectors.", True),
     )
 
     def gates(self, memory_type: str) -> bool:

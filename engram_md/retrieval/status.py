@@ -13,6 +13,26 @@ from engram_md.workspace import Workspace
 
 
 @dataclass(frozen=True)
+class EndpointUse:
+    """What this clone has spent at an endpoint. Tokens are as the server counted them."""
+
+    endpoint: str | None
+    model: str
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    failures: int
+
+    def __str__(self) -> str:
+        name = f"{self.model or 'the model'} at {self.endpoint}" if self.endpoint else "none"
+        tokens = f"{self.prompt_tokens:,} tokens in, {self.completion_tokens:,} out"
+        failures = f", {counted(self.failures, 'failure')}" if self.failures else ""
+        return name + (
+            f" ({counted(self.calls, 'call')}, {tokens}{failures})" if self.calls else ""
+        )
+
+
+@dataclass(frozen=True)
 class StoreStatus:
     store: Path
     memories: int
@@ -22,17 +42,21 @@ class StoreStatus:
     model: str
     model_ready: bool
     problems: list[Problem]
+    llm: EndpointUse
+    embeddings: EndpointUse
 
     @property
     def text(self) -> str:
         readiness = "" if self.model_ready else " (not on this machine; run 'engram-md index')"
+        local = "none: keywords only" if self.model == "none" else self.model + readiness
         rows = {
             "Store": str(self.store),
             "Memories": f"{self.memories:,}",
             "Status": _tally(self.by_status),
             "Types": _tally(self.by_type),
             "Scopes": _tally(self.by_scope) if Scope.GLOBAL in self.by_scope else "",
-            "Model": "none: keywords only" if self.model == "none" else self.model + readiness,
+            "Model": str(self.embeddings) if self.embeddings.endpoint else local,
+            "LLM": str(self.llm),
             "Problems": str(len(self.problems) or "none"),
         }
         lines = [f"{label:<10}{value}" for label, value in rows.items() if value]
@@ -40,7 +64,8 @@ class StoreStatus:
 
     def to_json(self) -> Json:
         problems = [problem._asdict() for problem in self.problems]
-        return {**vars(self), "store": str(self.store), "problems": problems}
+        endpoints = {"llm": vars(self.llm), "embeddings": vars(self.embeddings)}
+        return {**vars(self), "store": str(self.store), "problems": problems, **endpoints}
 
 
 @dataclass(frozen=True)
@@ -63,8 +88,9 @@ class IndexReport:
 
 def status(workspace: Workspace) -> StoreStatus:
     snapshot, now, settings = workspace.snapshot(), workspace.seconds(), workspace.settings()
+    counts = workspace.main.journal.counts()
     try:
-        is_ready = find_model(settings, workspace.caller.environ) is not None
+        is_ready = bool(settings.embed_url or find_model(settings, workspace.caller.environ))
     except ModelError:
         is_ready = False
     return StoreStatus(
@@ -73,9 +99,11 @@ def status(workspace: Workspace) -> StoreStatus:
         dict(Counter(str(snapshot.status(card, now)) for card in snapshot.cards).most_common()),
         dict(Counter(card.type for card in snapshot.cards).most_common()),
         dict(Counter(card.scope for card in snapshot.cards)),
-        settings.model,
+        settings.embed_model if settings.embed_url else settings.model,
         is_ready,
         [problem for problem in snapshot.problems(now) if problem.severity is Severity.ERROR],
+        _use("llm", settings.llm_url, settings.llm_model, counts),
+        _use("embed", settings.embed_url, settings.embed_model, counts),
     )
 
 
@@ -87,6 +115,14 @@ def build_index(workspace: Workspace, rebuild: bool) -> IndexReport:
     corpus = workspace.with_corpus(lambda corpus: corpus)
     embedded = index.embedded - before
     return IndexReport(len(corpus.snapshot.cards), corpus.row_total, embedded, bool(index.embedder))
+
+
+def _use(setting: str, url: str, model: str, counts: dict[str, int]) -> EndpointUse:
+    from engram_md.llm.endpoint import origin
+
+    names = ("calls", "prompt_tokens", "completion_tokens", "failures")
+    spent = (counts.get(f"{setting}_{name}", 0) for name in names)
+    return EndpointUse(origin(url) if url else None, model, *spent)
 
 
 def _tally(counts: dict[str, int]) -> str:

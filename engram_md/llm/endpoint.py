@@ -1,0 +1,171 @@
+"""Posts JSON to an OpenAI-compatible server, within one deadline for all attempts."""
+
+import json
+import threading
+import time
+import urllib.request
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.client import HTTPException
+from typing import Any, NamedTuple
+from urllib.parse import SplitResult, urlsplit
+
+from engram_md.errors import ModelError
+from engram_md.memory.secrets import MASK, mask
+from engram_md.memory.text import clip, one_line, printable
+
+ATTEMPTS = 3
+FIRST_PAUSE = 0.25
+MAX_REPLY_BYTES = 16 << 20
+_PASSING = (408, 429, 500, 502, 503, 504)
+_LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
+_SHORTEST_KEY = 8  # Local servers take any word as a key, and ordinary words are no secret.
+
+Spend = Callable[[Mapping[str, int]], None]
+"""Is told of calls, failures and tokens, by name."""
+
+
+class RefusedError(ModelError):
+    """The server is there, but will not take this request."""
+
+
+class _Reply(NamedTuple):
+    status: int
+    body: bytes
+    retry_after: str
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    setting: str
+    """How its settings begin: `llm` or `embed`."""
+    url: str = field(repr=False)
+    key: str = field(repr=False)
+    timeout: float
+    spend: Spend = field(default=lambda counts: None, repr=False)
+
+    def post(self, path: str, body: Mapping[str, object]) -> Any:
+        """The reply as parsed, or None if it is no JSON. Raises ModelError if there is none."""
+        request = self._request(path, body)
+        deadline = time.monotonic() + self.timeout
+        for attempt in range(1, ATTEMPTS + 1):
+            reply = self._exchange(request, deadline)
+            if reply.status == 200:
+                return self._counted(parsed(reply.body))
+            asked = int(reply.retry_after[:9]) if reply.retry_after.isdecimal() else 0
+            pause = max(asked, FIRST_PAUSE * 2 ** (attempt - 1))
+            is_last = attempt == ATTEMPTS or time.monotonic() + pause >= deadline
+            if is_last or reply.status not in _PASSING:
+                break
+            time.sleep(pause)
+        raise self._failure(reply)
+
+    def without_secrets(self, text: str) -> str:
+        key = self.key.strip()
+        return mask(text.replace(key, MASK) if len(key) >= _SHORTEST_KEY else text)
+
+    def _request(self, path: str, body: Mapping[str, object]) -> urllib.request.Request:
+        parts, key = _split(self.url), self.key.strip()
+        if parts is None:
+            raise ModelError(
+                f"{self.setting}_url must be an http or https address with no password in it, "
+                "such as http://localhost:11434/v1"
+            )
+        if not (key.isascii() and key.isprintable()):
+            raise ModelError(f"{self.setting}_key has a character that no key can have")
+        base = parts.path.rstrip("/").removesuffix(path) or "/v1"
+        headers = {"Content-Type": "application/json", "User-Agent": "engram-md"}
+        headers |= {"Authorization": f"Bearer {key}"} if key else {}
+        url = parts._replace(path=base + path, fragment="").geturl()
+        return urllib.request.Request(url, json.dumps(body).encode(), headers)
+
+    def _exchange(self, request: urllib.request.Request, deadline: float) -> _Reply:
+        """On a thread, because a socket's timeout bounds neither DNS nor a slow drip of bytes."""
+        outcome: Future[_Reply] = Future()
+
+        def work() -> None:
+            try:
+                outcome.set_result(_fetch(request, deadline))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        self.spend({f"{self.setting}_calls": 1})
+        threading.Thread(target=work, daemon=True).start()
+        try:
+            return outcome.result(max(deadline - time.monotonic(), 0))
+        except (OSError, HTTPException, ValueError) as error:
+            cause = getattr(error, "reason", error)
+            if isinstance(cause, TimeoutError):
+                problem = f"gave no answer in {self.timeout:g} s; raise {self.setting}_timeout"
+            else:
+                problem = f"cannot be used ({self._quoted(cause)}); check {self.setting}_url"
+            raise ModelError(f"{origin(self.url)} {problem}") from None
+
+    def _counted(self, reply: Any) -> Any:
+        usage = reply.get("usage") if isinstance(reply, dict) else None
+        for name in ("prompt_tokens", "completion_tokens") if isinstance(usage, dict) else ():
+            count = usage and usage.get(name)
+            if type(count) is int and 0 < count < 1 << 32:
+                self.spend({f"{self.setting}_{name}": count})
+        return reply
+
+    def _failure(self, reply: _Reply) -> ModelError:
+        said = f"{origin(self.url)} answered {reply.status}"
+        if reply.status in (401, 403):  # Their text often quotes a part of the key.
+            return ModelError(f"{said}; check {self.setting}_key")
+        if reply.status // 100 == 3:
+            return ModelError(f"{said}, a redirect, which is not followed; set {self.setting}_url")
+        with suppress(TypeError, KeyError):
+            error = parsed(reply.body)["error"]
+            said += f" ({self._quoted(error['message'] if isinstance(error, dict) else error)})"
+        if reply.status == 404:
+            return ModelError(f"{said}; check {self.setting}_url and {self.setting}_model")
+        return RefusedError(said) if reply.status in (400, 413, 422) else ModelError(said)
+
+    def _quoted(self, cause: object) -> str:
+        text = str(cause).replace(self.key.strip() or MASK, MASK)
+        return clip(one_line(printable(mask(text))), 160)
+
+
+def origin(url: str) -> str:
+    """The address as it may be shown: a path or a query can hold a key."""
+    parts = _split(url)
+    return f"{parts.scheme}://{parts.netloc}" if parts else "an invalid address"
+
+
+def parsed(text: str | bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _split(url: str) -> SplitResult | None:
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        is_plain = url.isascii() and len(url.split()) == 1 and "@" not in parts.netloc
+        if is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts
+    return None
+
+
+def _fetch(request: urllib.request.Request, deadline: float) -> _Reply:
+    # With no handler for redirects or errors, every status comes back as it is.
+    opener = urllib.request.OpenerDirector()
+    opener.add_handler(urllib.request.HTTPHandler())
+    opener.add_handler(urllib.request.HTTPSHandler())
+    if urlsplit(request.full_url).hostname not in _LOCAL_HOSTS:
+        opener.add_handler(urllib.request.ProxyHandler())
+    # A proxy handler rewrites the request that it is given, which a retry would then repeat.
+    fresh = urllib.request.Request(request.full_url, request.data, dict(request.headers))
+    with opener.open(fresh, timeout=max(deadline - time.monotonic(), 0.01)) as response:
+        body = bytearray()
+        while piece := response.read1(1 << 16):
+            body += piece
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            if len(body) > MAX_REPLY_BYTES:
+                raise ValueError("its reply is over the limit of 16 MiB")
+        return _Reply(response.status, bytes(body), response.headers.get("Retry-After", ""))
