@@ -1,0 +1,138 @@
+"""Asks a running server first. It imports only what the interpreter has loaded anyway.
+
+Each server of a store keeps a file named `KEY-PID` in a folder private to the user. It is a Unix
+socket, or on Windows a note of a loopback port and two secrets.
+"""
+
+import _socket
+import marshal
+import os
+import sys
+import zlib
+
+from engram_md import __version__
+from engram_md.locate import named_store, nearest_store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+COMMANDS = (
+    "recall", "search", "show", "list", "status", "prime", "brief", "advise", "relevant", "graph",
+    "seance", "timeline",
+)  # fmt: skip
+"""Those that only read, and read nothing from stdin."""
+ACCEPT_SECONDS = 1.0
+"""How long a server may take to accept. One that is stopped or busy is then passed over."""
+SILENCE_SECONDS = 20.0
+"""A server that is working says so every few seconds, however long the answer takes."""
+MAX_MESSAGE_BYTES = 1 << 30
+HAS_UNIX_SOCKETS = hasattr(_socket, "AF_UNIX") and sys.platform != "win32"
+
+
+def version() -> str:
+    """Differs between releases, installations and Pythons."""
+    return (
+        f"{__version__} {sys.hexversion} {os.path.dirname(__file__)} {os.stat(__file__).st_mtime}"
+    )
+
+
+def folder(environ: "Mapping[str, str]") -> str:
+    if sys.platform == "win32":
+        return os.path.join(environ.get("LOCALAPPDATA", "."), "engram-md", "servers")
+    # Not TMPDIR: hosts start MCP servers without it, and a socket's path must be short.
+    return f"/tmp/engram-md-{os.getuid()}-servers"
+
+
+def is_private(path: str) -> bool:
+    found = os.lstat(path)
+    return sys.platform == "win32" or (found.st_uid == os.getuid() and not found.st_mode & 0o077)
+
+
+def key(store: str) -> str:
+    return f"{zlib.crc32(os.fsencode(os.path.realpath(store))):08x}"
+
+
+def send(connection: _socket.socket, message: object) -> None:
+    data = marshal.dumps(message)  # type: ignore[arg-type]
+    connection.sendall(len(data).to_bytes(4, "big") + data)
+
+
+def receive(connection: _socket.socket) -> "Any":
+    size = int.from_bytes(read_exactly(connection, 4), "big")
+    if size > MAX_MESSAGE_BYTES:
+        raise ConnectionError("the message is too large")
+    return marshal.loads(read_exactly(connection, size))
+
+
+def read_exactly(connection: _socket.socket, size: int) -> bytes:
+    data = bytearray()
+    while len(data) < size:
+        if not (piece := connection.recv(min(size - len(data), 1 << 20))):
+            raise ConnectionError("the other side has gone")
+        data += piece
+    return bytes(data)
+
+
+def ask(
+    arguments: list[str], cwd: str, environ: "Mapping[str, str]", terminals: tuple[bool, bool]
+) -> tuple[int, str, str] | None:
+    """The exit status, stdout and stderr. None means: do the work yourself."""
+    option, rest = None, arguments
+    if arguments[:1] == ["--store"] and len(arguments) > 2:
+        option, rest = arguments[1], arguments[2:]
+    elif arguments and arguments[0].startswith("--store="):
+        option, rest = arguments[0][len("--store=") :], arguments[1:]
+    if not rest or rest[0] not in COMMANDS or "--help" in rest or "-h" in rest:
+        return None
+    if environ.get("ENGRAM_MD_NO_SERVER"):
+        return None
+    try:
+        servers = folder(environ)
+        store = named_store(option, cwd, environ) or nearest_store(cwd)
+        names = os.listdir(servers) if store and is_private(servers) else []
+    except OSError:
+        return None
+    wanted = ("ENGRAM_MD_", "HF_", "XDG_", "GIT_INDEX_FILE", "NO_COLOR", "TERM")
+    passed = {name: value for name, value in environ.items() if name.startswith(wanted)}
+    request = (version(), option, arguments, cwd, passed, terminals)
+    prefix = key(store or "")
+    for name in names:
+        if name.startswith(prefix) and (answer := _ask_one(os.path.join(servers, name), request)):
+            return answer
+    return None
+
+
+def _ask_one(path: str, request: object) -> tuple[int, str, str] | None:
+    family = _socket.AF_UNIX if HAS_UNIX_SOCKETS else _socket.AF_INET
+    try:
+        connection = _socket.socket(family, _socket.SOCK_STREAM)
+    except OSError:  # A sandbox may forbid sockets.
+        return None
+    try:
+        connection.settimeout(ACCEPT_SECONDS)
+        connect(connection, path)
+        send(connection, request)
+        if receive(connection) != "accepted":
+            return None
+        connection.settimeout(SILENCE_SECONDS)
+        while (answer := receive(connection)) == "working":
+            pass
+        return answer  # type: ignore[no-any-return]
+    except (OSError, ValueError, EOFError):
+        return None
+    finally:
+        connection.close()
+
+
+def connect(connection: _socket.socket, path: str) -> None:
+    if HAS_UNIX_SOCKETS:
+        connection.connect(path)
+        return
+    with open(path, "rb") as file:
+        port, servers_secret, own_secret = file.read().split()
+    connection.connect(("127.0.0.1", int(port)))
+    if read_exactly(connection, len(servers_secret)) != servers_secret:
+        raise ConnectionError("another program has the port now")
+    connection.sendall(own_secret)
