@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from engram_md.lifecycle.draft import Draft as Draft
     from engram_md.lifecycle.gate import Approval as Approval
     from engram_md.lifecycle.gate import Written as Written
+    from engram_md.lifecycle.meetings import Meeting as Meeting
+    from engram_md.lifecycle.sessions import Summary as Summary
     from engram_md.memory.model import Memory as Memory
     from engram_md.memory.model import Scope as Scope
     from engram_md.memory.model import Status as Status
@@ -35,6 +37,8 @@ _MODULES = {
     "Draft": "lifecycle.draft",
     "Approval": "lifecycle.gate",
     "Written": "lifecycle.gate",
+    "Meeting": "lifecycle.meetings",
+    "Summary": "lifecycle.sessions",
     "Caller": "workspace",
     "Filters": "retrieval.filters",
     "Memory": "memory.model",

@@ -4,15 +4,17 @@ Everything above this module is a function of a Workspace.
 """
 
 import copy
+import functools
 import logging
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from engram_md.errors import EngramError, ModelError, NotFoundError, UsageError
 from engram_md.index.cards import Card, DamagedError
@@ -21,17 +23,19 @@ from engram_md.index.snapshot import Snapshot
 from engram_md.locate import named_store, nearest_store
 from engram_md.memory.dates import parse_date
 from engram_md.memory.model import Memory, Scope
-from engram_md.repo import places, settings
+from engram_md.repo import places
 from engram_md.repo.database import is_damage
 from engram_md.repo.folder import Folder, contained
 from engram_md.repo.git import find_repository
 from engram_md.repo.journal import Event, Use
+from engram_md.repo.settings import FILE_NAME, Settings, load_settings
 
 if TYPE_CHECKING:
     from engram_md.index.corpus import Corpus
     from engram_md.index.search_index import SearchIndex
 
 T = TypeVar("T")
+P = ParamSpec("P")
 NO_STORE = (
     "no memories/ folder here or above; create one with 'engram-md init', or name any folder "
     "of Markdown with --store DIR"
@@ -61,6 +65,8 @@ class _Shared:
         self.index_settings: object = None
         self.is_watching = False
         self.past: Snapshot | None = None
+        self.held: dict[object, Any] | None = None
+        """While an answer is being made: the snapshot and settings that it has looked up."""
 
 
 class Workspace:
@@ -106,13 +112,16 @@ class Workspace:
             raise NotFoundError(NO_STORE)
         return found
 
-    def settings(self, scope: str | None = None) -> settings.Settings:
+    def settings(self, scope: str | None = None) -> Settings:
         folder = self.folder(scope) if scope else self.main
-        team = folder.root / settings.FILE_NAME
+        return self._held(folder.scope, lambda: self._load_settings(folder))
+
+    def _load_settings(self, folder: Folder) -> Settings:
+        team = folder.root / FILE_NAME
         if team.is_symlink() and not contained(folder.boundary, team):
             raise EngramError(f"{team} is a link that leads outside the repository; replace it")
-        personal = places.user_folder("config", self.caller.environ) / settings.FILE_NAME
-        return settings.load_settings(team, personal, self.caller.environ, self.warn)
+        personal = places.user_folder("config", self.caller.environ) / FILE_NAME
+        return load_settings(team, personal, self.caller.environ, self.warn)
 
     def now(self) -> datetime:
         if not (text := self.caller.environ.get("ENGRAM_MD_NOW")):
@@ -137,9 +146,31 @@ class Workspace:
 
     def snapshot(self, quiet: bool = False) -> Snapshot:
         """The files as they are now. Names what is wrong with any, unless `quiet`."""
+        return self._shared.past or self._held("snapshot", lambda: self._refresh(quiet))
+
+    @contextmanager
+    def one_moment(self) -> Iterator[None]:
+        """Within the block, the disk is looked at once, and other threads wait. For reads only."""
         shared = self._shared
-        if shared.past:
-            return shared.past
+        with shared.lock:
+            outer = shared.held
+            shared.held = {} if outer is None else outer
+            try:
+                yield
+            finally:
+                shared.held = outer
+
+    def _held(self, name: str, look: Callable[[], T]) -> T:
+        with self._shared.lock:
+            if (held := self._shared.held) is None:
+                return look()
+            if name not in held:
+                held[name] = look()
+            value: T = held[name]
+            return value
+
+    def _refresh(self, quiet: bool) -> Snapshot:
+        shared = self._shared
         with shared.lock:
             catalogs = self._catalogs()
             for catalog in catalogs:
@@ -227,7 +258,8 @@ class Workspace:
     def close(self) -> None:
         shared = self._shared
         with shared.lock:
-            for part in (*shared.catalogs.values(), *self.folders.values(), shared.index):
+            folders = () if self.is_past else self.folders.values()
+            for part in (*shared.catalogs.values(), *folders, shared.index):
                 if part:
                     part.close()
 
@@ -244,6 +276,19 @@ class Workspace:
             if shared.is_watching:
                 shared.catalogs[folder.scope].watch()
         return [shared.catalogs[folder.scope] for folder in present]
+
+
+def at_one_moment(
+    read: Callable[Concatenate[Workspace, P], T],
+) -> Callable[Concatenate[Workspace, P], T]:
+    """Makes a whole answer come from one look at the files."""
+
+    @functools.wraps(read)
+    def wrapper(workspace: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        with workspace.one_moment():
+            return read(workspace, *args, **kwargs)
+
+    return wrapper
 
 
 def find_store(path: str | os.PathLike[str] | None, caller: Caller) -> Path | None:

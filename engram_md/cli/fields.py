@@ -7,26 +7,15 @@ from typing import Any
 import click
 
 from engram_md.cli import options
+from engram_md.cli.options import many
 from engram_md.errors import UsageError
 from engram_md.lifecycle.draft import Draft
-from engram_md.memory.fields import read_list
 
 _NAMES = [field.name for field in fields(Draft) if field.name not in ("text", "extra")]
 
 
 def _one(flag: str, metavar: str, help: str) -> options.Decorator:
     return click.option(flag, metavar=metavar, help=help)
-
-
-def _many(name: str, flags: str, metavar: str, help: str, split: bool = True) -> options.Decorator:
-    def gather(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Any:
-        if not given:
-            return None
-        return [item for text in given for item in (read_list(text) if split else [text]) if item]
-
-    return click.option(
-        *flags.split(), name, metavar=metavar, multiple=True, callback=gather, help=help
-    )
 
 
 _flags = options.together(
@@ -42,20 +31,20 @@ _flags = options.together(
         "--priority", type=click.IntRange(1, 10), metavar="1-10", help="Importance in tenths."
     ),
     _one("--confidence", "0-1", "How sure it is."),
-    _many("tags", "--tag --tags", "TAG", "Repeatable, or separated by commas, as are all lists."),
-    _many("aliases", "--alias", "NAME", "Another name for its subject."),
-    _many("roles", "--role", "ROLE", "Who it is for."),
+    many("tags", "--tag --tags", "TAG", "Repeatable, or separated by commas, as are all lists."),
+    many("aliases", "--alias", "NAME", "Another name for its subject."),
+    many("roles", "--role", "ROLE", "Who it is for."),
     _one("--namespace", "NAME", "A part of the store."),
     _one("--session", "ID", "The session that it belongs to."),
     _one("--level", "TEXT", "A grouping of your own, such as core or advanced."),
     click.option("--pinned/--no-pinned", default=None, help="Never decays."),
-    _many("depends_on", "--depends-on", "ID", "A memory that it builds on."),
-    _many("relations", "--relation", "NAME:ID", "An edge to another memory."),
-    _many("anchors", "--anchor", "PATH", "Its code: a path, folder, glob or path#symbol.", False),
+    many("depends_on", "--depends-on", "ID", "A memory that it builds on."),
+    many("relations", "--relation", "NAME:ID", "An edge to another memory."),
+    many("anchors", "--anchor", "PATH", "Its code: a path, folder, glob or path#symbol.", False),
     _one("--contract", "TEXT", "The interface of that code."),
-    _many("check", "--check", "REGEX", "A pattern that the code must not match.", False),
-    _many("prs", "--pr", "REF", "A pull request."),
-    _many("supersedes", "--supersedes", "ID", "A memory that it retires."),
+    many("check", "--check", "REGEX", "A pattern that the code must not match.", False),
+    many("prs", "--pr", "REF", "A pull request."),
+    many("supersedes", "--supersedes", "ID", "A memory that it retires."),
     _one("--expires", "WHEN", "2h, 7d or a date."),
 )  # fmt: skip
 

@@ -20,11 +20,10 @@ commit = click.option(
 )
 
 
-def writes(command: options.Command) -> options.Command:
-    """As `options.reports`, and also passes `scope` and `approval`."""
+def approves(command: options.Command) -> options.Command:
+    """As `options.reports`, and also passes `approval`."""
 
     @options.together(
-        options.scope("The store to write to."),
         click.option("--yes", "-y", is_flag=True, help="Write without asking or proposing."),
         commit,
         click.option("--dry-run", is_flag=True, help="Show the change and write nothing."),
@@ -38,6 +37,10 @@ def writes(command: options.Command) -> options.Command:
         return command(run, approval=Approval(yes, asker, commit, dry_run), **arguments)
 
     return wrapper
+
+
+writes = options.together(options.scope("The store to write to."), approves)
+"""As `approves`, and also passes `scope`."""
 
 
 def has_terminal() -> bool:

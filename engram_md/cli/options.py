@@ -10,6 +10,7 @@ import click
 
 from engram_md.cli.invocation import Invocation
 from engram_md.errors import EngramError, FormatError, UsageError
+from engram_md.memory.fields import read_list
 from engram_md.memory.model import Scope, Status
 from engram_md.memory.retention import TYPES
 from engram_md.retrieval.filters import Filters
@@ -53,15 +54,32 @@ def memory_id(name: str = "reference", metavar: str = "ID") -> Decorator:
     return click.argument(name, metavar=metavar, shell_complete=complete_id)
 
 
-def words(name: str, required: bool = True) -> Decorator:
+def words(label: str, required: bool = True, name: str | None = None) -> Decorator:
     """Free text, which needs no quotes around it."""
-    shown = name.upper() if required else f"[{name.upper()}]"
+    shown = label.upper() if required else f"[{label.upper()}]"
     return click.argument(
-        name, nargs=-1, required=required, metavar=shown, callback=lambda _, __, v: " ".join(v)
+        name or label,
+        nargs=-1,
+        required=required,
+        metavar=shown,
+        callback=lambda _, __, v: " ".join(v),
     )
 
 
-def limit(default: int | None) -> Decorator:
+def many(name: str, flags: str, metavar: str, help: str, split: bool = True) -> Decorator:
+    """A repeatable flag, whose values may also be separated by commas. None if not given."""
+
+    def gather(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Any:
+        if not given:
+            return None
+        return [item for text in given for item in (read_list(text) if split else [text]) if item]
+
+    return click.option(
+        *flags.split(), name, metavar=metavar, multiple=True, callback=gather, help=help
+    )
+
+
+def limit(default: int | None, help: str = "The most memories to give.") -> Decorator:
     return click.option(
         "--limit",
         "-n",
@@ -69,7 +87,7 @@ def limit(default: int | None) -> Decorator:
         metavar="N",
         default=default,
         show_default=True,
-        help="The most memories to give.",
+        help=help,
     )
 
 
@@ -91,6 +109,29 @@ def scope(help: str) -> Decorator:
 touch = click.option(
     "--no-touch", "touch", is_flag=True, flag_value=False, default=True, help="Record no use."
 )
+
+
+depth = click.option(
+    "--depth", type=click.IntRange(0), metavar="N", default=1, help="How many links to follow."
+)
+
+
+def as_of(command: Command) -> Command:
+    """Adds `--as-of`, and points the Invocation's store at that time. Goes below `reports`."""
+
+    @click.option("--as-of", "when", metavar="DATE|REV", help="As git had the store then.")
+    @functools.wraps(command)
+    def wrapper(run: Invocation, /, when: str | None, **arguments: Any) -> Any:
+        if not when:
+            return command(run, **arguments)
+        present = run.store
+        try:
+            with present.as_of(when) as run.store:
+                return command(run, **arguments)
+        finally:
+            run.store = present
+
+    return wrapper
 
 
 def filters(command: Command) -> Command:

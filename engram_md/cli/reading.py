@@ -20,6 +20,7 @@ _view = options.together(
 @options.touch
 @options.filters
 @options.reports
+@options.as_of
 def recall(
     run: Invocation, query: str, budget: int, limit: int | None, touch: bool, filters: Filters
 ) -> None:
@@ -43,6 +44,7 @@ def recall(
 @click.option("--explain", is_flag=True, help="Show the parts of each score.")
 @options.filters
 @options.reports
+@options.as_of
 def search(
     run: Invocation,
     query: str,
@@ -70,6 +72,7 @@ def search(
 @click.option("--full", is_flag=True, help="Print every field and the whole text.")
 @options.touch
 @options.reports
+@options.as_of
 def show(run: Invocation, reference: str, full: bool, touch: bool) -> None:
     """Give a memory's summary and key facts.
 

@@ -24,8 +24,12 @@ class Anchor(NamedTuple):
         pattern = self.path.split("/") if "/" in self.path else ["**", self.path]
         return _matches(pattern, file.split("/"))
 
+    def touches(self, path: str) -> bool:
+        """As `covers`, where the path may be a folder that holds what this names."""
+        return self.covers(path) or not path or self.path.startswith(path + "/")
+
     def closeness(self, file: str) -> float:
-        """1 for the file itself, less for a glob, less again for a folder, 0 if it is not covered."""
+        """1 for the file itself, less for a glob, less again for a folder, else 0."""
         if not self.covers(file):
             return 0
         if file == self.path:

@@ -60,9 +60,10 @@ class Fingerprints:
         except (sqlite3.Error, ValueError, EOFError, TypeError):
             self._database.discard()
         value = answer()
+        stored: Any = value
         with suppress(sqlite3.Error), self._database.transaction() as connection:
             row = connection.execute(
-                "REPLACE INTO answers VALUES (?,?)", (key, marshal.dumps(value))
+                "REPLACE INTO answers VALUES (?,?)", (key, marshal.dumps(stored))
             )
             oldest = (row.lastrowid or 0) - _ANSWERS_KEPT
             connection.execute("DELETE FROM answers WHERE rowid < ?", [oldest])
@@ -95,10 +96,7 @@ def stamped(memory: Memory) -> list[str] | None:
 
 
 def _fingerprint(tree: Tree, anchor: Anchor, files: Sequence[str]) -> str:
-    digests: list[object] = []
-    for start in range(0, len(files), 200):  # So that a large folder is never in memory at once.
-        for path, source in tree.read(files[start : start + 200]).items():
-            digests += _digests(path, source, anchor.symbol)
+    digests = [d for path, text in tree.each(files) for d in _digests(path, text, anchor.symbol)]
     return short_digest(digests) if digests else MISSING
 
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from engram_md.repo.git import Repository
 from engram_md.repo.scan import stamp
 
 MAX_READ_BYTES = 16 << 20
+_BATCH = 200
 
 
 class Tree(ABC):
@@ -36,7 +37,10 @@ class Tree(ABC):
 
     @cached_property
     def files(self) -> list[str]:
-        return sorted(name for name in self._all_files() if not name.startswith(self._store))
+        return sorted(name for name in self._all_files() if not self.is_memory(name))
+
+    def is_memory(self, path: str) -> bool:
+        return path.startswith(self._store)
 
     def covered(self, anchor: Anchor) -> list[str]:
         return [name for name in self.files if anchor.covers(name)] if anchor.is_inside else []
@@ -45,8 +49,13 @@ class Tree(ABC):
         """Text comes as UTF-8 with Unix line ends, however it was checked out."""
         return {path: _normalised(data) for path, data in self._read(paths).items()}
 
+    def each(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """As `read`, without holding a large folder in memory at once."""
+        for start in range(0, len(paths), _BATCH):
+            yield from self.read(paths[start : start + _BATCH]).items()
+
     def version(self, path: str) -> object:
-        """Something cheap that differs whenever the file does, or None if there is no such thing."""
+        """Something cheap that differs whenever the file does, if there is such a thing."""
         return None
 
 
@@ -111,6 +120,15 @@ class GitTree(Tree):
         return {
             path: found[blob][:MAX_READ_BYTES] for path, blob in wanted.items() if blob in found
         }
+
+
+def staged_blobs(repository: Repository, index: Path | None) -> dict[str, str]:
+    """The blob of each file that the next commit would add or change."""
+    is_ours = index is not None and index.resolve().is_relative_to(repository.git_dir)
+    env = {"GIT_INDEX_FILE": str(index)} if is_ours else {}
+    options = ("--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=d")
+    parts = os.fsdecode(repository.run("diff", *options, env=env)).split("\0")
+    return {path: about.split()[3] for about, path in zip(parts[::2], parts[1::2], strict=False)}
 
 
 def code_root(folder: Folder) -> Path:

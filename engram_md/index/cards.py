@@ -51,6 +51,7 @@ class Card(NamedTuple):
     confidence: float
     access_count: int
     pinned: bool
+    has_check: bool
     tags: tuple[str, ...]
     roles: tuple[str, ...]
     aliases: tuple[str, ...]
@@ -64,6 +65,10 @@ class Card(NamedTuple):
     @property
     def date(self) -> float | None:
         return self.updated or self.created
+
+
+LAYOUT = f"{zlib.crc32(repr((Card._fields, _FIELDS)).encode()):08x}"
+"""Changes with the fields of either form, so that an older index is never misread."""
 
 
 class Reading(NamedTuple):
@@ -141,6 +146,7 @@ def _card(memory: Memory, file_digest: bytes) -> Card:
     values = _builtins(memory)
     values |= {
         "has_id": "id" in memory.stated,
+        "has_check": bool(memory.check),
         "digest": file_digest,
         "text_digest": text_digest(memory.body),
         "index_key": index_key(searched_texts(memory)),

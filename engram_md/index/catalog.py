@@ -24,7 +24,8 @@ from engram_md.repo.watch import Watcher, watch
 Progress = Callable[[str, int, int], None]
 """Told what is being done, how much is done, and how much there is."""
 
-STATE_NAME = f"index-{VERSION}-py{sys.version_info.minor}"  # Marshal differs between Pythons.
+# Marshal's format differs between Pythons.
+STATE_NAME = f"index-{VERSION}-{cards.LAYOUT}-py{sys.version_info.minor}"
 _BATCH = 500
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp INTEGER, reading BLOB);

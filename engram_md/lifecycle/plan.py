@@ -68,6 +68,8 @@ class Planner:
     """
 
     def __init__(self, workspace: Workspace, scope: str | None = None) -> None:
+        if workspace.is_past:
+            raise EngramError("a store opened as of an earlier time cannot be changed")
         self.workspace = workspace
         self.folder = workspace.folder(scope)
         self.scope = self.folder.scope

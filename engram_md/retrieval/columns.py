@@ -39,6 +39,17 @@ class Columns:
     def updated(self) -> Floats:
         return np.array([card.updated for card in self._cards], float)
 
+    @cached_property
+    def _positions(self) -> dict[tuple[str, str], int]:
+        return {(card.scope, card.path): n for n, card in enumerate(self._cards)}
+
+    def marking(self, cards: Sequence[Card]) -> Floats:
+        """1 for each of those cards, else 0."""
+        marks = np.zeros(len(self._cards), np.float32)
+        found = (self._positions.get((card.scope, card.path)) for card in cards)
+        marks[[position for position in found if position is not None]] = 1
+        return marks
+
     def nearness(self, periods: Sequence[Period]) -> Floats:
         """1 for a memory made or updated within a period, less just after one, else 0."""
         near = np.zeros(len(self.created), np.float32)

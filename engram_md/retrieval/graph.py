@@ -53,6 +53,10 @@ class Graph:
             if not (frontier := reached):
                 return
 
+    @property
+    def has_entities(self) -> bool:
+        return bool(self._entities)
+
     def entities_named(self, text: str) -> list[Card]:
         """The entities whose name or alias is in the text as whole words, in order."""
         if not self._entities:

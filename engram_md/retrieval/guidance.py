@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from engram_md.index import analyzer
+from engram_md.index.cards import Card
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import clip
 from engram_md.retrieval.filters import Filters, select
+from engram_md.retrieval.graph import graph_of
 from engram_md.retrieval.query import Query
 from engram_md.retrieval.views import Json
 from engram_md.workspace import Workspace
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 _WORDS = 10
 _TAGS = 8
 _DECISIONS = 3
+_HUBS = 3
 _SPELLING_LIKENESS = 0.78
 
 
@@ -30,6 +33,8 @@ class Guidance:
     """A word of the store for each word of the query that may be misspelt."""
     recent_decisions: dict[str, str]
     """Titles by id."""
+    hubs: dict[str, str]
+    """Titles by id of the memories with the most links."""
     filters: str
 
     @property
@@ -39,31 +44,39 @@ class Guidance:
             "Did you mean": list(self.suggestions.values()),
             "Memories with each word": [f"{w} {n}" for w, n in self.word_hits.items()],
             "Top tags": [f"{tag} {n}" for tag, n in self.top_tags.items()],
+            "Most linked": [f"{i} {title}" for i, title in self.hubs.items()],
             "Recent decisions": [f"{i} {title}" for i, title in self.recent_decisions.items()],
         }
         found = [f"{label}: {', '.join(items)}" for label, items in lines.items() if items]
         return "\n".join(["No relevant memories.", *found])
 
     def to_json(self) -> Json:
-        decisions = [{"id": i, "title": title} for i, title in self.recent_decisions.items()]
-        return {**vars(self), "recent_decisions": decisions}
+        titled = {"recent_decisions": self.recent_decisions, "hubs": self.hubs}
+        return vars(self) | {
+            name: [{"id": memory_id, "title": title} for memory_id, title in titles.items()]
+            for name, titles in titled.items()
+        }
 
 
 def guide(workspace: Workspace, query: Query) -> Guidance:
     snapshot, now = workspace.snapshot(), workspace.now()
 
-    def overview() -> tuple[dict[str, int], dict[str, str]]:
+    def overview() -> tuple[dict[str, int], dict[str, str], dict[str, str]]:
         active = select(snapshot, Filters(), now)
         tags = Counter(tag for card in active for tag in card.tags)
         newest = [card for card in active if card.type == "decision"][:_DECISIONS]
-        titles = {c.id: clip(snapshot.memory(c, now.timestamp()).title, 60) for c in newest}
-        return dict(tags.most_common(_TAGS)), titles
+        hubs = [card for card, _ in graph_of(snapshot).hubs(now.timestamp(), _HUBS)]
+        return dict(tags.most_common(_TAGS)), _titles(newest), _titles(hubs)
 
-    tags, decisions = snapshot.memo(("overview", snapshot.era(now.timestamp())), overview)
+    tags, decisions, hubs = snapshot.memo(("overview", snapshot.era(now.timestamp())), overview)
     words = [word for word in analyzer.words(mask(query.text)) if analyzer.word_terms(word)]
     words = [word[: analyzer.MAX_TERM] for word in dict.fromkeys(words)][:_WORDS]
     hits, spellings = workspace.with_corpus(lambda c: _about(c, words)) if words else ({}, {})
-    return Guidance(tags, hits, spellings, decisions, str(query.filters))
+    return Guidance(tags, hits, spellings, decisions, hubs, str(query.filters))
+
+
+def _titles(cards: list[Card]) -> dict[str, str]:
+    return {card.id: clip(card.title, 60) for card in cards}
 
 
 def _about(corpus: "Corpus", words: list[str]) -> tuple[dict[str, int], dict[str, str]]:

@@ -17,6 +17,10 @@ class Item(NamedTuple):
     """Ever longer forms, for when the first did not fit and room is left at the end."""
     section: str = ""
     """A heading, written once above the items that share it."""
+    place: int = 0
+    """Items are printed in this order, where it differs from that of merit."""
+    can_clip: bool = True
+    """Whether the best item may be cut short when no form of it fits."""
 
 
 @dataclass(frozen=True)
@@ -30,19 +34,28 @@ class Packed:
     omitted: int
 
 
-def pack(items: Sequence[Item], budget: int, separator: str = "\n\n", empty: str = "") -> Packed:
-    """Items are given best first. `empty` is the text for when there are none."""
+def pack(
+    items: Sequence[Item],
+    budget: int,
+    separator: str = "\n\n",
+    empty: str = "",
+    unlisted: int = 0,
+    note_lead: str = "",
+) -> Packed:
+    """Items are given best first. `empty` is the text for when there are none. `unlisted` more
+    were left out by the caller, and `note_lead` goes before the line that counts the omitted."""
     if budget < 1:
         raise UsageError("the budget must be at least 1 token")
     if not items:
         return _packed(clip_tokens(empty, budget - 1), budget, {}, 0)
-    chosen = _choose(items, budget)
-    if len(chosen) < len(items):
-        chosen = _choose(items, budget - count_tokens(_notes(len(items))[0]) - 1)
+    total = len(items) + unlisted
+    room = budget - count_tokens(_notes(total, note_lead)[0]) - 1
+    chosen = _choose(items, budget, all_or_none=True) if not unlisted else {}
+    chosen = chosen or _choose(items, room)
     while True:
-        omitted = len(items) - len(chosen)
+        omitted = total - len(chosen)
         blocks = _arranged(items, chosen, separator)
-        notes = _notes(omitted)[: 1 if chosen else None] if omitted else [""]
+        notes = _notes(omitted, note_lead)[: 1 if chosen else None] if omitted else [""]
         for note in notes:
             packed = _packed(separator.join(filter(None, [blocks, note])), budget, chosen, omitted)
             if packed.tokens <= budget:
@@ -50,27 +63,29 @@ def pack(items: Sequence[Item], budget: int, separator: str = "\n\n", empty: str
         chosen.popitem()  # Joining made the text dearer than its parts. This is rare.
 
 
-def _notes(omitted: int) -> list[str]:
-    return [f"({omitted} more omitted)", f"+{omitted}", ""]
+def _notes(omitted: int, lead: str) -> list[str]:
+    return [f"{lead}({omitted} more omitted)", f"{lead}+{omitted}", ""]
 
 
 def _packed(text: str, budget: int, chosen: dict[int, str], omitted: int) -> Packed:
     return Packed(text, count_tokens(text + "\n") if text else 0, budget, chosen, omitted)
 
 
-def _choose(items: Sequence[Item], room: int) -> dict[int, str]:
+def _choose(items: Sequence[Item], room: int, all_or_none: bool = False) -> dict[int, str]:
     chosen: dict[int, str] = {}
     sections = {""}
     for position, item in enumerate(items):
         heading = 0 if item.section in sections else count_tokens(item.section) + 1
         left = room - heading - 1
         form = next((form for form in item.forms if count_tokens(form, left) <= left), "")
-        if not form and not chosen and left >= _LEAST_CLIPPED:
+        if not form and not chosen and item.can_clip and left >= _LEAST_CLIPPED:
             form = clip_tokens(item.forms[-1], left)
         if form:
             chosen[position] = form
             sections.add(item.section)
             room = left - count_tokens(form)
+        elif all_or_none:
+            return {}
     for position, form in chosen.items():
         if form != items[position].forms[0]:
             left = room + count_tokens(form)
@@ -83,7 +98,7 @@ def _choose(items: Sequence[Item], room: int) -> dict[int, str]:
 
 def _arranged(items: Sequence[Item], chosen: dict[int, str], separator: str) -> str:
     sections: dict[str, list[str]] = {}
-    for position, form in chosen.items():
+    for position, form in sorted(chosen.items(), key=lambda pair: items[pair[0]].place):
         sections.setdefault(items[position].section, []).append(form)
     return "\n\n".join(
         f"{heading}\n" * bool(heading) + separator.join(forms)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from engram_md.errors import UsageError
+from engram_md.index.cards import Card
 from engram_md.memory.text import one_line, printable
 from engram_md.retrieval.filters import Filters
 from engram_md.retrieval.periods import Period, named_periods
@@ -21,6 +22,12 @@ class Query:
     text: str
     filters: Filters
     periods: tuple[Period, ...] = ()
+    also: tuple[str, ...] = ()
+    """Other names for what it names."""
+    linked: tuple[Card, ...] = ()
+    """The entities that it names, and their neighbours."""
+    is_strict: bool = False
+    """Filters usually mean that weaker matches are wanted too. This says that they are not."""
 
 
 def parse_query(text: str, filters: Filters | None, now: datetime) -> Query:

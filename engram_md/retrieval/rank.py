@@ -25,6 +25,7 @@ MEANING = 0.35
 TOKENS = 1.0
 SUBJECT = 0.1
 DATE = 0.2
+ENTITY = 0.2
 NEIGHBOURS = {-2: 0.2, -1: 0.4, 1: 0.15, 2: 0.15}
 """The share of a memory's lead that goes to those around it: -1 is from the one before."""
 SESSION = 0.3
@@ -66,21 +67,28 @@ def rank(
     snapshot = corpus.snapshot
     columns = snapshot.memo("columns", lambda: Columns(snapshot.cards))
     allowed, allowed_rows = _allowed(corpus, query, now)
-    embedding = next(corpus.embedder.embed([query.text])) if corpus.embedder else None
-    scores = keyword_scores(corpus, dict.fromkeys(analyzer.terms(query.text)))
+    text = " ".join([query.text, *query.also])
+    embedding = next(corpus.embedder.embed([text])) if corpus.embedder else None
+    scores = keyword_scores(corpus, dict.fromkeys(analyzer.terms(text)))
     keywords = evidence.keyword_evidence(corpus, scores)
     dated = columns.nearness(query.periods) if query.periods else None
     bonus = None if dated is None else _by_row(corpus, dated) * DATE * 2
+    linked = columns.marking(query.linked) if query.linked else None
+    quick = keywords if linked is None else keywords + _by_row(corpus, linked) * ENTITY
     rows = evidence.shortlist(
-        corpus, embedding, keywords, bonus, allowed_rows, max(SHORTLIST, 2 * count)
+        corpus, embedding, quick, bonus, allowed_rows, max(SHORTLIST, 2 * count)
     )
     if not len(rows):
         return []
-    found = evidence.measure(corpus, query.text, embedding, rows)
+    found = evidence.measure(corpus, text, embedding, rows)
     measured = _by_memory(corpus, found, keywords, scores, allowed)
     parts = _weighed(measured, columns, dated)
+    if linked is not None:
+        parts["entity"] = ENTITY * linked[measured.cards]
     total = np.sum([*parts.values()], axis=0)
     keep = _relevant(measured, total, query) if only_relevant else np.ones(len(total), bool)
+    if linked is not None:
+        keep |= linked[measured.cards] > 0
     similarity = measured.meaning if embedding else measured.coverage
     order = [n for n in np.argsort(-total, kind="stable").tolist() if keep[n]][:count]
     listed = {name: values.tolist() for name, values in parts.items()}
@@ -182,7 +190,7 @@ def _relevant(measured: _Measured, total: Floats, query: Query) -> NDArray[np.bo
         | (measured.meaning >= ON_TOPIC_MEANING)
         | (measured.coverage >= ON_TOPIC_COVERAGE)
     )
-    if not strong.any() and not query.filters.narrows:
+    if not strong.any() and (query.is_strict or not query.filters.narrows):
         return strong
     plausible = strong | (measured.tokens >= FLOOR_TOKENS) | (measured.coverage > 0)
     return np.asarray(plausible & (total >= FLOOR_SHARE * total.max()))

@@ -1,23 +1,26 @@
 """`recall`: the best memories, packed under a hard budget."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from engram_md.memory.model import Status
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import clip
 from engram_md.repo.journal import Event
 from engram_md.retrieval import views
+from engram_md.retrieval.asking import understand
 from engram_md.retrieval.filters import Filters
+from engram_md.retrieval.graph import resolve
 from engram_md.retrieval.guidance import Guidance, guide
-from engram_md.retrieval.hits import Hit, find_hits
+from engram_md.retrieval.hits import Hit, find_hits, hits_of, marked
 from engram_md.retrieval.pack import Item, Packed, pack
-from engram_md.retrieval.query import parse_query
 from engram_md.retrieval.views import Json
-from engram_md.workspace import Workspace
+from engram_md.workspace import Workspace, at_one_moment
 
 _TOKENS_PER_CANDIDATE = 16  # A citation, a date and a few words.
 _LEAST_CANDIDATES = 20
 _MOST_CANDIDATES = 1000
+_LEADERS = 3
 
 
 @dataclass(frozen=True)
@@ -32,21 +35,23 @@ class Pack:
     shortened: frozenset[str] = frozenset()
     """Ids of the results that are given in part."""
     miss_guidance: Guidance | None = None
+    omitted: int = 0
+    """How many things were left out for want of room."""
 
-    @property
-    def omitted(self) -> int:
-        return len(self.left_out)
+    def sizes(self) -> Json:
+        missed = {"miss_guidance": self.miss_guidance.to_json()} if self.miss_guidance else {}
+        sizes = {"tokens": self.tokens, "budget": self.budget, "omitted": self.omitted}
+        return {"text": self.text, **sizes, **missed}
 
     def to_json(self) -> Json:
         results = [
             views.as_json(hit, (*views.LISTED, "score")) | {"whole": hit.id not in self.shortened}
             for hit in self.results
         ]
-        sizes = {"tokens": self.tokens, "budget": self.budget, "omitted": self.omitted}
-        missed = {"miss_guidance": self.miss_guidance.to_json()} if self.miss_guidance else {}
-        return {"results": results, "text": self.text, **sizes, **missed}
+        return {"results": results, **self.sizes()}
 
 
+@at_one_moment
 def recall(
     workspace: Workspace,
     text: str,
@@ -55,36 +60,78 @@ def recall(
     filters: Filters | None,
     limit: int | None = None,
 ) -> Pack:
-    query = parse_query(text, filters, workspace.now())
+    query = understand(workspace, text, filters)
     count = min(max(budget // _TOKENS_PER_CANDIDATE, _LEAST_CANDIDATES), _MOST_CANDIDATES)
-    hits = find_hits(workspace, query, min(count, limit or count))
-    guidance = None if hits else guide(workspace, query)
-    items = [views.item(hit) for hit in hits]
-    packed = pack(items, budget, empty=guidance.text if guidance else "")
-    result = to_pack(hits, items, packed, guidance)
+    hits = marked(workspace, find_hits(workspace, query, min(count, limit or count)))
+    result = _packed(hits, budget, None if hits else guide(workspace, query))
+    if not limit and (extended := _with_dependencies(workspace, hits, result.results)):
+        fuller = _packed(extended, budget, None)
+        # They come only into room that the best hits leave.
+        if all(hit in fuller.results for hit in result.results[:_LEADERS]):
+            result = fuller
     if touch:
         hand_over(workspace, "recall", text, result)
     return result
 
 
+def _packed(hits: Sequence[Hit], budget: int, guidance: Guidance | None) -> Pack:
+    items = [views.item(hit) for hit in hits]
+    return to_pack(
+        hits, items, pack(items, budget, empty=guidance.text if guidance else ""), guidance
+    )
+
+
+def _with_dependencies(
+    workspace: Workspace, hits: Sequence[Hit], packed: Sequence[Hit]
+) -> list[Hit] | None:
+    """The hits with what the packed ones depend on: the leaders' straight after the leaders."""
+    if not any(hit.memory.depends_on for hit in packed):
+        return None
+    snapshot, now = workspace.snapshot(), workspace.seconds()
+    present = {(hit.memory.scope.value, hit.path) for hit in packed}
+
+    def needed_by(dependents: Sequence[Hit]) -> Iterator[Hit]:
+        for hit in dependents:
+            for name in hit.memory.depends_on:
+                card = resolve(snapshot, hit.memory.scope, name)
+                card = card and snapshot.current(card)
+                is_new = card is not None and (card.scope, card.path) not in present
+                if card and is_new and snapshot.status(card, now) is Status.ACTIVE:
+                    present.add((card.scope, card.path))
+                    [needed] = marked(workspace, hits_of(workspace, snapshot, [card]))
+                    yield replace(needed, marks=(*needed.marks, f"needed by {hit.id}"))
+
+    leaders, others = packed[:_LEADERS], packed[_LEADERS:]
+    extended = [*leaders, *needed_by(leaders), *others, *needed_by(others)]
+    rest = [hit for hit in hits if (hit.memory.scope.value, hit.path) not in present]
+    return extended + rest if len(extended) > len(packed) else None
+
+
 def to_pack(
-    hits: Sequence[Hit], items: Sequence[Item], packed: Packed, guidance: Guidance | None = None
+    hits: Sequence[Hit | None],
+    items: Sequence[Item],
+    packed: Packed,
+    guidance: Guidance | None = None,
 ) -> Pack:
-    """`items` has one item for each hit, in the same order."""
+    """`hits` has, for each item, its memory or None."""
     chosen = packed.chosen
+    given = {n: hit for n, hit in enumerate(hits) if hit and n in chosen}
     return Pack(
         packed.text,
         packed.tokens,
         packed.budget,
-        [hits[n] for n in chosen],
-        [hit for n, hit in enumerate(hits) if n not in chosen],
-        frozenset(hits[n].id for n, form in chosen.items() if form != items[n].forms[0]),
+        list(given.values()),
+        [hit for n, hit in enumerate(hits) if hit and n not in chosen],
+        frozenset(hit.id for n, hit in given.items() if chosen[n] != items[n].forms[0]),
         guidance,
+        packed.omitted,
     )
 
 
 def hand_over(workspace: Workspace, command: str, asked: str, result: Pack) -> None:
     """Records that these memories reached an agent, which renews them."""
+    if workspace.is_past:
+        return
     workspace.record_use(hit.memory for hit in result.results)
     memories = [
         {

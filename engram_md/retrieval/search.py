@@ -7,12 +7,12 @@ from typing import overload
 from engram_md.errors import UsageError
 from engram_md.memory.text import one_line
 from engram_md.retrieval import views
+from engram_md.retrieval.asking import understand
 from engram_md.retrieval.filters import Filters, select
 from engram_md.retrieval.guidance import Guidance, guide
-from engram_md.retrieval.hits import Hit, find_hits, hits_of
-from engram_md.retrieval.query import parse_query
+from engram_md.retrieval.hits import Hit, find_hits, hits_of, marked
 from engram_md.retrieval.views import Json
-from engram_md.workspace import Workspace
+from engram_md.workspace import Workspace, at_one_moment
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,10 @@ class Results(Sequence[Hit]):
         return text
 
 
+@at_one_moment
 def search(workspace: Workspace, text: str, limit: int, filters: Filters | None) -> Results:
-    query = parse_query(text, filters, workspace.now())
-    hits = find_hits(workspace, query, _checked(limit))
+    query = understand(workspace, text, filters)
+    hits = marked(workspace, find_hits(workspace, query, _checked(limit)))
     return Results(hits, query.text, None if hits else guide(workspace, query))
 
 

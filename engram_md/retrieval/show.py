@@ -6,7 +6,7 @@ from pathlib import Path
 from engram_md.memory.model import Memory
 from engram_md.memory.text import one_line
 from engram_md.retrieval import views
-from engram_md.retrieval.hits import Hit, hits_of
+from engram_md.retrieval.hits import Hit, hits_of, marked
 from engram_md.retrieval.pack import Item, pack
 from engram_md.retrieval.recall import Pack, hand_over
 from engram_md.retrieval.tokens import clip_tokens, count_tokens
@@ -32,12 +32,13 @@ class Shown:
     def text(self) -> str:
         memory = self.memory
         title = f"{views.heading(self.hit)} {memory.title}"
+        drift = {"drifted": str(self.hit.drift or "")}
         if self.full:
             names = [name for name in memory.stated if name not in _ELSEWHERE]
-            values = views.as_json(self.hit, ["path", *names]) | dict(memory.extra)
+            values = views.as_json(self.hit, ["path", *names]) | drift | dict(memory.extra)
             return "\n".join([title, *_field_lines(values), "", memory.body]).rstrip()
         lead = views.entry(self.hit, memory.summary)
-        details = _field_lines(views.as_json(self.hit, _GLANCE))
+        details = _field_lines(views.as_json(self.hit, _GLANCE) | drift)
         facts = [f"- {fact}" for fact in memory.key_facts]
         lines = [clip_tokens(lead, SUMMARY_BUDGET // 2), *details, *facts]
         said = len(memory.title) + len(memory.summary) + sum(map(len, facts))
@@ -57,7 +58,7 @@ def show(workspace: Workspace, reference: str, full: bool, touch: bool) -> Shown
     card, *copies = snapshot.find_all(reference, workspace.seconds())
     for copy in copies:
         workspace.warn(f"{copy.path} has the id {copy.id} too; show it by its path")
-    [hit] = hits_of(workspace, snapshot, [card])
+    [hit] = marked(workspace, hits_of(workspace, snapshot, [card]))
     shown = Shown(hit, workspace.folder(card.scope).root / card.path, full)
     if touch:
         tokens = count_tokens(shown.text)
@@ -69,7 +70,7 @@ def _field_lines(values: Json) -> list[str]:
     return [
         f"{name}: {_flat(value)}"
         for name, value in values.items()
-        if value not in (None, "", []) and name != "marks"
+        if value not in (None, "", []) and name not in ("marks", "drift")
     ]
 
 

@@ -38,10 +38,12 @@ def marks(hit: Hit) -> str:
     return f" ({', '.join(found)})" if found else ""
 
 
-def line(hit: Hit, query: str = "") -> str:
+def line(hit: Hit, query: str = "", with_time: bool = False) -> str:
     """Level 0: id, type, date, title and a hook."""
     memory = hit.memory
-    lead = " ".join(filter(None, (memory.id, memory.type, format_day(memory.date))))
+    made = memory.created or memory.updated
+    date = f"{made:%Y-%m-%d %H:%M}" if with_time and made else format_day(memory.date)
+    lead = " ".join(filter(None, (memory.id, memory.type, date)))
     sentence = hook(hit, query)
     if not memory.has_own_title and (not sentence or sentence[:20] == memory.title[:20]):
         return f"{lead}{marks(hit)} {clip_tokens(memory.summary or memory.title, LINE_TOKENS)}"
@@ -53,16 +55,20 @@ def line(hit: Hit, query: str = "") -> str:
 def hook(hit: Hit, query: str) -> str:
     """The sentence that has the most of what the query asks beyond the title, or else the gist."""
     memory = hit.memory
-    gist = memory.summary
-    if memory.key_facts and "summary" not in memory.stated and (not gist or gist[-1] in "?:"):
-        gist = memory.key_facts[0]
+    fallback = memory.summary
+    if (
+        memory.key_facts
+        and "summary" not in memory.stated
+        and (not fallback or fallback[-1] in "?:")
+    ):
+        fallback = memory.key_facts[0]
     wanted = set(analyzer.terms(query)).difference(analyzer.terms(memory.title))
     sentences = [
         one_line(_MARKUP.sub("", without_link_targets(sentence)))
         for sentence in _SENTENCE_END.split(_passages(memory, hit.passages[:1]))
         if wanted and not sentence.lstrip("… \n").startswith(("#", "```", "<!--"))
     ]
-    return max([gist, *sentences], key=lambda s: len(wanted.intersection(analyzer.terms(s))))
+    return max([fallback, *sentences], key=lambda s: len(wanted.intersection(analyzer.terms(s))))
 
 
 def heading(hit: Hit) -> str:
@@ -83,15 +89,31 @@ def entry(hit: Hit, text: str) -> str:
     return f"{heading(hit)} {memory.title}\n{text}".rstrip()
 
 
-def item(hit: Hit, section: str = "") -> Item:
-    """For the packer: the whole memory, else its best passage, else its summary."""
+def gist(memory: Memory) -> str:
+    """A short memory whole; of a longer one, its summary and first key fact."""
+    if "summary" not in memory.stated and len(memory.passages) == 1:
+        return memory.body
+    return "\n- ".join([memory.summary, *memory.key_facts[:1]]).lstrip("\n")
+
+
+def item(hit: Hit, section: str = "", briefly: bool = False) -> Item:
+    """For the packer: the whole memory, else its best passage, else its summary.
+
+    `briefly` is for overviews: the gist at most, and the title alone at least.
+    """
     memory = hit.memory
+    if briefly:
+        facts = "\n- ".join([memory.summary, *memory.key_facts]).lstrip("\n")
+        lead = [facts if memory.type == "session" else gist(memory), memory.summary]
+        contract = f"\ncontract: {one_line(memory.contract)}" if memory.contract else ""
+        forms = [entry(hit, text.replace("\n\n", "\n")) + contract for text in lead]
+        return Item([*forms, f"{heading(hit)} {memory.title}"], section=section)
     is_long = len(memory.passages) > 1
     stated = memory.summary if "summary" in memory.stated else ""
     texts = [
         memory.body or stated,
         _passages(memory, hit.passages[:1]) if is_long else "",
-        "\n- ".join([memory.summary, *memory.key_facts[:1]]).lstrip("\n"),
+        gist(memory),
         memory.summary,
     ]
     forms = [entry(hit, text) for text in dict.fromkeys(texts) if text] or [entry(hit, "")]

@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING
 
 from engram_md.store.auditing import Auditing
 from engram_md.store.exchanging import Exchanging
+from engram_md.store.graphing import Graphing
+from engram_md.store.planning import Planning
 from engram_md.store.reading import Reading
 from engram_md.store.reasoning import Reasoning
+from engram_md.store.sessions import Sessions
 from engram_md.store.upkeep import Upkeep
 from engram_md.store.writing import Writing
 from engram_md.workspace import Caller, Workspace, find_store
@@ -19,7 +22,9 @@ if TYPE_CHECKING:
     from engram_md.lifecycle.init import Initialised
 
 
-class Store(Reading, Writing, Auditing, Upkeep, Exchanging, Reasoning):
+class Store(
+    Reading, Writing, Auditing, Planning, Graphing, Sessions, Upkeep, Exchanging, Reasoning
+):
     """A project's memories together with the user's global ones. Get one from `open_store`."""
 
 

@@ -19,6 +19,12 @@ class Base:
         """The same open store, under another caller's folder, environment and warnings."""
         return type(self)(self.workspace.for_caller(caller))
 
+    def as_of(self, when: str) -> Self:
+        """The store as git had it at a date or revision, for reading. Close it when done."""
+        from engram_md.retrieval.past import as_of
+
+        return type(self)(as_of(self.workspace, when))
+
     def close(self) -> None:
         """Releases open files. Leaving a `with` block does the same."""
         self.workspace.close()

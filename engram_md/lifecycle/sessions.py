@@ -1,0 +1,147 @@
+"""Starts, summarises and ends sessions. A summary is a memory whose id is the session's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from engram_md.errors import EngramError
+from engram_md.index.cards import Card
+from engram_md.lifecycle import gate
+from engram_md.lifecycle.draft import Draft, check
+from engram_md.lifecycle.gate import Approval, Verdict, Written
+from engram_md.lifecycle.plan import Plan, Planner
+from engram_md.lifecycle.review import with_note
+from engram_md.memory.ids import new_id
+from engram_md.memory.secrets import mask
+from engram_md.memory.text import clip, one_line
+from engram_md.repo.sessions import OpenSession
+from engram_md.retrieval.lookback import SUMMARY, in_session
+from engram_md.retrieval.views import Json
+from engram_md.workspace import Workspace
+
+_GOAL, _SAVED = "- Goal: ", "- Saved "
+_LABELS = (_GOAL, "- Discovered: ", "- Accomplished: ", "- Files: ", _SAVED)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What to add to a session's summary. Earlier entries stay; new text or a new goal replaces."""
+
+    text: str = ""
+    goal: str = ""
+    discoveries: Sequence[str] = ()
+    accomplished: Sequence[str] = ()
+    files: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Started:
+    session: str
+    others: int
+    """How many other sessions are open in this worktree."""
+
+    @property
+    def id(self) -> str:
+        return self.session
+
+    @property
+    def text(self) -> str:
+        hint = f"\nOthers are open too, so set ENGRAM_MD_SESSION={self.session}" * bool(self.others)
+        return f"Session {self.session} is open; saves join it.{hint}"
+
+    def to_json(self) -> Json:
+        return {"id": self.session, **vars(self)}
+
+
+@dataclass(frozen=True)
+class Summarised:
+    session: str
+    written: Written
+    is_ended: bool
+
+    @property
+    def text(self) -> str:
+        saved = [self.written.text] if self.written.effects or not self.is_ended else []
+        return "\n".join(saved + [f"Session {self.session} is closed."] * self.is_ended)
+
+    def to_json(self) -> Json:
+        return {"session": self.session, "ended": self.is_ended, **self.written.to_json()}
+
+
+def start(workspace: Workspace, goal: str, session: str | None) -> Started:
+    """Starting a session that is open already keeps it."""
+    sessions, environ, now = workspace.main.sessions, workspace.caller.environ, workspace.seconds()
+    name = one_line(mask(session or environ.get("ENGRAM_MD_SESSION") or new_id()))
+    opened = {found.id: found for found in sessions.open(now)}
+    mine = opened.pop(name, OpenSession(name, environ.get("ENGRAM_MD_AGENT"), now, now))
+    sessions.put(mine._replace(active=now, goal=one_line(mask(goal)) or mine.goal))
+    return Started(name, 0 if mine.agent else sum(not found.agent for found in opened.values()))
+
+
+def summarise(
+    workspace: Workspace,
+    summary: Summary,
+    session: str | None,
+    ending: bool,
+    approval: Approval | None,
+) -> Summarised:
+    name, folder = session or workspace.session(), workspace.main
+    if name is None and summary == Summary():
+        raise EngramError(
+            "no session is open; name one with --session, or 'engram-md session start'"
+        )
+    name = one_line(mask(name or new_id()))
+    opened = next((s for s in folder.sessions.open(workspace.seconds()) if s.id == name), None)
+
+    def make_plan(verdict: Verdict) -> Plan:
+        planner = Planner(workspace, folder.scope)
+        own = [card for card in in_session(planner.snapshot, name) if card.scope == folder.scope]
+        existing = next((card for card in own if card.type == SUMMARY), None)
+        saved = [card for card in own if card.type != SUMMARY]
+        if not saved and not existing and summary == Summary():
+            return planner.plan("Summarise an empty session", [])
+        earlier = planner.memory(existing).body if existing else ""
+        given = summary
+        if opened and not summary.goal and _GOAL not in earlier:
+            given = replace(summary, goal=opened.goal)
+        cited = [f"[mem:{planner.pin(c)}] {c.type}: {clip(c.title, 70)}" for c in saved]
+        body = with_note(_body(earlier, given, cited), verdict.note)
+        card, outcome = _write(planner, name, existing, body)
+        return planner.plan(f"Summarise session {name}", [planner.effect(outcome, card)])
+
+    written = gate.submit(workspace, folder.scope, make_plan, approval)
+    is_ended = ending and written.diff is None
+    if is_ended:
+        folder.sessions.close(name)
+    return Summarised(name, written, is_ended)
+
+
+def _write(planner: Planner, name: str, existing: Card | None, body: str) -> tuple[Card, str]:
+    text = check(Draft(body), planner.now, planner.workspace.warn).text or ""
+    if existing:
+        return existing, "updated" if planner.change(existing, {}, text) else "unchanged"
+    goal = next((line for line in text.split("\n") if line.startswith(_GOAL)), "")
+    title = (
+        clip(f"Session: {goal.removeprefix(_GOAL)}", 80)
+        if goal
+        else f"Session of {planner.now:%Y-%m-%d}"
+    )
+    is_taken = planner.snapshot.get(planner.scope, name) is not None
+    fields = {"id": None if is_taken else name, "type": SUMMARY, "title": title, "session": name}
+    card = planner.create({**fields, "created": planner.now, "updated": planner.now}, text)
+    planner.note("stored", card, "created")
+    return card, "created"
+
+
+def _body(earlier: str, summary: Summary, cited: Sequence[str]) -> str:
+    """Prose, then one bullet for each entry, so that `show` gives them as key facts."""
+    lines = earlier.split("\n")
+    prose = summary.text or "\n".join(line for line in lines if not line.startswith(_LABELS))
+    files = [", ".join(summary.files)] if summary.files else []
+    goal = [summary.goal] if summary.goal else []
+    added = (goal, summary.discoveries, summary.accomplished, files, cited)
+    bullets = []
+    for label, entries in zip(_LABELS, added, strict=True):
+        is_replaced = label in (_GOAL, _SAVED) and entries
+        bullets += [line for line in lines if line.startswith(label) and not is_replaced]
+        bullets += [label + one_line(entry) for entry in entries]
+    return f"{prose.strip()}\n\n" + "\n".join(dict.fromkeys(bullets))

@@ -1,0 +1,178 @@
+"""`advise` and `relevant`: what memory has to say about some files."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from engram_md.code.anchors import parse_anchor
+from engram_md.code.trees import Tree
+from engram_md.index.cards import Card
+from engram_md.memory.secrets import mask
+from engram_md.memory.text import clip
+from engram_md.retrieval import views
+from engram_md.retrieval.filters import Filters
+from engram_md.retrieval.hits import Hit, find_hits, hits_of, marked
+from engram_md.retrieval.pack import Item, pack
+from engram_md.retrieval.query import Query
+from engram_md.retrieval.recall import Pack, hand_over, to_pack
+from engram_md.retrieval.targets import targets
+from engram_md.retrieval.views import Json
+from engram_md.workspace import Workspace, at_one_moment
+
+_BINDING_TYPES = ("rule", "decision", "pattern", "preference", "error", "workflow")
+_UNANCHORED = 0.3
+_BY_NAME = 0.5  # The most that a memory can score which is found by a file's name alone.
+_NAMED_FILES = 12
+_FOUND_BY_NAME = 5
+
+
+class Violation(NamedTuple):
+    path: str
+    line: int
+    id: str
+    pattern: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: breaks [mem:{self.id}]: {self.text}"
+
+
+class Unchecked(NamedTuple):
+    """A pattern that could not be run."""
+
+    id: str
+    pattern: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"[mem:{self.id}] not checked: '{clip(self.pattern, 60)}': {self.reason}"
+
+
+@dataclass(frozen=True)
+class Advice(Pack):
+    """`results` are the constraints. The budget limits the text; it never hides a violation
+    from `violations` or from the exit status."""
+
+    violations: Sequence[Violation] = ()
+    unchecked: Sequence[Unchecked] = ()
+
+    def to_json(self) -> Json:
+        names = ("id", "title", "type", "summary", "contract", "anchors", "check")
+        return {
+            "constraints": [views.as_json(hit, names) for hit in self.results],
+            "violations": [violation._asdict() for violation in self.violations],
+            "unchecked": [pattern._asdict() for pattern in self.unchecked],
+            **self.sizes(),
+        }
+
+
+@dataclass(frozen=True)
+class Relevant(Pack):
+    def to_json(self) -> Json:
+        found = super().to_json()
+        for result, hit in zip(found["results"], self.results, strict=True):
+            given = "summary" if hit.id in self.shortened else "body"
+            result |= views.as_json(hit, (given, "anchors"))
+            result.setdefault("drift", {"stale": False, "anchors": []})
+        return found
+
+
+@at_one_moment
+def advise(
+    workspace: Workspace,
+    paths: Sequence[str],
+    staged: bool,
+    budget: int,
+    touch: bool,
+    known: Sequence[str],
+) -> Advice:
+    tree, files = targets(workspace, paths, staged)
+    hits = [hit for hit in _about(workspace, files, True) if _binds(hit) and hit.id not in known]
+    findings = [finding for hit in hits for finding in _check(hit, tree, files)]
+    broken = {finding.id for finding in findings}
+    hits.sort(key=lambda hit: hit.id not in broken)
+    items = [views.item(hit, "# Constraints", briefly=True) for hit in hits]
+    lines = [Item([str(finding)], section="# Violations") for finding in findings]
+    # The broken constraints come before the places, so that a small budget still explains itself.
+    first = sum(hit.id in broken for hit in hits)
+    items[first:first] = lines
+    packed = pack(items, budget, "\n", "No constraints.")
+    slots = [*hits[:first], *[None] * len(lines), *hits[first:]]
+    result = Advice(
+        **vars(to_pack(slots, items, packed)),
+        violations=[finding for finding in findings if isinstance(finding, Violation)],
+        unchecked=[finding for finding in findings if isinstance(finding, Unchecked)],
+    )
+    if touch and hits:
+        hand_over(workspace, "advise", " ".join(files[:_NAMED_FILES]), result)
+    return result
+
+
+@at_one_moment
+def relevant(
+    workspace: Workspace, paths: Sequence[str], staged: bool, budget: int, touch: bool
+) -> Relevant:
+    """The memories anchored to the files, then those that a search for their names finds."""
+    _, files = targets(workspace, paths, staged)
+    hits = _about(workspace, files, False)
+    # Without the ending, or every memory about any Python file would be found.
+    names = " ".join(file.rpartition(".")[0] or file for file in files[:_NAMED_FILES])
+    found = find_hits(workspace, Query(names, Filters()), _FOUND_BY_NAME) if names else []
+    hits += marked(workspace, [
+        replace(hit, score=_BY_NAME * min(hit.score, 1), parts={})
+        for hit in found
+        if not hit.memory.anchors and hit.parts["keywords"] > 0
+    ])  # fmt: skip
+    items = [views.item(replace(hit, marks=_details(hit))) for hit in hits]
+    packed = pack(items, budget, empty="No memories about these files.")
+    result = Relevant(**vars(to_pack(hits, items, packed)))
+    if touch:
+        hand_over(workspace, "relevant", names, result)
+    return result
+
+
+def _about(workspace: Workspace, files: Sequence[str], with_general: bool) -> list[Hit]:
+    """Closest anchors first. `with_general` adds the rules and checks that have no anchor."""
+    snapshot = workspace.snapshot()
+
+    def closeness(card: Card) -> float:
+        if not card.anchors:
+            is_general = with_general and bool(files) and (card.type == "rule" or card.has_check)
+            return _UNANCHORED * is_general
+        return max((parse_anchor(a).closeness(f) for a in card.anchors for f in files), default=0)
+
+    scored = [(closeness(card), card) for card in snapshot.active(workspace.seconds())]
+    scored = sorted((pair for pair in scored if pair[0]), key=lambda p: (-p[0], -p[1].importance))
+    hits = hits_of(workspace, snapshot, [card for _, card in scored])
+    pairs = zip(hits, scored, strict=True)
+    return marked(workspace, [replace(hit, score=score) for hit, (score, _) in pairs])
+
+
+def _binds(hit: Hit) -> bool:
+    memory = hit.memory
+    return bool(memory.type in _BINDING_TYPES or memory.check or memory.contract or memory.pinned)
+
+
+def _details(hit: Hit) -> tuple[str, ...]:
+    drift = [f"drifted: {hit.drift}"] if hit.drift and hit.drift.stale else []
+    return (*drift, f"score {hit.score:.2f}", *hit.memory.anchors)
+
+
+def _check(hit: Hit, tree: Tree, files: Sequence[str]) -> Iterator[Violation | Unchecked]:
+    if not hit.memory.check:
+        return
+    from engram_md.code.checks import Pattern, PatternError
+
+    anchors = [parse_anchor(text) for text in hit.memory.anchors]
+    covered = [f for f in files if not anchors or any(a.covers(f) for a in anchors)]
+    covered = [file for file in covered if not tree.is_memory(file)]
+    for text in hit.memory.check:
+        try:
+            pattern = Pattern(text)
+            for path, source in tree.each(covered):
+                code = "" if b"\0" in source else source.decode(errors="replace")
+                for number in pattern.lines(code) if code else ():
+                    line = mask(code.split("\n", number)[number - 1].strip())
+                    yield Violation(path, number, hit.id, text, clip(line, 120))
+        except PatternError as error:
+            yield Unchecked(hit.id, text, str(error))

@@ -1,0 +1,53 @@
+"""Reads a question in the light of the store: which entities it names, or means by a pronoun."""
+
+import re
+from dataclasses import replace
+
+from engram_md.index.cards import Card
+from engram_md.index.snapshot import Snapshot
+from engram_md.retrieval.filters import Filters
+from engram_md.retrieval.graph import ENTITY, graph_of
+from engram_md.retrieval.query import Query, parse_query
+from engram_md.workspace import Workspace
+
+_PRONOUN = re.compile(r"\b(?:[Hh]e|[Ss]he|[Hh]im|[Hh]is|[Hh]er|[Ii]ts?|[Tt]he(?:y|m|ir))\b")
+_MAX_NAMES = 8
+
+
+def understand(workspace: Workspace, text: str, filters: Filters | None) -> Query:
+    """A query that names an entity also asks for its other names and the memories linked to it."""
+    query = parse_query(text, filters, workspace.now())
+    snapshot = workspace.snapshot()
+    graph = graph_of(snapshot)
+    if not graph.has_entities:
+        return query
+    entities = graph.entities_named(query.text)
+    if entities:
+        _remember(workspace, entities[-1])
+    elif _PRONOUN.search(query.text) and (last := _last_entity(workspace, snapshot)):
+        entities = [last]
+        query = replace(query, text=_PRONOUN.sub(lambda _: last.title, query.text, 1))
+    names = (name for card in entities for name in (card.title, *card.aliases))
+    others = [name for name in names if name.casefold() not in query.text.casefold()]
+    linked = [near for card in entities for near in (card, *graph.neighbours(card))]
+    return replace(query, also=tuple(others[:_MAX_NAMES]), linked=tuple(linked))
+
+
+def _remember(workspace: Workspace, entity: Card) -> None:
+    sessions, now = workspace.main.sessions, workspace.seconds()
+    if not workspace.is_past and (session := sessions.own(workspace.caller.environ, now)):
+        sessions.put(session._replace(entity=entity.id, entity_at=now))
+
+
+def _last_entity(workspace: Workspace, snapshot: Snapshot) -> Card | None:
+    """The one that the session last asked about or saved something on."""
+    session = workspace.main.sessions.own(workspace.caller.environ, workspace.seconds())
+    if session is None:
+        return None
+    graph = graph_of(snapshot)
+    asked = (card for card in snapshot.cards if card.type == ENTITY and card.id == session.entity)
+    mentions = [(session.entity_at, card) for card in asked]
+    for card in snapshot.cards:
+        if card.session == session.id:
+            mentions += [(card.date or 0, named) for named in graph.entities_named(card.title)[:1]]
+    return max(mentions, key=lambda mention: mention[0])[1] if mentions else None
