@@ -78,7 +78,14 @@ def new(run: Invocation, draft: Draft, scope: str | None, approval: Approval) ->
 
 @click.command("save-session")
 @options.words("lines", required=False)
-@options.input_file("Read the candidates from a file; - for stdin.")
+@options.input_file("Read candidates, a transcript or notes from a file; - for stdin.")
+@click.option(
+    "--query-level",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Distil this project's N latest Claude Code and Codex transcripts.",
+)
+@click.option("--notes", is_flag=True, help="Distil the notes in the inbox.")
 @click.option(
     "--accept-all", "-a", is_flag=True, help="Save all without asking, unless one is a duplicate."
 )
@@ -87,6 +94,8 @@ def save_session(
     run: Invocation,
     lines: str,
     file: str | None,
+    query_level: int | None,
+    notes: bool,
     accept_all: bool,
     scope: str | None,
     approval: Approval,
@@ -94,15 +103,29 @@ def save_session(
     """Save several memories as one change, one to a line.
 
     A line is 'TYPE: … | TEXT: …', optionally with CONTEXT, DEPENDS_ON, LEVEL and UPDATE. If any
-    line is bad, nothing is saved.
+    line is bad, nothing is saved. A transcript or notes are distilled into candidates, all of
+    which wait for approval.
 
     \b
     Examples:
       engram-md ss "TYPE: fact | TEXT: CI runs on Debian. | CONTEXT: flaky test hunt"
       engram-md save-session --file candidates.txt --accept-all
+      engram-md save-session --file transcript.jsonl
+      engram-md save-session --query-level 3
     """
-    text = lines or options.read_input(file, "candidates")
-    written = run.store.save_session(text, accept_all, scope=scope, approval=approval)
+    from engram_md.lifecycle.batch import holds_candidates
+    from engram_md.llm.transcripts import MAX_BYTES, is_json
+
+    is_past = bool(query_level or notes)
+    if lines and (file or is_past):
+        raise UsageError("give candidates, or something to read them from, not both")
+    text = None if is_past and not file else lines or options.read_input(file, "text", MAX_BYTES)
+    written: Written
+    if text is None or is_past or is_json(text) or (file and not holds_candidates(text)):
+        approval = replace(approval, yes=approval.yes or accept_all)
+        written = run.store.distil(text, query_level or 0, notes, scope=scope, approval=approval)
+    else:
+        written = run.store.save_session(text, accept_all, scope=scope, approval=approval)
     run.emit(written)
     if written.refused:
         raise click.exceptions.Exit(1)

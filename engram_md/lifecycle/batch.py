@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from engram_md.errors import EngramError
+from engram_md.lifecycle.assisted import Assisted, consult
 from engram_md.lifecycle.draft import Draft
 from engram_md.lifecycle.gate import Approval, Written, event_for
 from engram_md.lifecycle.plan import Effect, Planner, find_one
@@ -14,6 +15,7 @@ from engram_md.lifecycle.save import Candidate, find_repeat, prepare, save_all
 from engram_md.memory.fields import read_ids
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import clip, one_line
+from engram_md.retrieval.language_model import mode_of, open_model
 from engram_md.workspace import Workspace
 
 MAX_CANDIDATES = 500
@@ -28,6 +30,14 @@ class Line(NamedTuple):
     number: int
     draft: Draft
     updates: str | None = None
+
+
+def holds_candidates(text: str) -> bool:
+    """Whether a text opens as candidates do, if perhaps with a slip, and so is no transcript."""
+    lines = (line for line in text[:10_000].split("\n") if line.strip() and line[0] not in "#`-")
+    if re.search(r"(?im)^\W*(?:\d+\W+)?(?:TYPE\s*:.*\|\s*\w+|TEXT\s*:.*\|\s*TYPE)\s*:", text):
+        return True
+    return next(lines, "").lstrip().startswith(("TYPE", "TEXT"))
 
 
 def read_lines(text: str) -> list[Line]:
@@ -52,12 +62,14 @@ def save_lines(
     if len(lines) > MAX_CANDIDATES:
         raise EngramError(f"{len(lines)} candidates are over the limit of {MAX_CANDIDATES} a batch")
     candidates = [_prepared(workspace, line, scope) for line in lines]
+    model = open_model(workspace)
+    candidates = [consult(workspace, model, candidate, scope) for candidate in candidates]
     if accept_all:
         planner = Planner(workspace, scope)
         if any(_duplicates(planner, candidate) for candidate in candidates):
             return _refusal(planner, lines, candidates)
         approval = replace(approval or Approval(), yes=True)
-    return save_all(workspace, candidates, scope, approval)
+    return Assisted.of(save_all(workspace, candidates, scope, approval), mode_of(model))
 
 
 def _read_line(number: int, line: str) -> Line:
@@ -100,7 +112,7 @@ def _prepared(workspace: Workspace, line: Line, scope: str | None) -> Candidate:
 
 def _duplicates(planner: Planner, candidate: Candidate) -> bool:
     """An exact repeat is no obstacle: saving it changes nothing."""
-    if candidate.updates or candidate.draft.fields.get("depends_on"):
+    if candidate.skip or candidate.updates or candidate.draft.fields.get("depends_on"):
         return False
     is_near = any(related.kind == DUPLICATE for related in candidate.related)
     return is_near and not find_repeat(planner, candidate.draft.fields, candidate.draft.text or "")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from engram_md.errors import EngramError, UsageError
 from engram_md.index.cards import Card, text_digest
@@ -16,8 +16,16 @@ from engram_md.lifecycle.review import with_note
 from engram_md.memory.ids import new_id
 from engram_md.memory.model import DEFAULT_TYPE, STALE_TAG, Scope, Status
 from engram_md.memory.secrets import MASK, mask
-from engram_md.memory.text import counted, one_line
+from engram_md.memory.text import clip, counted, one_line
 from engram_md.workspace import Workspace
+
+_ACCEPTED = Verdict(True)
+
+
+class Contradicted(NamedTuple):
+    card: Card
+    """As it was when the model judged it."""
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,13 @@ class Candidate:
     related: tuple[Related, ...] = ()
     updates: str | None = None
     """The memory to rewrite, when the caller names one."""
+    contradicts: tuple[Contradicted, ...] = ()
+    skip: str = ""
+    """Why it is not to be stored."""
+
+    @property
+    def said(self) -> str:
+        return "\n".join(filter(None, [self.draft.fields.get("title"), self.draft.text]))
 
 
 def save(
@@ -48,9 +63,9 @@ def prepare(
     folder = workspace.folder(scope)
     if folder.scope is Scope.GLOBAL:
         create_store(workspace, folder)
-    text = "\n".join(filter(None, [checked.fields.get("title"), checked.text]))
-    related = workspace.with_corpus(lambda corpus: find_related(workspace, corpus, text))
-    return Candidate(checked, new_id(), related, updates)
+    candidate = Candidate(checked, new_id(), updates=updates)
+    related = workspace.with_corpus(lambda corpus: find_related(workspace, corpus, candidate.said))
+    return replace(candidate, related=related)
 
 
 def save_all(
@@ -61,20 +76,33 @@ def save_all(
 ) -> Written:
     """As one change, so one commit or one proposal."""
 
-    def make_plan(verdict: Verdict) -> Plan:
-        planner = Planner(workspace, scope)
-        effects = [
-            add(planner, candidate, mask(verdict.note))
-            for n, candidate in enumerate(candidates)
-            if verdict.picked is None or n in verdict.picked
-        ]
-        return planner.plan(_subject(planner, effects), effects, _details(effects))
+    return gate.submit(
+        workspace,
+        scope,
+        lambda verdict: plan_saves(workspace, candidates, scope, verdict),
+        approval,
+    )
 
-    return gate.submit(workspace, scope, make_plan, approval)
+
+def plan_saves(
+    workspace: Workspace,
+    candidates: Sequence[Candidate],
+    scope: str | None,
+    verdict: Verdict = _ACCEPTED,
+) -> Plan:
+    planner = Planner(workspace, scope)
+    effects = [
+        add(planner, candidate, mask(verdict.note))
+        for n, candidate in enumerate(candidates)
+        if verdict.picked is None or n in verdict.picked
+    ]
+    return planner.plan(_subject(planner, effects), effects, _details(effects))
 
 
 def add(planner: Planner, candidate: Candidate, note: str = "") -> Effect:
     """Plans one save."""
+    if candidate.skip:
+        return _skipped(planner, candidate)
     text = with_note(candidate.draft.text or "", note)
     fields = dict(candidate.draft.fields)
     olds = [planner.find(name) for name in fields.pop("supersedes", None) or ()]
@@ -89,14 +117,24 @@ def add(planner: Planner, candidate: Candidate, note: str = "") -> Effect:
         card = existing
         outcome = "updated" if _update(planner, card, fields, text) else "unchanged"
     superseded = tuple(old.id for old in olds if links.supersede(planner, old, card))
+    reasons = _retire_contradicted(planner, candidate, card)
+    superseded += tuple(reasons)
     outcome = "updated" if superseded and outcome == "unchanged" else outcome
-    known = {card.id, *(old.id for old in olds), *(fields.get("depends_on") or ())}
+    known = {card.id, *reasons, *(old.id for old in olds), *(fields.get("depends_on") or ())}
     related = tuple(r for r in candidate.related if r.id not in known and _usable(r, planner))
     if outcome == "unchanged":
         planner.note("not_stored", card, "an exact repeat")
     else:
         planner.note("stored", card, outcome, related=[found._asdict() for found in related])
-    return replace(planner.effect(outcome, card), related=related, superseded=superseded)
+    why = "; ".join(f"contradicts [mem:{old}], {reason}" for old, reason in reasons.items())
+    return replace(planner.effect(outcome, card, why), related=related, superseded=superseded)
+
+
+def target_of(planner: Planner, candidate: Candidate) -> Card | None:
+    """The memory that saving this would update or repeat."""
+    fields = candidate.draft.fields
+    olds = [planner.find(name) for name in fields.get("supersedes") or ()]
+    return _existing(planner, candidate, fields, candidate.draft.text or "", olds)
 
 
 def rewrite(planner: Planner, card: Card, fields: dict[str, Any], text: str | None) -> bool:
@@ -121,6 +159,26 @@ def refuse_taken_topic(
             f"the topic key '{key}' belongs to {holder.id}; update that memory, or "
             f"run 'engram-md forget {holder.id}' first"
         )
+
+
+def _skipped(planner: Planner, candidate: Candidate) -> Effect:
+    effect = Effect("skipped", title=clip(one_line(candidate.said), 80), reason=candidate.skip)
+    event = gate.event_for("not_stored", effect)
+    score = candidate.draft.fields.get("importance")
+    planner.events.append(event._replace(details={**event.details, "score": score}))
+    return effect
+
+
+def _retire_contradicted(planner: Planner, candidate: Candidate, new: Card) -> dict[str, str]:
+    """The reasons by id. A memory that has changed since the verdict is left alone."""
+    return {
+        old.id: reason
+        for old, reason in candidate.contradicts
+        if old.id != new.id
+        and planner.snapshot.get(old.scope, old.id) == old
+        and _is_active(planner, planner.find(old.id))
+        and links.supersede(planner, old, new, reason)
+    }
 
 
 def _update(planner: Planner, card: Card, fields: dict[str, Any], text: str) -> bool:

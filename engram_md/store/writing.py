@@ -19,9 +19,12 @@ class Writing(Base):
     def save(
         self, draft: Draft | str, *, scope: str | None = None, approval: Approval | None = None
     ) -> Written:
-        """Adds a memory, or updates the one with the draft's topic key."""
+        """Adds a memory, or updates the one with the draft's topic key.
+
+        A language model, if one is set, scores it and retires what it contradicts.
+        """
+        from engram_md.lifecycle.assisted import save
         from engram_md.lifecycle.draft import Draft
-        from engram_md.lifecycle.save import save
 
         draft = Draft(draft) if isinstance(draft, str) else draft
         return save(self.workspace, draft, scope, approval)

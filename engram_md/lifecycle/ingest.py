@@ -1,0 +1,99 @@
+"""`ingest`: stores the messages that name an entity, linked to it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from engram_md.errors import EngramError
+from engram_md.index.cards import Card
+from engram_md.lifecycle import gate
+from engram_md.lifecycle.assisted import Assisted
+from engram_md.lifecycle.draft import Draft, check
+from engram_md.lifecycle.entities import ensure_entity, relate
+from engram_md.lifecycle.gate import Approval, Verdict
+from engram_md.lifecycle.init import create_store
+from engram_md.lifecycle.plan import Effect, Plan, Planner
+from engram_md.lifecycle.save import Candidate, add
+from engram_md.llm.extraction import Extracted, extract
+from engram_md.llm.transcripts import Message, checked_messages
+from engram_md.memory.ids import new_id
+from engram_md.memory.model import Scope
+from engram_md.memory.secrets import mask
+from engram_md.memory.text import counted
+from engram_md.retrieval.graph import graph_of
+from engram_md.retrieval.language_model import mode_of, open_model
+from engram_md.workspace import Workspace
+
+MAX_MESSAGES = 500
+MENTIONS = "mentions"
+
+
+class _Found(NamedTuple):
+    candidate: Candidate
+    extracted: Extracted
+
+
+def ingest(
+    workspace: Workspace,
+    given: Sequence[Message | Mapping[str, object]],
+    scope: str | None,
+    approval: Approval | None,
+) -> Assisted:
+    if len(messages := checked_messages(given)) > MAX_MESSAGES:
+        raise EngramError(
+            f"{len(messages)} messages are over the limit of {MAX_MESSAGES}; split them"
+        )
+    if (folder := workspace.folder(scope)).scope is Scope.GLOBAL:
+        create_store(workspace, folder)
+    model, now, found = open_model(workspace), workspace.now(), []
+    for message in messages:
+        draft = Draft(message.content, type="episode", extra={"speaker": message.role})
+        candidate = Candidate(check(draft, now, workspace.warn), new_id())
+        found.append(_Found(candidate, extract(model, candidate.said)))
+        workspace.caller.progress("Reading", len(found), len(messages))
+
+    def make_plan(verdict: Verdict) -> Plan:
+        planner = Planner(workspace, scope)
+        picked = [f for n, f in enumerate(found) if verdict.picked is None or n in verdict.picked]
+        effects = [_add(planner, one, mask(verdict.note)) for one in picked]
+        stored = [effect for effect in effects if effect.outcome in ("created", "updated")]
+        details = "\n".join(line for effect in stored for line in gate.describe(effect))
+        return planner.plan(f"Ingest {counted(len(stored), 'message')}", effects, details)
+
+    written, mode = gate.submit(workspace, scope, make_plan, approval), mode_of(model)
+    return Assisted.of(written, mode, f"Read {counted(len(messages), 'message')} {mode.phrase}.")
+
+
+def _add(planner: Planner, found: _Found, note: str) -> Effect:
+    known = graph_of(planner.snapshot).entities_named(found.candidate.said)
+    entities = {card.id: card for card in known if card.scope == planner.scope}
+    by_name: dict[str, Card] = {}
+    for name, kind in found.extracted.entities.items():
+        # "Ada" within a known "Ada Lovelace" is no entity of its own.
+        if card := next((c for c in entities.values() if _answers_to(c, name)), None):
+            by_name[name] = card
+        else:
+            by_name[name] = _entity(planner, name, kind)
+    entities |= {card.id: card for card in by_name.values()}
+    if not entities:
+        return add(planner, replace(found.candidate, skip="it names no entity"))
+    effect = add(planner, found.candidate, note)
+    message = planner.find(effect.id or "")
+    edges = [(message, MENTIONS, card) for card in entities.values()]
+    edges += [(by_name[s], name, by_name[t]) for s, name, t in found.extracted.relations]
+    added = [relate(planner, s, name, t) for s, name, t in edges if s.id != t.id]
+    outcome = "updated" if any(added) and effect.outcome == "unchanged" else effect.outcome
+    names = ", ".join(card.title for card in entities.values())
+    return replace(effect, outcome=outcome, reason=f"{MENTIONS} {names}")
+
+
+def _entity(planner: Planner, name: str, kind: str | None) -> Card:
+    """A kind that an entity has already is not overwritten by a guess."""
+    card = ensure_entity(planner, name)
+    has_kind = "kind" in planner.memory(card).extra
+    return card if has_kind or not kind else ensure_entity(planner, name, kind)
+
+
+def _answers_to(card: Card, name: str) -> bool:
+    names = (card.title, *card.aliases)
+    return any(f" {name.casefold()} " in f" {known.casefold()} " for known in names)

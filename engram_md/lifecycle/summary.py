@@ -1,0 +1,66 @@
+"""`summarize`: what the most recent memories say, optionally kept as a memory itself."""
+
+from dataclasses import dataclass, replace
+
+from engram_md.errors import UsageError
+from engram_md.lifecycle.draft import Draft
+from engram_md.lifecycle.gate import Approval, Written
+from engram_md.lifecycle.save import save
+from engram_md.llm import prompts
+from engram_md.memory.text import clip, counted
+from engram_md.retrieval.filters import Filters, select
+from engram_md.retrieval.graph import ENTITY
+from engram_md.retrieval.hits import hits_of
+from engram_md.retrieval.language_model import Mode
+from engram_md.retrieval.pack import pack
+from engram_md.retrieval.recall import to_pack
+from engram_md.retrieval.think import Answer, answer_from
+from engram_md.retrieval.views import Json
+from engram_md.workspace import Workspace
+
+TAG = "summary"
+
+
+@dataclass(frozen=True)
+class Summary:
+    covered: Answer
+    saved: Written | None = None
+
+    @property
+    def text(self) -> str:
+        return self.covered.text + (f"\n\n{self.saved.text}" if self.saved else "")
+
+    def to_json(self) -> Json:
+        saved = self.saved and self.saved.to_json()
+        return self.covered.to_json() | {"route": "summarize", "saved": saved}
+
+
+def summarize(
+    workspace: Workspace,
+    count: int,
+    keep: bool,
+    budget: int,
+    filters: Filters | None,
+    scope: str | None,
+    approval: Approval | None,
+) -> Summary:
+    """Covers one store, so that a person's global memories never end up in the team's."""
+    if count < 1:
+        raise UsageError("the count must be at least 1")
+    filters, snapshot = filters or Filters(), workspace.snapshot()
+    scope = scope or filters.scope or workspace.main.scope
+    newest = select(snapshot, replace(filters, scope=scope), workspace.now())
+    cards = [card for card in newest if card.type != ENTITY and TAG not in card.tags][:count]
+    if not cards:
+        nothing = to_pack([], [], pack([], budget, empty="No memories to summarise."))
+        return Summary(Answer(nothing.text, nothing, Mode.NO_MODEL))
+    covered = answer_from(workspace, hits_of(workspace, snapshot, cards), budget, prompts.SUMMARY)
+    if not keep or not (hits := covered.evidence.results):
+        return Summary(covered)
+    lines = (f"- {clip(hit.title, 200)} {hit.memory.citation}" for hit in hits)
+    text = covered.text if covered.answer else "\n".join(lines)
+    title = f"Summary of {counted(len(hits), 'memory')} on {workspace.now():%Y-%m-%d}"
+    draft = Draft(text, type="context", title=title, tags=TAG)
+    written = save(workspace, draft, scope, approval)
+    effects = tuple(replace(effect, related=()) for effect in written.effects)
+    return Summary(covered, replace(written, effects=effects))

@@ -1,0 +1,99 @@
+"""Reads what was said out of transcripts: Markdown, chat JSON, Claude Code's and Codex's."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from engram_md.errors import EngramError, UsageError
+from engram_md.llm.endpoint import parsed
+
+MAX_BYTES = 64 << 20
+_SKIPPED_FLAGS = ("isMeta", "isSidechain", "isCompactSummary")
+_SKIPPED_ROLES = ("system", "developer", "tool", "function")
+_CODEX_ROLES = {
+    "user_message": "user", "UserMessage": "user",
+    "agent_message": "assistant", "AgentMessage": "assistant",
+}  # fmt: skip
+_WHO = "user|human|assistant|ai|agent|claude|codex"
+_SPEAKER = re.compile(rf"^(?:#+ *({_WHO}):? *$|\**({_WHO})\**:\** *)", re.I | re.M)
+_INJECTED = re.compile(
+    r"<(system-reminder|command-\w+|local-command-\w+|environment_context)>.*?(?:</\1>|\Z)", re.S
+)
+
+
+class Message(NamedTuple):
+    role: str
+    content: str
+
+
+def is_json(text: str) -> bool:
+    return bool(re.match(r'\s*(?:\[\s*)?(?:\{\s*"|\])', text))
+
+
+def read_transcript(text: str, source: str = "the transcript") -> list[Message]:
+    """What people and agents said, without tool calls, thoughts or the host's own insertions."""
+    if len(text) > MAX_BYTES:
+        raise EngramError(f"{source} is over the limit of {MAX_BYTES >> 20} MiB; split it")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    found = map(_message, _records(text)) if is_json(text) else _spoken(text)
+    if not (messages := _tidy(filter(None, found))):
+        raise EngramError(
+            f"{source} has no messages that can be read; give Markdown, JSON with 'role' and "
+            "'content', or a Claude Code or Codex transcript (whose formats may have changed)"
+        )
+    return messages
+
+
+def checked_messages(given: Sequence[Message | Mapping[str, object]]) -> list[Message]:
+    found = []
+    for number, item in enumerate(given, 1):
+        record: Any = item._asdict() if isinstance(item, Message) else item
+        if not isinstance(record, Mapping) or "content" not in record:
+            raise UsageError(f"message {number} needs a 'role' and a 'content'; nothing was saved")
+        found.append(Message(str(record.get("role") or "user"), _text(record["content"])))
+    return _tidy(found)
+
+
+def _tidy(messages: Iterable[Message]) -> list[Message]:
+    """Codex can log one message in two forms, one after the other."""
+    said = (Message(role, _INJECTED.sub("", text).strip()) for role, text in messages)
+    return [m for m, _ in groupby(said) if m.content and m.role.lower() not in _SKIPPED_ROLES]
+
+
+def _spoken(text: str) -> Iterator[Message]:
+    role, start = "user", 0
+    for label in _SPEAKER.finditer(text):
+        yield Message(role, text[start : label.start()])
+        is_person = (label[1] or label[2]).lower() in ("user", "human")
+        role, start = "user" if is_person else "assistant", label.end()
+    yield Message(role, text[start:])
+
+
+def _records(text: str) -> Iterable[Any]:
+    """A line that is no JSON is passed over, as a live transcript ends in half of one."""
+    whole = parsed(text)
+    if isinstance(whole, dict):
+        whole = whole.get("messages", [whole])
+    return whole if isinstance(whole, list) else map(parsed, text.split("\n"))
+
+
+def _message(record: Any) -> Message | None:
+    if not isinstance(record, dict) or any(record.get(flag) for flag in _SKIPPED_FLAGS):
+        return None
+    if record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict):
+        return Message(record["type"], _text(record["message"].get("content")))
+    if record.get("type") == "event_msg" and isinstance(event := record.get("payload"), dict):
+        item = event["item"] if isinstance(event.get("item"), dict) else event
+        role = _CODEX_ROLES.get(str(item.get("type")))
+        return Message(role, _text(item.get("message") or item.get("content"))) if role else None
+    if "content" in record and (record.get("role") or "type" not in record):
+        return Message(str(record.get("role") or "user"), _text(record["content"]))
+    return None
+
+
+def _text(content: object) -> str:
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else ""
+    blocks = (block.get("text") if isinstance(block, dict) else block for block in content)
+    return "\n".join(block for block in blocks if isinstance(block, str))
