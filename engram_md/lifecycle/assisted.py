@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
-from engram_md.lifecycle.conflicts import JUDGED_CHARACTERS, RECORD_TYPES, is_confirmed, judged
+from engram_md.lifecycle.conflicts import JUDGED_CHARACTERS, is_confirmed, judged
 from engram_md.lifecycle.draft import Draft
 from engram_md.lifecycle.gate import Approval, Written
 from engram_md.lifecycle.plan import Planner, Related
-from engram_md.lifecycle.related import said
+from engram_md.lifecycle.related import RECORD_TYPES, said
 from engram_md.lifecycle.save import Candidate, Contradicted, prepare, save_all, target_of
 from engram_md.llm import prompts
 from engram_md.memory.model import DEFAULT_TYPE

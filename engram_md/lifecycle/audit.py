@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from engram_md.lifecycle.conflicts import RECORD_TYPES, is_judged, judged
+from engram_md.lifecycle.conflicts import is_judged, judged
 from engram_md.lifecycle.plan import Related
-from engram_md.lifecycle.related import CONFLICT, classify, neighbours, said
+from engram_md.lifecycle.related import CONFLICT, classify, is_record, neighbours, said
 from engram_md.memory.model import Memory
 from engram_md.memory.text import clip, counted
 from engram_md.retrieval.filters import Filters, select
@@ -94,12 +94,12 @@ def _pairs(
     workspace: Workspace, corpus: "Corpus", filters: Filters | None
 ) -> tuple[int, list[Pair]]:
     cards = select(corpus.snapshot, filters or Filters(), workspace.now())
-    cards = [card for card in cards if card.type not in RECORD_TYPES]
     found: dict[frozenset[str], Pair] = {}
     for done, card in enumerate(cards, 1):
         memory = corpus.snapshot.memory(card, workspace.seconds())
-        for hit in neighbours(workspace, corpus, said(memory), {memory.id}):
-            if hit.type in RECORD_TYPES or hit.memory.namespace != memory.namespace:
+        near = [] if is_record(memory) else neighbours(workspace, corpus, said(memory), {memory.id})
+        for hit in near:
+            if is_record(hit.memory) or hit.memory.namespace != memory.namespace:
                 continue
             older, newer = sorted((hit.memory, memory), key=_recency)
             if related := classify(said(newer), Hit(older, similarity=hit.similarity)):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from engram_md.lifecycle.plan import Related
-from engram_md.lifecycle.related import CONFLICT, DEPENDS_ON, MOST, said
+from engram_md.lifecycle.related import CONFLICT, DEPENDS_ON, MOST, is_record, said
 from engram_md.llm import prompts
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import clip, one_line
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from engram_md.llm.chat import Model
 
 JUDGED_CHARACTERS = 2000
-RECORD_TYPES = ("entity", "meeting", "session")
-"""These name a thing or record an occasion, so nothing later makes them false."""
 _BY_MODEL = "the model says: "
 
 
@@ -34,9 +32,10 @@ def judged(
     found = []
     for other in related[:MOST]:
         card = snapshot.get(other.scope, other.id)
-        old = said(snapshot.memory(card, now)) if card else other.title
-        is_record = card is not None and card.type in RECORD_TYPES
-        found.append(other if is_record else _with_verdict(model, text, old, other))
+        memory = snapshot.memory(card, now) if card else None
+        old = said(memory) if memory else other.title
+        is_exempt = memory is not None and is_record(memory)
+        found.append(other if is_exempt else _with_verdict(model, text, old, other))
     return (*found, *related[MOST:])
 
 

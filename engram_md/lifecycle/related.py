@@ -20,15 +20,24 @@ DUPLICATE = "possible_duplicate"
 CONFLICT = "possible_conflict"
 DEPENDS_ON = "suggested_depends_on"
 
+SUMMARY_TAG = "summary"
+RECORD_TYPES = ("entity", "meeting", "session")
+
 MOST = 5
-# Cosines under MiniLM: rewordings lie above the first, other statements on the same subject
-# above the second, and the same area of work above the third.
+# Cosines under MiniLM, chosen on the tuning pairs of benchmarks/conflict_gate.py. Rewordings lie
+# above the first. The last is the gate: contradictions lie above it, unrelated statements below.
 DUPLICATE_SIMILARITY = 0.8
 CONFLICT_SIMILARITY = 0.6
-RELATED_SIMILARITY = 0.45
+RELATED_SIMILARITY = 0.35
 _COMPARED_CHARACTERS = 1200
-_NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|avoid|stop(?:ped)?)\b|n['’]t\b", re.I)
-_CHANGE = re.compile(r"\b(?:no longer|instead|now|moved|switched|migrated|replaced?)\b", re.I)
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|cannot|without|avoid|stop(?:ped)?|disabled?|forbidden|off)\b|n['’]t\b", re.I
+)
+_CHANGE = re.compile(
+    r"\b(?:no longer|any ?more|instead|now|moved|switched|migrated|replaced?|changed|ported|left"
+    r"|renamed|rewr(?:ote|itten)|dropped|removed|(?:up|down)graded|raised|lowered|postponed)\b",
+    re.I,
+)
 
 
 def neighbours(
@@ -53,36 +62,61 @@ def said(memory: Memory) -> str:
     return f"{memory.title}\n{memory.body}" if memory.has_own_title else memory.body
 
 
+def is_record(memory: Memory) -> bool:
+    """Whether it names a thing or records an occasion, so that nothing later makes it false."""
+    return memory.type in RECORD_TYPES or SUMMARY_TAG in memory.tags
+
+
 def classify(text: str, hit: Hit) -> Related | None:
     other = said(hit.memory)[:_COMPARED_CHARACTERS]
     kind, reason = judge(text[:_COMPARED_CHARACTERS], other, hit.similarity)
     if not kind:
         return None
+    if kind == CONFLICT and is_record(hit.memory):
+        kind, reason = DEPENDS_ON, "the same subject"
     similarity = round(hit.similarity, 2)
     return Related(hit.id, clip(hit.title, 100), kind, similarity, str(hit.memory.scope), reason)
 
 
 def judge(new: str, old: str, similarity: float) -> tuple[str | None, str]:
     """A kind of relation and the reason. Vectors miss a changed number or a "not"; words do not."""
-    new_terms, old_terms = set(analyzer.terms(new)), set(analyzer.terms(old))
-    added, dropped = new_terms - old_terms, old_terms - new_terms
-    shared = len(new_terms & old_terms) / max(min(len(new_terms), len(old_terms)), 1)
-    if new_terms and not added and not dropped:
+    new_terms, old_terms = analyzer.terms(new), analyzer.terms(old)
+    if new_terms and set(new_terms) == set(old_terms):
         return DUPLICATE, "the same words"
-    if similarity >= CONFLICT_SIMILARITY or (similarity >= RELATED_SIMILARITY and shared >= 0.5):
-        if bool(_NEGATION.search(new)) != bool(_NEGATION.search(old)) and shared >= 0.6:
-            return CONFLICT, "one denies what the other says"
-        if all(any(term[0].isdigit() for term in side) for side in (added, dropped)):
-            return CONFLICT, "the numbers differ"
-        if _CHANGE.search(new) and not _CHANGE.search(old):
-            return CONFLICT, "it speaks of a change"
-        if _names(new, added) and _names(old, dropped) and similarity < 0.93:
-            return CONFLICT, "they name different things"
-        if similarity >= DUPLICATE_SIMILARITY or shared >= 0.9:
-            return DUPLICATE, "nearly the same meaning"
-        if shared >= 0.6 and len(added) <= 2 and len(dropped) <= 2:
-            return CONFLICT, "they differ in one detail"
-    return (DEPENDS_ON, "the same subject") if similarity >= RELATED_SIMILARITY else (None, "")
+    if similarity < RELATED_SIMILARITY:
+        return None, ""
+    if reason := _disagreement(new, old, similarity):
+        return CONFLICT, reason
+    if similarity >= DUPLICATE_SIMILARITY and not _other_subject(new_terms, old_terms):
+        return DUPLICATE, "nearly the same meaning"
+    return DEPENDS_ON, "the same subject"
+
+
+def _disagreement(new: str, old: str, similarity: float) -> str | None:
+    """Why the wording, in English, suggests that the two cannot both hold."""
+    new_terms, old_terms = analyzer.terms(new), analyzer.terms(old)
+    added, dropped = set(new_terms) - set(old_terms), set(old_terms) - set(new_terms)
+    fewest = max(min(len(set(new_terms)), len(set(old_terms))), 1)
+    shared = len(set(new_terms) & set(old_terms)) / fewest
+    if bool(_NEGATION.search(new)) != bool(_NEGATION.search(old)) and shared >= 0.6:
+        return "one denies what the other says"
+    if _CHANGE.search(new) and not _CHANGE.search(old):
+        return "it speaks of a change"
+    if similarity < CONFLICT_SIMILARITY or _other_subject(new_terms, old_terms):
+        return None
+    if all(any(term[0].isdigit() for term in side) for side in (added, dropped)):
+        return "the numbers differ"
+    if _names(new, added) and _names(old, dropped):
+        return "they name different things"
+    is_detail = shared >= 0.6 and 0 < len(added) <= 2 and 0 < len(dropped) <= 2
+    return "they differ in one detail" if is_detail and similarity < DUPLICATE_SIMILARITY else None
+
+
+def _other_subject(new: list[str], old: list[str]) -> bool:
+    """Whether they go on alike from different openings, as "access tokens…", "refresh tokens…"."""
+    if len(new) < 3 or len(old) < 3 or new[0] in old or old[0] in new:
+        return False
+    return new[1] == old[1] and set(new[1:]) != set(old[1:])
 
 
 def _names(text: str, terms: set[str]) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from engram_md.errors import UsageError
 from engram_md.lifecycle.draft import Draft
 from engram_md.lifecycle.gate import Approval, Written
+from engram_md.lifecycle.related import SUMMARY_TAG
 from engram_md.lifecycle.save import save
 from engram_md.llm import prompts
 from engram_md.memory.text import clip, counted
@@ -17,8 +18,6 @@ from engram_md.retrieval.recall import to_pack
 from engram_md.retrieval.think import Answer, answer_from
 from engram_md.retrieval.views import Json
 from engram_md.workspace import Workspace
-
-TAG = "summary"
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def summarize(
     filters, snapshot = filters or Filters(), workspace.snapshot()
     scope = scope or filters.scope or workspace.main.scope
     newest = select(snapshot, replace(filters, scope=scope), workspace.now())
-    cards = [card for card in newest if card.type != ENTITY and TAG not in card.tags][:count]
+    cards = [c for c in newest if c.type != ENTITY and SUMMARY_TAG not in c.tags][:count]
     if not cards:
         nothing = to_pack([], [], pack([], budget, empty="No memories to summarise."))
         return Summary(Answer(nothing.text, nothing, Mode.NO_MODEL))
@@ -60,7 +59,7 @@ def summarize(
     lines = (f"- {clip(hit.title, 200)} {hit.memory.citation}" for hit in hits)
     text = covered.text if covered.answer else "\n".join(lines)
     title = f"Summary of {counted(len(hits), 'memory')} on {workspace.now():%Y-%m-%d}"
-    draft = Draft(text, type="context", title=title, tags=TAG)
+    draft = Draft(text, type="context", title=title, tags=SUMMARY_TAG)
     written = save(workspace, draft, scope, approval)
     effects = tuple(replace(effect, related=()) for effect in written.effects)
     return Summary(covered, replace(written, effects=effects))
