@@ -45,6 +45,9 @@ class Corpus:
         self.text_of_card = np.array(
             [numbers.get(card.index_key, absent) for card in snapshot.cards], np.int64
         )
+        self.card_of_text = np.zeros(len(self.counts), np.int64)
+        """For a live text, one of the memories that have it."""
+        self.card_of_text[self.text_of_card] = np.arange(len(snapshot.cards))
         self.text_of_row = np.repeat(np.arange(len(self.counts)), self.counts)
         self.live = self.rows_of(np.ones(len(snapshot.cards), bool))
         self.lengths = np.concatenate([*(s.lengths for s in segments), np.zeros(0, np.int32)])

@@ -13,6 +13,7 @@ from engram_md.index.model_files import ModelFiles
 
 MAX_TOKENS = 256
 MAX_THREADS = 8
+_MULTILINGUAL_VOCABULARY = 60_000  # English BERT has 30,522 tokens; multilingual ones 100,000 up.
 
 Floats = NDArray[np.float32]
 
@@ -51,6 +52,7 @@ class OnnxEmbedder:
             )
         except Exception as error:  # Both libraries raise plain Exception for a bad file.
             raise ModelError(_damaged(files.network, error)) from None
+        self.is_english_only = self._tokenizer.get_vocab_size() < _MULTILINGUAL_VOCABULARY
         self._truncation = Truncation(MAX_TOKENS)
         self._inputs = [given.name for given in self._session.get_inputs()]
 

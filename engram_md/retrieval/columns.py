@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engram_md.index.cards import Card
 from engram_md.index.embedder import Floats
@@ -33,7 +34,15 @@ class Columns:
         """0 for none."""
         self.place = np.empty(len(cards), np.int64)
         """Consecutive for consecutive memories of one session."""
-        self.place[np.lexsort((self.created, self.session))] = np.arange(len(cards))
+        self._by_place = np.lexsort((self.created, self.session))
+        self.place[self._by_place] = np.arange(len(cards))
+
+    def beside(self, cards: NDArray[np.int64], distances: Sequence[int]) -> NDArray[np.int64]:
+        """The memories at those distances from any of the cards, within their sessions."""
+        cards = cards[self.session[cards] > 0]
+        places = (self.place[cards][:, None] + distances).clip(0, len(self.place) - 1)
+        near = self._by_place[places]
+        return np.asarray(near[self.session[near] == self.session[cards][:, None]])
 
     @cached_property
     def updated(self) -> Floats:

@@ -7,14 +7,15 @@ from numpy.typing import NDArray
 
 from engram_md.index import analyzer
 from engram_md.index.corpus import Corpus
-from engram_md.index.embedder import Embedding, Floats, unit
+from engram_md.index.embedder import Embedding, Floats, OnnxEmbedder, unit
 from engram_md.index.embeddings import token_matches, vectors_of
 from engram_md.index.vectors import Rows
 from engram_md.retrieval.bm25 import KeywordScores, rarity
 
 PASSAGES_PER_MEMORY = 6
 STOP_WORD_WEIGHT = 0.1
-PIECES = 0.5
+"""Of a word that the store lacks. Stop words tell a question's kind, so they keep a little."""
+WHOLE_MEMORY = 0.2
 
 
 class Evidence(NamedTuple):
@@ -25,6 +26,16 @@ class Evidence(NamedTuple):
     """The cosine between the query and the passage."""
     tokens: Floats
     """How well each token of the query is matched by some token of the passage."""
+
+
+def embed_query(corpus: Corpus, text: str) -> Embedding | None:
+    """None where keywords must do: to an English model, all text in another script is alike."""
+    embedder = corpus.embedder
+    if isinstance(embedder, OnnxEmbedder) and embedder.is_english_only and not text.isascii():
+        letters = [character for character in text if character.isalpha()]
+        if 2 * sum(letter < "\u0250" for letter in letters) <= len(letters):
+            return None
+    return next(embedder.embed([text])) if embedder else None
 
 
 def shortlist(
@@ -70,9 +81,11 @@ def measure(corpus: Corpus, text: str, query: Embedding | None, rows: Rows) -> E
 
 
 def keyword_evidence(corpus: Corpus, scores: KeywordScores) -> Floats:
-    """For each passage: half its own keyword score, and half its whole memory's."""
+    """For each passage: its own keyword score, with some of its whole memory's."""
     whole = scores.texts[corpus.text_of_row]
-    return np.where(scores.rows > 0, (scores.rows + whole) / 2, 0).astype(np.float32)
+    return np.where(scores.rows > 0, scores.rows + WHOLE_MEMORY * (whole - scores.rows), 0).astype(
+        np.float32
+    )
 
 
 def _token_weights(corpus: Corpus, text: str, count: int) -> Floats:
@@ -88,6 +101,6 @@ def _token_weights(corpus: Corpus, text: str, count: int) -> Floats:
         pieces = corpus.embedder.token_count(core) if core else 0
         marks = corpus.embedder.token_count(word) - pieces if core != word else 0
         floor = STOP_WORD_WEIGHT * rarity(0, corpus.row_total)
-        weights += [max(weight, floor) / max(pieces, 1) ** PIECES] * pieces + [floor / 10] * marks
+        weights += [max(weight, floor) / max(pieces, 1) ** 0.5] * pieces + [floor / 10] * marks
     found = np.array((weights + [1e-3] * count)[:count], np.float32)
     return np.asarray(found / found.sum(), np.float32)

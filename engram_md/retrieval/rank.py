@@ -12,30 +12,28 @@ from engram_md.index.embedder import Floats
 from engram_md.retrieval import evidence
 from engram_md.retrieval.bm25 import KeywordScores, keyword_scores
 from engram_md.retrieval.columns import Columns
-from engram_md.retrieval.filters import passes
+from engram_md.retrieval.filters import Filters, passes
+from engram_md.retrieval.floor import Floor
 from engram_md.retrieval.query import Query
 
-SHORTLIST = 100
+SHORTLIST = 80
+LEADERS = 15
+"""The session neighbours of so many of the shortlist are measured too."""
 
-# Weights and floors were chosen together on the sets in docs/benchmarks.md. Every signal is on
-# a scale of its own that does not depend on the store's size, so the floors mean the same in a
-# store of three memories as in one of 100,000.
+# Chosen together on the sets in docs/benchmarks.md. No signal's scale depends on the size of the
+# store, so a score means the same among three memories as among 100,000.
 KEYWORDS = 0.25
 MEANING = 0.35
 TOKENS = 1.0
-SUBJECT = 0.1
-DATE = 0.2
+SUBJECT = 0.12
+DATE = 0.25
 ENTITY = 0.2
-NEIGHBOURS = {-2: 0.2, -1: 0.4, 1: 0.15, 2: 0.15}
-"""The share of a memory's lead that goes to those around it: -1 is from the one before."""
-SESSION = 0.3
-BASELINE = 50
-
-ON_TOPIC_TOKENS = 0.30
-ON_TOPIC_MEANING = 0.45
-ON_TOPIC_COVERAGE = 0.6
-FLOOR_TOKENS = 0.2
-FLOOR_SHARE = 0.4
+NEIGHBOURS = {-2: 0.25, -1: 0.4, 1: 0.2, 2: 0.1}
+"""The share that a memory gets of the lead of those around it. -1 is the one before."""
+SESSION = 0.4
+"""And of the best lead in its session."""
+LEADING = 0.7
+"""A lead is how far a memory is above the worst of this best share of the candidates."""
 
 
 class Match(NamedTuple):
@@ -64,33 +62,18 @@ class _Measured(NamedTuple):
 def rank(
     corpus: Corpus, query: Query, now: datetime, count: int, only_relevant: bool = True
 ) -> list[Match]:
-    snapshot = corpus.snapshot
-    columns = snapshot.memo("columns", lambda: Columns(snapshot.cards))
-    allowed, allowed_rows = _allowed(corpus, query, now)
-    text = " ".join([query.text, *query.also])
-    embedding = next(corpus.embedder.embed([text])) if corpus.embedder else None
-    scores = keyword_scores(corpus, dict.fromkeys(analyzer.terms(text)))
-    keywords = evidence.keyword_evidence(corpus, scores)
-    dated = columns.nearness(query.periods) if query.periods else None
-    bonus = None if dated is None else _by_row(corpus, dated) * DATE * 2
-    linked = columns.marking(query.linked) if query.linked else None
-    quick = keywords if linked is None else keywords + _by_row(corpus, linked) * ENTITY
-    rows = evidence.shortlist(
-        corpus, embedding, quick, bonus, allowed_rows, max(SHORTLIST, 2 * count)
-    )
-    if not len(rows):
+    columns = corpus.snapshot.memo("columns", lambda: Columns(corpus.snapshot.cards))
+    boosts = {"date": DATE * columns.nearness(query.periods)} if query.periods else {}
+    boosts |= {"entity": ENTITY * columns.marking(query.linked)} if query.linked else {}
+    measured = _measure(corpus, query, now, columns, boosts, max(SHORTLIST, count))
+    if measured is None:
         return []
-    found = evidence.measure(corpus, text, embedding, rows)
-    measured = _by_memory(corpus, found, keywords, scores, allowed)
-    parts = _weighed(measured, columns, dated)
-    if linked is not None:
-        parts["entity"] = ENTITY * linked[measured.cards]
-    total = np.sum([*parts.values()], axis=0)
-    keep = _relevant(measured, total, query) if only_relevant else np.ones(len(total), bool)
-    if linked is not None:
-        keep |= linked[measured.cards] > 0
-    similarity = measured.meaning if embedding else measured.coverage
-    order = [n for n in np.argsort(-total, kind="stable").tolist() if keep[n]][:count]
+    parts = _weighed(measured, columns) | {n: b[measured.cards] for n, b in boosts.items()}
+    order = np.argsort(-np.sum([*parts.values()], axis=0), kind="stable")
+    if only_relevant:
+        keep = _relevant(corpus, query, now, measured) | (parts.get("entity", 0) > 0)
+        order = order[keep[order]]
+    similarity = measured.meaning if measured.meaning.any() else measured.coverage
     listed = {name: values.tolist() for name, values in parts.items()}
     return [
         Match(
@@ -99,8 +82,36 @@ def rank(
             measured.passages[n],
             float(similarity[n]),
         )
-        for n in order
+        for n in order[:count].tolist()
     ]
+
+
+def _measure(
+    corpus: Corpus,
+    query: Query,
+    now: datetime,
+    columns: Columns,
+    boosts: dict[str, Floats],
+    count: int,
+) -> _Measured | None:
+    allowed, allowed_rows = _allowed(corpus, query, now)
+    text = " ".join([query.text, *query.also])
+    embedding = evidence.embed_query(corpus, text)
+    scores = keyword_scores(corpus, dict.fromkeys(analyzer.terms(text)))
+    keywords = evidence.keyword_evidence(corpus, scores)
+    # A link makes a memory a candidate by itself. A date only helps one that is.
+    quick = keywords + _by_row(corpus, boosts["entity"]) if "entity" in boosts else keywords
+    bonus = 2 * _by_row(corpus, boosts["date"]) if "date" in boosts else None
+    rows = evidence.shortlist(corpus, embedding, quick, bonus, allowed_rows, count)
+    if not len(rows):
+        return None
+    beside = columns.beside(corpus.card_of_text[corpus.text_of_row[rows[:LEADERS]]], [*NEIGHBOURS])
+    texts = {*corpus.text_of_card[beside[allowed[beside]]].tolist()}
+    texts.difference_update(corpus.text_of_row[rows].tolist())
+    others = [corpus.starts[text] for text in sorted(texts) if corpus.counts[text]]
+    rows = np.concatenate([rows, np.array(others, np.int64)])
+    found = evidence.measure(corpus, text, embedding, rows)
+    return _by_memory(corpus, found, keywords, scores, allowed)
 
 
 def _allowed(
@@ -154,7 +165,7 @@ def _by_memory(
     )
 
 
-def _weighed(measured: _Measured, columns: Columns, dated: Floats | None) -> dict[str, Floats]:
+def _weighed(measured: _Measured, columns: Columns) -> dict[str, Floats]:
     parts = {
         "keywords": KEYWORDS * measured.keywords,
         "meaning": MEANING * measured.meaning,
@@ -162,8 +173,6 @@ def _weighed(measured: _Measured, columns: Columns, dated: Floats | None) -> dic
     }
     own = np.sum([*parts.values()], axis=0)
     parts["subject"] = SUBJECT * measured.subject
-    if dated is not None:
-        parts["date"] = DATE * dated[measured.cards]
     parts["session"] = _from_session(own, measured.cards, columns)
     return parts
 
@@ -171,26 +180,28 @@ def _weighed(measured: _Measured, columns: Columns, dated: Floats | None) -> dic
 def _from_session(own: Floats, cards: NDArray[np.int64], columns: Columns) -> Floats:
     """An answer often sits next to the memory that has the question's words."""
     sessions, places = columns.session[cards], columns.place[cards]
-    shared = np.zeros(len(own), np.float32)
-    if not (sessions > 0).any():
-        return shared
-    lead = np.maximum(own - np.percentile(own, 100 - BASELINE), 0)
-    together = (sessions[:, None] == sessions) & (sessions > 0)
-    apart = places - places[:, None]
-    for distance, share in NEIGHBOURS.items():
-        shared += share * (together & (apart == distance)) @ lead
+    if not sessions.any():
+        return np.zeros(len(own), np.float32)
+    lead = np.maximum(own - np.sort(own)[int(len(own) * (1 - LEADING))], 0)
+    best = np.zeros(sessions.max() + 1, np.float32)
+    np.maximum.at(best, sessions, lead)
     # A memory outside any session counts as a session of its own, so it is not put behind.
-    best = np.maximum((together * lead).max(axis=1), lead)
-    return np.asarray(shared + SESSION * best, np.float32)
+    shared = SESSION * np.where(sessions > 0, best[sessions], lead)
+    order = np.argsort(places)
+    for distance, share in NEIGHBOURS.items():
+        other = order[np.searchsorted(places[order], places + distance).clip(max=len(own) - 1)]
+        is_there = (places[other] == places + distance) & (sessions[other] == sessions)
+        shared += share * lead[other] * (is_there & (sessions > 0))
+    return np.asarray(shared, np.float32)
 
 
-def _relevant(measured: _Measured, total: Floats, query: Query) -> NDArray[np.bool_]:
-    strong = (
-        (measured.tokens >= ON_TOPIC_TOKENS)
-        | (measured.meaning >= ON_TOPIC_MEANING)
-        | (measured.coverage >= ON_TOPIC_COVERAGE)
-    )
-    if not strong.any() and (query.is_strict or not query.filters.narrows):
-        return strong
-    plausible = strong | (measured.tokens >= FLOOR_TOKENS) | (measured.coverage > 0)
-    return np.asarray(plausible & (total >= FLOOR_SHARE * total.max()))
+def _relevant(
+    corpus: Corpus, query: Query, now: datetime, measured: _Measured
+) -> NDArray[np.bool_]:
+    """Filters may leave only weak matches. They count if the whole store has a good one."""
+    signals = (measured.meaning, measured.tokens, measured.keywords, measured.coverage)
+    floor = Floor(*signals, corpus.row_total)
+    is_on_topic = floor.is_on_topic
+    if not is_on_topic and query.filters.narrows and not query.is_strict:
+        is_on_topic = bool(rank(corpus, Query(query.text, Filters(all=True)), now, 1))
+    return floor.passed() & is_on_topic
