@@ -1,0 +1,65 @@
+"""A recall that does not count as use, with what became of each candidate and why."""
+
+from dataclasses import replace
+
+from engram_md.board.asked import PAGE_ROWS, Asked
+from engram_md.board.rows import row
+from engram_md.memory.model import Status
+from engram_md.retrieval import views
+from engram_md.retrieval.asking import understand
+from engram_md.retrieval.filters import Filters
+from engram_md.retrieval.hits import Hit, find_hits
+from engram_md.retrieval.recall import Pack
+from engram_md.retrieval.tokens import count_tokens
+from engram_md.retrieval.views import Json
+from engram_md.store import Store
+from engram_md.workspace import Workspace
+
+# A recall weighs at least this many, so one among them that it never saw was judged irrelevant.
+_NEAREST = 20
+_REJECTED_SHOWN = 5
+
+
+def recall(store: Store, asked: Asked) -> Json:
+    text = asked.text("q")
+    pack = store.recall(text, asked.number("budget", 800, 1, 100_000), touch=False)
+    retired, irrelevant = _rejected(store.workspace, text, pack)
+    return pack.sizes() | {
+        "packed": [_scored(hit, _why_packed(hit, pack)) for hit in pack.results],
+        "left_out": [_scored(hit, _why_left_out(hit, pack)) for hit in pack.left_out[:PAGE_ROWS]],
+        "retired": [_scored(hit, f"It matches, but is {hit.status}.") for hit in retired],
+        "irrelevant": [_scored(hit, "Too weak a match at any budget.") for hit in irrelevant],
+    }
+
+
+def _rejected(workspace: Workspace, text: str, pack: Pack) -> tuple[list[Hit], list[Hit]]:
+    query = understand(workspace, text, None)
+    weighed = {(hit.memory.scope, hit.path) for hit in (*pack.results, *pack.left_out)}
+
+    def unseen(hits: list[Hit]) -> list[Hit]:
+        others = [hit for hit in hits if (hit.memory.scope, hit.path) not in weighed]
+        return others[:_REJECTED_SHOWN]
+
+    widened = replace(query, filters=query.filters.joined(Filters(all=True)))
+    matching = find_hits(workspace, widened, _NEAREST)
+    return (
+        unseen([hit for hit in matching if hit.status is not Status.ACTIVE]),
+        unseen(find_hits(workspace, query, _NEAREST, only_relevant=False)),
+    )
+
+
+def _scored(hit: Hit, why: str) -> Json:
+    return row(hit) | {"score": hit.score, "parts": hit.parts, "why": why}
+
+
+def _why_packed(hit: Hit, pack: Pack) -> str:
+    whole = count_tokens(views.item(hit).forms[0])
+    needed = "".join(f" It is {mark}." for mark in hit.marks if mark.startswith("needed by"))
+    if hit.id in pack.shortened:
+        return f"Shortened to fit: whole, it takes {whole:,} tokens.{needed}"
+    return f"Whole, in {whole:,} tokens.{needed}"
+
+
+def _why_left_out(hit: Hit, pack: Pack) -> str:
+    least = min(map(count_tokens, views.item(hit).forms))
+    return f"Its shortest form takes {least:,} tokens, and {pack.budget - pack.tokens:,} are left."

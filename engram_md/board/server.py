@@ -1,0 +1,132 @@
+"""Serves the page and its data to this machine's browser, and to nothing else."""
+
+import errno
+import json
+import re
+import socketserver
+import sqlite3
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from importlib.resources import files
+from pathlib import PurePath
+from typing import Any
+
+from engram_md.board.routes import Routes
+from engram_md.errors import EngramError, NotFoundError, UsageError
+from engram_md.store import Store
+
+_ADDRESS = "127.0.0.1"
+# Any port, so that a tunnel works. A site that rebinds its name to loopback still sends that name.
+_LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.I)
+# Not from `mimetypes`: the Windows registry may call a script text/plain.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+    "Allow": "GET",
+}
+
+
+@contextmanager
+def serving(store: Store, port: int) -> Iterator[str]:
+    """Serves the board while the block runs, and gives its URL. Port 0 picks a free one."""
+    try:
+        server = _Server(port, Routes(store))
+    except OSError as error:
+        cause = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error})"
+        raise EngramError(
+            f"port {port} {cause}; name another with --port, or --port 0 for any free one"
+        ) from None
+    with server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"http://{_ADDRESS}:{server.server_address[1]}/"
+        finally:
+            server.shutdown()
+            server.routes.stop()
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    """Not `HTTPServer`, which looks up the machine's name and can wait long on that."""
+
+    daemon_threads = True
+    request_queue_size = 64
+    allow_reuse_address = sys.platform != "win32"  # There it would let two servers share a port.
+
+    def __init__(self, port: int, routes: Routes) -> None:
+        self.routes = routes
+        self.static = {
+            f"/{file.name}": (media_type, file.read_bytes())
+            for file in (files("engram_md.board") / "static").iterdir()
+            if (media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix))
+        }
+        self.static["/"] = self.static["/index.html"]
+        super().__init__((_ADDRESS, port), _Request)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError):  # The page drops outdated requests.
+            super().handle_error(request, client_address)
+
+
+class _Request(BaseHTTPRequestHandler):
+    server: _Server
+    timeout = 30
+
+    def parse_request(self) -> bool:
+        if not super().parse_request():
+            return False
+        is_foreign = self.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+        if not _LOCAL_HOST.fullmatch(self.headers.get("Host", "")):
+            self._refuse(HTTPStatus.FORBIDDEN, f"open the board at {_ADDRESS} or localhost")
+        elif is_foreign and self.path.startswith("/api/"):
+            self._refuse(HTTPStatus.FORBIDDEN, "other sites may not read the board")
+        elif self.command != "GET":
+            self._refuse(HTTPStatus.METHOD_NOT_ALLOWED, "the board only reads; use GET")
+        else:
+            return True
+        return False
+
+    def do_GET(self) -> None:
+        path, _, query_string = self.path.partition("?")
+        if path in self.server.static:
+            return self._send(HTTPStatus.OK, *self.server.static[path])
+        try:
+            answer = self.server.routes.answer(path.removeprefix("/api/"), query_string)
+        except UsageError as error:
+            return self._refuse(HTTPStatus.BAD_REQUEST, str(error))
+        except NotFoundError as error:
+            return self._refuse(HTTPStatus.NOT_FOUND, str(error))
+        except (EngramError, OSError, sqlite3.OperationalError) as error:
+            return self._refuse(HTTPStatus.CONFLICT, str(error))
+        return self._send(HTTPStatus.OK, "application/json", json.dumps(answer).encode())
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """The page asks every second, which would flood the terminal."""
+
+    def _refuse(self, status: HTTPStatus, message: str) -> None:
+        self._send(status, "application/json", json.dumps({"error": message}).encode())
+
+    def _send(self, status: HTTPStatus, media_type: str, body: bytes) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", f"{media_type}; charset=utf-8")
+        self.send_header("Content-Length", str(len(body)))
+        for name, value in _HEADERS.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)

@@ -1,0 +1,91 @@
+// Chooses the view from the address, and keeps it current.
+
+import { get, repeat } from "./api.js";
+import { fill } from "./dom.js";
+import { fading } from "./fading.js";
+import { number } from "./format.js";
+import { live } from "./live.js";
+import { memories } from "./memories.js";
+import { memory } from "./memory.js";
+import { playground } from "./playground.js";
+import { proposals } from "./proposals.js";
+
+// A view takes the address's values and a signal that aborts when it is left. It gives its
+// `content`, and `refresh`, which is called with the overview at first and on every change.
+const VIEWS = { live, memories, memory, playground, fading, proposals };
+const PULSE_MILLISECONDS = 1500;
+const main = document.querySelector("main");
+const tabs = [...document.querySelectorAll("nav a")];
+const byId = (id) => document.getElementById(id);
+
+let view, leaving, overview, lastPulse;
+
+function show() {
+  const [, asked, query] = location.hash.match(/^#\/(\w+)\??(.*)/) ?? [];
+  const name = Object.hasOwn(VIEWS, asked) ? asked : "live";
+  leaving?.abort();
+  leaving = new AbortController();
+  view = VIEWS[name](Object.fromEntries(new URLSearchParams(query)), leaving.signal);
+  main.replaceChildren();
+  fill(main, view.content);
+  for (const tab of tabs) {
+    const isCurrent = tab.hash === `#/${name === "memory" ? "memories" : name}`;
+    tab.setAttribute("aria-current", isCurrent ? "page" : "false");
+  }
+  document.title = `${name[0].toUpperCase()}${name.slice(1)} · engram-md`;
+  if (overview) view.refresh(overview);
+}
+
+async function checkPulse() {
+  try {
+    const pulse = JSON.stringify(await get("pulse"));
+    if (pulse !== lastPulse) {
+      overview = await get("overview");
+      byId("store").textContent = overview.name;
+      byId("waiting").textContent = number(overview.proposals);
+      byId("waiting").hidden = !overview.proposals;
+      view.refresh(overview);
+    }
+    lastPulse = pulse;
+    report("Watching", "teal");
+  } catch (error) {
+    lastPulse = null;
+    report(error.message, "red");
+  }
+}
+
+function report(text, tone) {
+  const connection = byId("connection");
+  if (connection.textContent !== text) Object.assign(connection, { textContent: text, className: tone });
+}
+
+function switchTheme() {
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const next = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+  root.dataset.theme = localStorage.theme = next === system ? "" : next;
+}
+
+function onKey(event) {
+  const isTyping = event.target.matches("input:not([type=range]), select");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const search = main.querySelector("input[type=search]");
+  if (event.key === "/" && search) {
+    event.preventDefault();
+    search.select();
+  } else if (/^[1-9]$/.test(event.key)) {
+    tabs[event.key - 1]?.click();
+  }
+}
+
+byId("theme").addEventListener("click", switchTheme);
+byId("skip").addEventListener("click", () => main.focus());
+addEventListener("keydown", onKey);
+addEventListener("hashchange", () => {
+  show();
+  scrollTo(0, 0);
+  main.focus({ preventScroll: true });
+});
+show();
+repeat(PULSE_MILLISECONDS, checkPulse);
+document.documentElement.dataset.theme = localStorage.theme ?? "";

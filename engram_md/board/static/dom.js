@@ -1,0 +1,37 @@
+// Building elements. Strings become text nodes, so a memory's words are never read as markup.
+
+const FOCUSABLE = "a[href], button, summary, [tabindex]";
+
+function build(element, classes, parts) {
+  if (classes.length) element.classList.add(...classes);
+  const hasAttributes = parts[0]?.constructor === Object;
+  for (const [name, value] of Object.entries(hasAttributes ? parts.shift() : {})) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name.startsWith("--")) element.style.setProperty(name, value);
+    else if (value !== false && value != null) element.setAttribute(name, value);
+  }
+  element.append(...present(parts));
+  return element;
+}
+
+const present = (parts) => parts.flat(Infinity).filter((part) => part || part === 0);
+
+/** `h("a.link", {href}, "text", child)`. Attributes are optional; false children are dropped. */
+export function h(selector, ...parts) {
+  const [tag, ...classes] = selector.split(".");
+  return build(document.createElement(tag), classes, parts);
+}
+
+export function svg(selector, ...parts) {
+  const [tag, ...classes] = selector.split(".");
+  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, parts);
+}
+
+/** Replaces the children, and keeps the keyboard's place among them. */
+export function fill(container, ...parts) {
+  const place = [...container.querySelectorAll(FOCUSABLE)].indexOf(document.activeElement);
+  container.replaceChildren(...present(parts));
+  if (place < 0) return;
+  const stops = container.querySelectorAll(FOCUSABLE);
+  stops[Math.min(place, stops.length - 1)]?.focus({ preventScroll: true });
+}

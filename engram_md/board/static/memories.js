@@ -1,0 +1,71 @@
+// The memories, with filters.
+
+import { loader, remember } from "./api.js";
+import { fill, h } from "./dom.js";
+import { counted, number } from "./format.js";
+import { empty, field, heading, memoryRow, pager } from "./parts.js";
+
+const TYPING_MILLISECONDS = 200;
+const RETIRED = ["superseded", "decayed", "expired", "retracted"];
+const same = (names) => names.map((name) => [name, name]);
+const tallied = (counts) => Object.entries(counts).map(([name, n]) => [name, `${name} (${number(n)})`]);
+
+function choices(overview) {
+  return {
+    type: [["", "any"], ...tallied(overview.types)],
+    tag: [["", "any"], ...tallied(overview.tags)],
+    status: [["", "in recall"], ...same(["all", "retired", ...RETIRED])],
+    flag: [["", "any"], ...same(["stale", "drifted", "pinned"])],
+    scope: [["", "both"], ...same(["project", "global"])],
+    order: [["", "newest"], ...same(["oldest", "weakest"]), ["used", "most used"], ["title", "title"]],
+  };
+}
+
+export function memories(values, signal) {
+  const results = h("section.card.flush");
+  const load = loader("memories", results, draw);
+  const reload = () => load({ ...values, status: values.status === "retired" ? RETIRED : values.status });
+
+  function change(changes) {
+    if (signal.aborted) return;
+    Object.assign(values, { page: "" }, changes);
+    remember("memories", values);
+    reload();
+  }
+
+  function draw(answer) {
+    if (!answer.total) return empty("No memories here", "Loosen the filters, or add one with ", h("code", "engram-md save"), ".");
+    const turn = (page) => {
+      change({ page });
+      scrollTo(0, 0);
+    };
+    return [
+      h("div.toolbar", h("h2", { role: "status" }, counted(answer.total, "memory")), h("span.summary", "retention")),
+      h("ul", answer.rows.map((row) => memoryRow(row))),
+      pager(answer, turn),
+    ];
+  }
+
+  let typing;
+  const oninput = ({ target }) => {
+    clearTimeout(typing);
+    typing = setTimeout(() => change({ q: target.value }), TYPING_MILLISECONDS);
+  };
+  const search = h("input", { type: "search", value: values.q, placeholder: "Text in a memory", oninput });
+  const selects = Object.keys(choices({ types: {}, tags: {} })).map((name) =>
+    h("select", { name, onchange: ({ target }) => change({ [name]: target.value }) }),
+  );
+
+  function refresh(overview) {
+    for (const select of selects.filter((one) => one !== document.activeElement)) {
+      const [options, chosen] = [choices(overview)[select.name], values[select.name] ?? ""];
+      if (!options.some(([value]) => value === chosen)) options.push([chosen, chosen]);
+      fill(select, options.map(([value, label]) => h("option", { value }, label)));
+      select.value = chosen;
+    }
+    reload();
+  }
+
+  const controls = h("div.controls", field("containing", search), selects.map((one) => field(one.name, one)));
+  return { content: [heading("Memories", "What the store holds, and how alive each memory is."), controls, results], refresh };
+}

@@ -1,0 +1,115 @@
+// The pieces that several views share.
+
+import { h } from "./dom.js";
+import { address, number, percent, words } from "./format.js";
+
+const TONES = {
+  teal: ["stored", "restored", "revived", "verified", "current", "active"],
+  blue: ["recalled", "global", "pinned"],
+  violet: ["superseded", "proposed", "feedback"],
+  amber: ["stale", "overdue", "decayed", "decays", "expired", "expires", "outdated"],
+  red: ["drifted", "changed", "missing", "retracted", "deleted"],
+};
+export const SIGNALS = {
+  tokens: "Each word of the question against the closest word of the memory",
+  meaning: "The question and the memory as wholes",
+  keywords: "Words in common, the rare ones most",
+  other: "Title, dates, entities and neighbours in the session",
+};
+
+export const tone = (word) => Object.keys(TONES).find((key) => TONES[key].includes(word)) ?? "grey";
+export const badge = (word, title) => h(`span.badge.${tone(word)}`, { title }, words(word));
+export const card = (title, ...parts) => h("section.card", title && h("h2", title), parts);
+export const heading = (title, about) => h("div.heading", h("h1", title), h("p", about));
+export const empty = (title, ...about) => h("div.empty", h("strong", title), h("p", about));
+export const field = (label, control) => h("label.field", h("span", label), control);
+
+export function link({ id, scope, path, title }) {
+  return h("a.title", { href: address("memory", { id, scope, path }), dir: "auto" }, title || id);
+}
+
+export function tile(value, label, href) {
+  return h(href ? "a.tile" : "div.tile", { href }, h("strong", number(value)), h("span", label));
+}
+
+export function badges(memory) {
+  const drifted = memory.drift?.anchors.filter(({ state }) => state !== "current") ?? [];
+  return [
+    memory.status !== "active" && badge(memory.status),
+    memory.scope === "global" && badge("global"),
+    memory.pinned && badge("pinned", "Never decays"),
+    memory.stale && badge("stale", "Tagged by decay; confirm it with engram-md verify"),
+    memory.overdue && badge("overdue", "Not updated for so long that decay would tag it stale"),
+    drifted.length > 0 && badge("drifted", drifted.map((a) => `${a.anchor} ${a.state}`).join("\n")),
+  ];
+}
+
+export function bar(share, colour = "teal") {
+  return h(`span.bar.${colour}`, { "--share": share, "aria-hidden": "true" });
+}
+
+export const retentionTone = (share) => (share >= 0.5 ? "teal" : share >= 0.2 ? "amber" : "red");
+
+export function retention(share) {
+  const figure = h("span.figure", percent(share));
+  return h("span.gauge", { title: "Retention" }, bar(share, retentionTone(share)), figure);
+}
+
+export function memoryRow(memory, aside = memory.date) {
+  const tags = memory.tags.map((tag) => h("span.tag", `#${tag}`));
+  return h(
+    "li.row",
+    h("span.type", memory.type),
+    h(
+      "div",
+      h("div.line", link(memory), badges(memory), tags.slice(0, 4)),
+      memory.summary && h("p.summary", { dir: "auto" }, memory.summary),
+    ),
+    h("span.aside", aside),
+    retention(memory.retention),
+  );
+}
+
+/** A score as a bar of its parts, on a scale that ends at `top`. */
+export function score({ score: total = 0, parts = {} }, top) {
+  const shares = {};
+  for (const [name, part] of Object.entries(parts)) {
+    const signal = name in SIGNALS ? name : "other";
+    shares[signal] = (shares[signal] ?? 0) + part;
+  }
+  const segments = Object.keys(SIGNALS)
+    .filter((signal) => shares[signal] > 0)
+    .map((signal) => h(`i.${signal}`, { "--share": shares[signal] / top }));
+  const title = partsOf(parts);
+  const stack = h("span.stack", { role: "img", "aria-label": title || "No score" }, segments);
+  return h("span.gauge", { title }, stack, h("span.figure", total ? total.toFixed(2) : "–"));
+}
+
+export function partsOf(parts) {
+  return Object.entries(parts)
+    .filter(([, part]) => Math.abs(part) >= 0.005)
+    .map(([name, part]) => `${name} ${part > 0 ? "+" : "−"}${Math.abs(part).toFixed(2)}`)
+    .join(" · ");
+}
+
+export const topScore = (memories) => Math.max(1, ...memories.map((memory) => memory.score ?? 0));
+
+export function legend() {
+  const keys = Object.entries(SIGNALS).map(([name, title]) => h("li", { title }, h(`i.${name}`), name));
+  return h("ul.legend", { "aria-label": "Parts of a score" }, keys);
+}
+
+export function diff(text) {
+  const kind = (line) =>
+    /^(@@|--- [a/]|\+\+\+ [b/])/.test(line) ? "hunk" : ({ "+": "added", "-": "removed" }[line[0]] ?? "kept");
+  return h("pre.diff", text.split("\n").map((line) => h(`span.${kind(line)}`, `${line}\n`)));
+}
+
+export function pager({ page, pages }, turn) {
+  const button = (label, to) => {
+    const isOff = to < 1 || to > pages;
+    return h("button", { "aria-disabled": String(isOff), onclick: () => isOff || turn(to) }, label);
+  };
+  const place = h("span", `Page ${number(page)} of ${number(pages)}`);
+  return pages > 1 && h("div.pager", button("Previous", page - 1), place, button("Next", page + 1));
+}

@@ -1,0 +1,33 @@
+// The changes that wait for a person.
+
+import { loader } from "./api.js";
+import { h } from "./dom.js";
+import { words } from "./format.js";
+import { badge, card, diff, empty, heading, link, pager } from "./parts.js";
+
+export function proposals() {
+  let page = 1;
+  const results = h("div.column");
+  const refresh = () => load({ page });
+  const load = loader("proposals", results, (answer) => {
+    if (!answer.total) return card("", empty("Nothing to review", "A change that needs approval waits here."));
+    const turn = (to) => {
+      page = to;
+      refresh();
+    };
+    return [answer.proposals.map(proposal), pager(answer, turn)];
+  });
+  return { content: [heading("Proposals", "Changes that wait for approval. Decide in a terminal."), results], refresh };
+}
+
+function proposal({ id, subject, created, scope, outdated, related, diff: change }) {
+  const command = (verb) => h("code.command", `engram-md review --${verb} ${id}`);
+  const marks = [scope === "global" && badge(scope), outdated && badge("outdated", "Its files have changed since")];
+  return h(
+    "section.card",
+    h("div.line", h("h2", subject), marks, h("span.aside", created.slice(0, 10))),
+    related.map((other) => h("p.summary", `${words(other.kind)}: `, link(other))),
+    diff(change),
+    h("div.line", !outdated && command("accept"), command("reject")),
+  );
+}
