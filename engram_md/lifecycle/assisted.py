@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
+from engram_md.index.cards import Card
 from engram_md.lifecycle.conflicts import JUDGED_CHARACTERS, is_confirmed, judged
 from engram_md.lifecycle.draft import Draft
 from engram_md.lifecycle.gate import Approval, Written
@@ -63,9 +64,14 @@ def consult(
     if candidate.skip:
         return candidate
     others = [other for other in candidate.related if not target or other.id != target.id]
+    retirable = _retirable(Planner(workspace, scope), candidate, others)
     related = judged(workspace, candidate.said, others, model)
-    found = (_retirable(planner, candidate, other) for other in related if is_confirmed(other))
-    return replace(candidate, related=related, contradicts=tuple(filter(None, found)))
+    contradicts = tuple(
+        Contradicted(card, other.reason)
+        for other in related
+        if is_confirmed(other) and (card := retirable.get((other.scope, other.id)))
+    )
+    return replace(candidate, related=related, contradicts=contradicts)
 
 
 def _scored(planner: Planner, model: "Model", candidate: Candidate) -> Candidate:
@@ -86,12 +92,16 @@ def _scored(planner: Planner, model: "Model", candidate: Candidate) -> Candidate
     return replace(candidate, draft=scored, skip=skip)
 
 
-def _retirable(planner: Planner, candidate: Candidate, other: Related) -> Contradicted | None:
-    """Any other conflict is only listed. A verdict on part of a text cannot retire all of it."""
-    card = planner.snapshot.get(planner.scope, other.id)
-    if card is None or other.scope != planner.scope or card.pinned:
-        return None
-    if (card.namespace or None) != candidate.draft.fields.get("namespace"):
-        return None
-    is_whole = len(said(planner.memory(card))) <= JUDGED_CHARACTERS
-    return Contradicted(card, other.reason) if is_whole else None
+def _retirable(
+    planner: Planner, candidate: Candidate, others: list[Related]
+) -> dict[tuple[str, str], Card]:
+    """A conflict with any other is only listed. A verdict on part of a text cannot retire all."""
+    home = (planner.scope, candidate.draft.fields.get("namespace"))
+    return {
+        (card.scope, card.id): card
+        for other in others
+        if (card := planner.snapshot.get(other.scope, other.id))
+        and (card.scope, card.namespace) == home
+        and not card.pinned
+        and len(said(planner.memory(card))) <= JUDGED_CHARACTERS
+    }

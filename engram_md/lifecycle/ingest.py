@@ -15,7 +15,7 @@ from engram_md.lifecycle.init import create_store
 from engram_md.lifecycle.plan import Effect, Plan, Planner
 from engram_md.lifecycle.save import Candidate, add
 from engram_md.llm.extraction import Extracted, extract
-from engram_md.llm.transcripts import Message, checked_messages
+from engram_md.llm.transcripts import checked_messages
 from engram_md.memory.ids import new_id
 from engram_md.memory.model import Scope
 from engram_md.memory.secrets import mask
@@ -35,7 +35,7 @@ class _Found(NamedTuple):
 
 def ingest(
     workspace: Workspace,
-    given: Sequence[Message | Mapping[str, object]],
+    given: Sequence[Mapping[str, object]] | str,
     scope: str | None,
     approval: Approval | None,
 ) -> Assisted:

@@ -45,10 +45,14 @@ def read_transcript(text: str, source: str = "the transcript") -> list[Message]:
     return messages
 
 
-def checked_messages(given: Sequence[Message | Mapping[str, object]]) -> list[Message]:
+def checked_messages(given: Sequence[Mapping[str, object]] | str) -> list[Message]:
+    """A list, given as such or as JSON, must hold only messages. Other text is a transcript."""
+    if isinstance(given, str):
+        if not isinstance(listed := parsed(given), list):
+            return read_transcript(given, "the input")
+        given = listed
     found = []
-    for number, item in enumerate(given, 1):
-        record: Any = item._asdict() if isinstance(item, Message) else item
+    for number, record in enumerate(given, 1):
         if not isinstance(record, Mapping) or "content" not in record:
             raise UsageError(f"message {number} needs a 'role' and a 'content'; nothing was saved")
         found.append(Message(str(record.get("role") or "user"), _text(record["content"])))

@@ -66,10 +66,8 @@ class Reasoning(Base):
         """Stores the messages that name an entity. Each has `role` and `content`; text is read
         as a transcript."""
         from engram_md.lifecycle.ingest import ingest
-        from engram_md.llm.transcripts import read_transcript
 
-        given = read_transcript(messages, "the input") if isinstance(messages, str) else messages
-        return ingest(self.workspace, given, scope, approval)
+        return ingest(self.workspace, messages, scope, approval)
 
     def auto_feedback(
         self,
