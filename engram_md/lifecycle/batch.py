@@ -33,11 +33,9 @@ class Line(NamedTuple):
 
 
 def holds_candidates(text: str) -> bool:
-    """Whether a text opens as candidates do, if perhaps with a slip, and so is no transcript."""
-    lines = (line for line in text[:10_000].split("\n") if line.strip() and line[0] not in "#`-")
-    if re.search(r"(?im)^\W*(?:\d+\W+)?(?:TYPE\s*:.*\|\s*\w+|TEXT\s*:.*\|\s*TYPE)\s*:", text):
-        return True
-    return next(lines, "").lstrip().startswith(("TYPE", "TEXT"))
+    """By most of its lines: a batch may have a slip, and a transcript may quote a candidate."""
+    lines = [line for line in text[:100_000].split("\n") if _says_something(line)]
+    return 2 * sum(bool(_FIRST_KEY.match(line)) for line in lines) >= len(lines)
 
 
 def read_lines(text: str) -> list[Line]:
@@ -45,7 +43,7 @@ def read_lines(text: str) -> list[Line]:
     found = [
         _read_line(number, line)
         for number, line in enumerate(text.split("\n"), 1)
-        if line.strip() and not line.lstrip().startswith(("#", "```"))
+        if _says_something(line)
     ]
     if not found:
         raise EngramError(f"there are no candidates; {_FORM}")
@@ -70,6 +68,10 @@ def save_lines(
             return _refusal(planner, lines, candidates)
         approval = replace(approval or Approval(), yes=True)
     return Assisted.of(save_all(workspace, candidates, scope, approval), mode_of(model))
+
+
+def _says_something(line: str) -> bool:
+    return bool(line.strip()) and not line.lstrip().startswith(("#", "```"))
 
 
 def _read_line(number: int, line: str) -> Line:

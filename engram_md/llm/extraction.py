@@ -1,6 +1,7 @@
 """The entities and relations in a message: by the model, or else by the look of its words."""
 
 import re
+import unicodedata
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -46,6 +47,7 @@ class Extracted(NamedTuple):
 def extract(model: "Model | None", text: str) -> Extracted:
     """When a model fails there are none, since nothing is better than a wrong guess for it."""
     text = CITATION.sub(",", text.replace(MASK, ","))[:READ_CHARACTERS]
+    text = unicodedata.normalize("NFKC", text)
     if model is None:
         return _by_wording(_NOISE.sub(".", text))
     reply = model.ask(prompts.EXTRACT, message=text) or {"entities": [], "relations": []}

@@ -17,6 +17,8 @@ _CODEX_ROLES = {
 }  # fmt: skip
 _WHO = "user|human|assistant|ai|agent|claude|codex"
 _SPEAKER = re.compile(rf"^(?:#+ *({_WHO}):? *$|\**({_WHO})\**:\** *)", re.I | re.M)
+_JSON_START = re.compile(r'\s*(?:\[\s*)?(?:\{\s*"|\])')
+_WRAPPING = re.compile(r"\ufeff?(?:\s*+(?://|# )[^\n]*+){0,20}\s*+(?:```(?:jsonl?)?)?")
 _INJECTED = re.compile(
     r"<(system-reminder|command-\w+|local-command-\w+|environment_context)>.*?(?:</\1>|\Z)", re.S
 )
@@ -28,7 +30,7 @@ class Message(NamedTuple):
 
 
 def is_json(text: str) -> bool:
-    return bool(re.match(r'\s*(?:\[\s*)?(?:\{\s*"|\])', text))
+    return bool(_JSON_START.match(_unwrapped(text)))
 
 
 def read_transcript(text: str, source: str = "the transcript") -> list[Message]:
@@ -36,10 +38,10 @@ def read_transcript(text: str, source: str = "the transcript") -> list[Message]:
     if len(text) > MAX_BYTES:
         raise EngramError(f"{source} is over the limit of {MAX_BYTES >> 20} MiB; split it")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-    found = map(_message, _records(text)) if is_json(text) else _spoken(text)
+    found = map(_message, _records(_unwrapped(text))) if is_json(text) else _spoken(text)
     if not (messages := _tidy(filter(None, found))):
         raise EngramError(
-            f"{source} has no messages that can be read; give Markdown, JSON with 'role' and "
+            f"{source} has no messages that can be read; give Markdown, valid JSON with 'role' and "
             "'content', or a Claude Code or Codex transcript (whose formats may have changed)"
         )
     return messages
@@ -48,7 +50,7 @@ def read_transcript(text: str, source: str = "the transcript") -> list[Message]:
 def checked_messages(given: Sequence[Mapping[str, object]] | str) -> list[Message]:
     """A list, given as such or as JSON, must hold only messages. Other text is a transcript."""
     if isinstance(given, str):
-        if not isinstance(listed := parsed(given), list):
+        if not isinstance(listed := parsed(_unwrapped(given)), list):
             return read_transcript(given, "the input")
         given = listed
     found = []
@@ -57,6 +59,14 @@ def checked_messages(given: Sequence[Mapping[str, object]] | str) -> list[Messag
             raise UsageError(f"message {number} needs a 'role' and a 'content'; nothing was saved")
         found.append(Message(str(record.get("role") or "user"), _text(record["content"])))
     return _tidy(found)
+
+
+def _unwrapped(text: str) -> str:
+    """JSON without the comment above it or the code fence around it. Other text stays whole."""
+    start = found.end() if (found := _WRAPPING.match(text)) else 0
+    inner = text[start:].rstrip().removesuffix("```")
+    # In Markdown, prose follows an opening block of JSON.
+    return inner if _JSON_START.match(inner) and "\n```" not in inner else text
 
 
 def _tidy(messages: Iterable[Message]) -> list[Message]:

@@ -47,6 +47,11 @@ def test_a_file_of_candidates_with_a_slip_is_no_transcript(project):
     assert "line 1" in project.run("ss", "--file", "lines.txt", exit=1).stderr
 
 
+def test_a_transcript_may_quote_a_candidate(project):
+    project.write("talk.md", f"{TALK}TYPE: fact | TEXT: CI runs on Debian.")
+    assert titles(project.json("ss", "--file", "talk.md")) == [DECISION, RULE]
+
+
 def test_inbox_notes_are_distilled(project):
     assert "no notes" in project.run("ss", "--notes", exit=1).stderr
     project.run("observe", f"Lunch was late. {RULE}")

@@ -28,6 +28,7 @@ FORMS = {
     "labels": "User: Which queue?\r\n\r\n**Assistant:** Celery.",
     "headings": "\ufeff## Human\nWhich queue?\n## Claude\nCelery.\n",
     "array": json.dumps([message._asdict() for message in TALK], indent=2),
+    "fenced": f"// exported\n```json\n{lines(*(m._asdict() for m in TALK))}\n```\n",
     "request": json.dumps(
         {"messages": [{"role": "system", "content": "Be brief."}, *(m._asdict() for m in TALK)]}
     ),
@@ -97,6 +98,7 @@ def test_only_settled_statements_are_offered():
             "The fix in load_config broke `app/db.py` on GitHub",
             ["load_config", "app/db.py", "GitHub"],
         ),
+        ("Zoe\u0308\u00a0owns Redis.", ["Zoë", "Redis"]),
         ("Checkout uses Redis.", ["Checkout", "Redis"]),
         ("Ask the Search Team about [REDACTED], see https://example.com/Page", ["Search Team"]),
     ],
