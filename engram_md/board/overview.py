@@ -1,5 +1,6 @@
 """The store at a glance."""
 
+import shlex
 from collections import Counter
 
 from engram_md.board.asked import Asked
@@ -67,4 +68,6 @@ def overview(store: Store, asked: Asked) -> Json:
 
 def proposals(store: Store, asked: Asked) -> Json:
     shown, place = asked.page_of(store.proposals().proposals)
-    return {"proposals": [pending.to_json() for pending in shown], **place}
+    # The page offers a command to paste, and a proposal may have come with a clone.
+    listed = [pending.to_json() | {"argument": shlex.quote(pending.id)} for pending in shown]
+    return {"proposals": listed, **place}

@@ -28,7 +28,7 @@ def recall(store: Store, asked: Asked) -> Json:
         "packed": [_scored(hit, _why_packed(hit, pack)) for hit in pack.results],
         "left_out": [_scored(hit, _why_left_out(hit, pack)) for hit in pack.left_out[:PAGE_ROWS]],
         "retired": [_scored(hit, f"It matches, but is {hit.status}.") for hit in retired],
-        "irrelevant": [_scored(hit, "Too weak a match at any budget.") for hit in irrelevant],
+        "irrelevant": [_scored(hit, "Too weak a match to be given room.") for hit in irrelevant],
     }
 
 
@@ -49,15 +49,15 @@ def _rejected(workspace: Workspace, text: str, pack: Pack) -> tuple[list[Hit], l
 
 
 def _scored(hit: Hit, why: str) -> Json:
-    return row(hit) | {"score": hit.score, "parts": hit.parts, "why": why}
+    needed = "".join(f" It is {mark}." for mark in hit.marks if mark.startswith("needed by"))
+    return row(hit) | {"score": hit.score, "parts": hit.parts, "why": why + needed}
 
 
 def _why_packed(hit: Hit, pack: Pack) -> str:
     whole = count_tokens(views.item(hit).forms[0])
-    needed = "".join(f" It is {mark}." for mark in hit.marks if mark.startswith("needed by"))
     if hit.id in pack.shortened:
-        return f"Shortened to fit: whole, it takes {whole:,} tokens.{needed}"
-    return f"Whole, in {whole:,} tokens.{needed}"
+        return f"Shortened to fit: whole, it takes {whole:,} tokens."
+    return f"Whole, in {whole:,} tokens."
 
 
 def _why_left_out(hit: Hit, pack: Pack) -> str:

@@ -94,7 +94,7 @@ class _Request(BaseHTTPRequestHandler):
         is_foreign = self.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
         if not _LOCAL_HOST.fullmatch(self.headers.get("Host", "")):
             self._refuse(HTTPStatus.FORBIDDEN, f"open the board at {_ADDRESS} or localhost")
-        elif is_foreign and self.path.startswith("/api/"):
+        elif is_foreign and self.path != "/":
             self._refuse(HTTPStatus.FORBIDDEN, "other sites may not read the board")
         elif self.command != "GET":
             self._refuse(HTTPStatus.METHOD_NOT_ALLOWED, "the board only reads; use GET")

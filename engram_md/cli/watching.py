@@ -37,7 +37,8 @@ def board(run: Invocation, port: int, no_open: bool) -> None:
     from engram_md.board.server import serving
     from engram_md.cli.serving import warm_path
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     store = run.store
     with suppress(KeyboardInterrupt), warm_path(store), serving(store, port) as url:
         store.workspace.snapshot()  # Fails here, and not on the page, if there is no store.

@@ -20,7 +20,7 @@ export const failure = (error) => h("p.notice.bad", { role: "alert" }, error.mes
  * Gives a function that loads a route and draws the answer in `target`. One request runs at a
  * time and only the newest waits, so that dragging a slider cannot queue up work.
  */
-export function loader(route, target, draw) {
+export function loader(route, target, draw, drawFailure = failure) {
   let waiting = null;
   let isBusy = false;
   return async (values = {}) => {
@@ -31,7 +31,7 @@ export function loader(route, target, draw) {
     while (waiting) {
       const asked = waiting;
       waiting = null;
-      fill(target, await get(route, asked).then(draw).catch(failure));
+      fill(target, await get(route, asked).then(draw).catch(drawFailure));
     }
     isBusy = false;
     target.removeAttribute("aria-busy");

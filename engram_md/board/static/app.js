@@ -1,7 +1,6 @@
 // Chooses the view from the address, and keeps it current.
 
 import { get, repeat } from "./api.js";
-import { fill } from "./dom.js";
 import { fading } from "./fading.js";
 import { number } from "./format.js";
 import { live } from "./live.js";
@@ -18,7 +17,7 @@ const main = document.querySelector("main");
 const tabs = [...document.querySelectorAll("nav a")];
 const byId = (id) => document.getElementById(id);
 
-let view, leaving, overview, lastPulse;
+let view, leaving, overview, lastPulse, isWaiting;
 
 function show() {
   const [, asked, query] = location.hash.match(/^#\/(\w+)\??(.*)/) ?? [];
@@ -26,8 +25,7 @@ function show() {
   leaving?.abort();
   leaving = new AbortController();
   view = VIEWS[name](Object.fromEntries(new URLSearchParams(query)), leaving.signal);
-  main.replaceChildren();
-  fill(main, view.content);
+  main.replaceChildren(...view.content);
   for (const tab of tabs) {
     const isCurrent = tab.hash === `#/${name === "memory" ? "memories" : name}`;
     tab.setAttribute("aria-current", isCurrent ? "page" : "false");
@@ -37,6 +35,7 @@ function show() {
 }
 
 async function checkPulse() {
+  isWaiting = true;
   try {
     const pulse = JSON.stringify(await get("pulse"));
     if (pulse !== lastPulse) {
@@ -52,6 +51,13 @@ async function checkPulse() {
     lastPulse = null;
     report(error.message, "red");
   }
+  isWaiting = false;
+}
+
+/** While the server indexes, every other answer but the decisions waits for it. */
+async function checkProgress() {
+  const job = isWaiting ? await get("progress").catch(() => ({})) : {};
+  if (job.total && isWaiting) report(`${job.doing} ${number(job.done)} of ${number(job.total)}`, "amber");
 }
 
 function report(text, tone) {
@@ -87,5 +93,6 @@ addEventListener("hashchange", () => {
   main.focus({ preventScroll: true });
 });
 show();
+repeat(PULSE_MILLISECONDS, checkProgress);
 repeat(PULSE_MILLISECONDS, checkPulse);
 document.documentElement.dataset.theme = localStorage.theme ?? "";

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { address, counted, flat, number, words } from "./format.js";
-import { badge, link, score, tone, topScore } from "./parts.js";
+import { badge, link, resemblance, score, tone, topScore } from "./parts.js";
 
 const LEADERS = 3;
 
@@ -39,12 +39,6 @@ function decided(kind, { id, title, reason, by, related, ...others }) {
   const successor = by && ["by ", link({ id: flat(by) })];
   const why = reason === `${kind} by ${by}` ? [`${kind} `, successor] : [flat(reason), by && " · ", successor];
   return [subject, h("p.summary", why, extras(others)), [related ?? []].flat().map(resemblance)];
-}
-
-function resemblance(other) {
-  if (!other?.id) return h("p.summary", flat(other));
-  const similarity = other.similarity > 0 && extras({ similarity: other.similarity.toFixed(2) });
-  return h("p.summary", `${words(other.kind ?? "related")}: `, link(other), similarity);
 }
 
 function extras(details) {

@@ -29,8 +29,11 @@ export function svg(selector, ...parts) {
 
 /** Replaces the children, and keeps the keyboard's place among them. */
 export function fill(container, ...parts) {
+  const [children, old] = [present(parts), container.childNodes];
+  // Leaving equal elements alone keeps the text that is selected in them.
+  if (children.length === old.length && children.every((child, n) => old[n].isEqualNode(child))) return;
   const place = [...container.querySelectorAll(FOCUSABLE)].indexOf(document.activeElement);
-  container.replaceChildren(...present(parts));
+  container.replaceChildren(...children);
   if (place < 0) return;
   const stops = container.querySelectorAll(FOCUSABLE);
   stops[Math.min(place, stops.length - 1)]?.focus({ preventScroll: true });

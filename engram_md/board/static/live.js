@@ -13,7 +13,7 @@ export function live({ kind = "" }, signal) {
   const tiles = h("div.tiles");
   const side = h("div.column");
   const content = [
-    heading("Live", "Every decision of the engine, from any process, as it is made."),
+    heading("Live", "Every decision of the engine, from any process, as it is made.", legend()),
     h("div.split", feed(kind, signal), h("div.column", tiles, side)),
   ];
   const refresh = (overview) => {
@@ -84,7 +84,7 @@ function feed(kind, signal) {
 
   // The header reports a lost connection; the feed keeps what it has and tries again.
   repeat(POLL_MILLISECONDS, () => isPaused || poll().catch(() => {}), signal);
-  return h("section.card.flush", h("div.toolbar", kinds, pause), list, foot, h("div.toolbar.under", legend()));
+  return h("section.card.flush", h("div.toolbar", kinds, pause), list, foot);
 }
 
 function chips(counts, chosen) {

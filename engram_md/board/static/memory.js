@@ -1,8 +1,8 @@
 // One memory: its text, history, chain, links and forgetting curve.
 
-import { loader } from "./api.js";
+import { failure, loader } from "./api.js";
 import { chart } from "./chart.js";
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { DAY, address, counted, day, flat, number, percent, words } from "./format.js";
 import { badge, badges, card, diff, link } from "./parts.js";
 
@@ -10,40 +10,49 @@ const CURVE_STEPS = 200;
 const INCOMING = { cites: "cited by", depends_on: "needed by" };
 
 export function memory(values) {
-  const [page, past] = [h("div"), h("div")];
-  const load = loader("memory", page, (found) => draw(found, past));
-  const loadHistory = loader("history", past, versions);
-  let drawn = null;
+  const [head, text, past, side] = [h("div.heading.stacked"), h("div.column"), h("div"), h("div.column")];
+  let [drawn, isFound] = [null, false];
 
-  function versions(history) {
+  function draw(found) {
+    isFound = true;
+    fill(head, title(found));
+    fill(side, card("Forgetting curve", curve(found)), anchors(found), links(found), fields(found));
+    return [body(found), chain(found)];
+  }
+
+  function drawMissing(error) {
+    isFound = false;
+    fill(head);
+    fill(side);
+    return failure(error);
+  }
+
+  function drawHistory(history) {
     const key = JSON.stringify(history);
     // Unchanged history keeps its elements, and so which diffs are open.
     if (drawn?.key !== key) drawn = { key, card: historyCard(history) };
     return drawn.card;
   }
 
-  async function refresh() {
-    await load(values);
-    await loadHistory(values);
-    if (drawn && !past.isConnected) page.append(past);  // A purged memory has only its history.
-  }
-  return { content: page, refresh };
+  const load = loader("memory", text, draw, drawMissing);
+  // A purged memory still has a history. One that never was needs no second error.
+  const loadHistory = loader("history", past, drawHistory, (error) => isFound && failure(error));
+  const refresh = () => load(values).then(() => loadHistory(values));
+  return { content: [head, h("div.split", h("div.column", text, past), side)], refresh };
 }
 
-function draw(found, past) {
-  const prose = h("div.prose", { dir: "auto" });
-  prose.innerHTML = found.html;  // The server's rendering, in which raw HTML is escaped.
+function title(found) {
   const tags = found.tags.map((tag) => h("a.tag", { href: address("memories", { tag }) }, `#${tag}`));
-  const about = h("div.line", h("span.type", found.type), h("code", `[mem:${found.id}]`), badges(found), tags);
-  const text = (found.lead || found.html) && card("", found.lead && h("p.lead", found.lead), prose);
   return [
-    h("div.heading.stacked", h("h1", { dir: "auto" }, found.title || found.id), about),
-    h(
-      "div.split",
-      h("div.column", text, chain(found), past),
-      h("div.column", card("Forgetting curve", curve(found)), anchors(found), links(found), fields(found)),
-    ),
+    h("h1", { dir: "auto" }, found.title || found.id),
+    h("div.line", h("span.type", found.type), h("code", `[mem:${found.id}]`), badges(found), tags),
   ];
+}
+
+function body({ lead, html }) {
+  const prose = h("div.prose", { dir: "auto" });
+  prose.innerHTML = html; // The server's rendering, in which raw HTML is escaped.
+  return (lead || html) && card("", lead && h("p.lead", lead), prose);
 }
 
 function curve({ curve: { half_life: halfLife, last_use: lastUse, fades_at: fadesAt, floor, now, uses }, retention, status }) {

@@ -1,7 +1,7 @@
 // The pieces that several views share.
 
 import { h } from "./dom.js";
-import { address, number, percent, words } from "./format.js";
+import { address, flat, number, percent, words } from "./format.js";
 
 const TONES = {
   teal: ["stored", "restored", "revived", "verified", "current", "active"],
@@ -20,12 +20,20 @@ export const SIGNALS = {
 export const tone = (word) => Object.keys(TONES).find((key) => TONES[key].includes(word)) ?? "grey";
 export const badge = (word, title) => h(`span.badge.${tone(word)}`, { title }, words(word));
 export const card = (title, ...parts) => h("section.card", title && h("h2", title), parts);
-export const heading = (title, about) => h("div.heading", h("h1", title), h("p", about));
+export const heading = (title, about, aside) => h("div.heading", h("h1", title), h("p", about), aside);
 export const empty = (title, ...about) => h("div.empty", h("strong", title), h("p", about));
 export const field = (label, control) => h("label.field", h("span", label), control);
 
 export function link({ id, scope, path, title }) {
   return h("a.title", { href: address("memory", { id, scope, path }), dir: "auto" }, title || id);
+}
+
+/** An existing memory that a new one is like. */
+export function resemblance(other) {
+  if (!other?.id) return h("p.summary", flat(other));
+  const kind = other.kind === "suggested_depends_on" ? "may depend on" : words(other.kind ?? "related");
+  const similarity = other.similarity > 0 && h("span.extra", "similarity ", h("b", other.similarity.toFixed(2)));
+  return h("p.summary", `${kind}: `, link(other), similarity);
 }
 
 export function tile(value, label, href) {

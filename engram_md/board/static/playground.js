@@ -1,6 +1,6 @@
 // A recall to try, with what the budget and the ranking did to each candidate.
 
-import { get, loader, remember, repeat } from "./api.js";
+import { loader, remember } from "./api.js";
 import { fill, h } from "./dom.js";
 import { counted, number } from "./format.js";
 import { badges, bar, card, empty, field, heading, legend, link, partsOf, score, topScore } from "./parts.js";
@@ -12,7 +12,7 @@ const GROUPS = { packed: "Packed", left_out: "Left out for want of room", retire
 export function playground({ q = "", budget: given }, signal) {
   let budget = Number(given) > 0 ? Math.ceil(given) : 800;
   const stops = [...new Set([...BUDGETS, budget])].sort((a, b) => a - b);
-  const [results, progress, amount] = [h("div"), h("div", { role: "status" }), h("output")];
+  const [results, amount] = [h("div"), h("output")];
   const load = loader("recall", results, (answer) => (search.value.trim() ? draw(answer) : invitation()));
 
   function refresh() {
@@ -45,16 +45,9 @@ export function playground({ q = "", budget: given }, signal) {
     },
   });
 
-  async function showProgress() {
-    const job = results.hasAttribute("aria-busy") ? await get("progress").catch(() => ({})) : {};
-    fill(progress, job.total > 0 && h("p.notice", `${job.doing} ${number(job.done)} of ${counted(job.total, "memory")}`));
-  }
-  repeat(500, showProgress, signal);
-
   const content = [
     heading("Playground", "Try a recall. Nothing here counts as use."),
     h("div.controls", field("question", search), field(["budget", amount], slider)),
-    progress,
     results,
   ];
   return { content, refresh };

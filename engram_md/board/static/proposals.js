@@ -2,8 +2,7 @@
 
 import { loader } from "./api.js";
 import { h } from "./dom.js";
-import { words } from "./format.js";
-import { badge, card, diff, empty, heading, link, pager } from "./parts.js";
+import { badge, card, diff, empty, heading, pager, resemblance } from "./parts.js";
 
 export function proposals() {
   let page = 1;
@@ -20,13 +19,13 @@ export function proposals() {
   return { content: [heading("Proposals", "Changes that wait for approval. Decide in a terminal."), results], refresh };
 }
 
-function proposal({ id, subject, created, scope, outdated, related, diff: change }) {
-  const command = (verb) => h("code.command", `engram-md review --${verb} ${id}`);
+function proposal({ argument, subject, created, scope, outdated, related, diff: change }) {
+  const command = (verb) => h("code.command", `engram-md review --${verb} ${argument}`);
   const marks = [scope === "global" && badge(scope), outdated && badge("outdated", "Its files have changed since")];
   return h(
     "section.card",
     h("div.line", h("h2", subject), marks, h("span.aside", created.slice(0, 10))),
-    related.map((other) => h("p.summary", `${words(other.kind)}: `, link(other))),
+    related.length > 0 && h("div", related.map(resemblance)),
     diff(change),
     h("div.line", !outdated && command("accept"), command("reject")),
   );
