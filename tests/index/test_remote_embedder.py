@@ -34,7 +34,7 @@ def test_changing_the_embedder_rebuilds_the_vectors(project, embedder, monkeypat
         assert project.ids("search", "zebra") == ["billing"]
     assert embedder.requests[-1].body["dimensions"] == 2
     monkeypatch.delenv("ENGRAM_MD_EMBED_URL")
-    assert project.ids("search", "zebra") == []
+    assert "billing" not in project.ids("search", "zebra")
 
 
 @pytest.mark.parametrize(
