@@ -254,3 +254,9 @@ def test_a_point_added_to_instructions_is_the_only_thing_imported_next(project, 
     grown = INSTRUCTIONS.replace("- Never", "- CI has two cores.\n- Never")
     report = project.json("import", source({"CLAUDE.md": grown}), "--yes")
     assert (report["created"], report["updated"], report["unchanged"]) == (1, 0, 5)
+
+
+def test_the_guide_that_setup_writes_into_instructions_is_left_out(imported):
+    guide = "<!-- engram-md: begin. -->\n- Always search first.\n<!-- engram-md: end -->\n"
+    found = imported({"AGENTS.md": f"CI has two cores.\n\n{guide}"})
+    assert [memory.body for memory in found.values()] == ["CI has two cores."]
