@@ -24,12 +24,20 @@ def memories(store: Store, asked: Asked) -> Json:
         all=status == "all",
     )
     cards = select(workspace.snapshot(), filters, workspace.now())
-    if text := asked.text("q"):
+    text = asked.text("q").casefold()
+    if text and asked.choice("within", ("titles", "text")) == "text":
         found = _containing(store, text)
         cards = [card for card in cards if (card.scope, card.path) in found]
+    elif text:
+        cards = [card for card in cards if text in _names(card)]
     cards = _flagged(workspace, cards, asked.choice("flag", _FLAGS))
     shown, place = asked.page_of(_ordered(workspace, cards, asked.choice("order", _ORDERS)))
     return {"rows": rows(workspace, shown), **place}
+
+
+def _names(card: Card) -> str:
+    names = (card.title, card.id, card.path, card.topic_key or "", *card.tags, *card.aliases)
+    return "\n".join(names).casefold()
 
 
 def _containing(store: Store, text: str) -> set[tuple[str, str]]:

@@ -42,8 +42,11 @@ def test_a_memory_is_found_and_followed_by_keyboard_alone(ledger, page):
     expect(page.locator(".row")).to_have_count(3)
     page.keyboard.press("/")
     page.keyboard.type("refunds")
+    expect(page.get_by_text("No title has that")).to_be_visible()
+    for key in [*["Tab"] * 8, "Enter"]:
+        page.keyboard.press(key)
     expect(page.locator(".row")).to_have_count(1)
-    for key in [*["Tab"] * 7, "Enter"]:
+    for key in [*["Tab"] * 8, "Enter"]:
         page.keyboard.press(key)
     expect(page.locator("h1")).to_have_text("Billing keeps its ledger in Postgres")
     expect(page.get_by_role("img", name="halves every 365 days")).to_be_visible()

@@ -20,7 +20,8 @@ def test_memories_are_filtered_and_ordered(ledger, board):
     assert board.ids() == ["lunch", "postgres", "cents"]
     assert board.ids(tag="billing", type="fact") == ["cents"]
     assert board.ids(status="superseded") == ["mysql", "mongo"]
-    assert board.ids(q="MYSQL", status="all") == ["postgres", "mysql"]
+    assert board.ids(q="MYSQL", status="all") == ["mysql"]
+    assert board.ids(q="MYSQL", status="all", within="text") == ["postgres", "mysql"]
     assert board.ids(order="oldest") == ["cents", "postgres", "lunch"]
     assert board.ids(order="weakest")[-1] == "postgres"
     assert board.ids(scope="global") == []

@@ -12,6 +12,7 @@ const tallied = (counts) => Object.entries(counts).map(([name, n]) => [name, `${
 
 function choices(overview) {
   return {
+    within: [["", "titles"], ["text", "whole text"]],
     type: [["", "any"], ...tallied(overview.types)],
     tag: [["", "any"], ...tallied(overview.tags)],
     status: [["", "in recall"], ...same(["all", "retired", ...RETIRED])],
@@ -33,7 +34,16 @@ export function memories(values, signal) {
     reload();
   }
 
+  function widen() {
+    selects[0].value = "text";
+    change({ within: "text" });
+    search.focus();
+  }
+
   function draw(answer) {
+    if (!answer.total && values.q && !values.within) {
+      return empty("No title has that", h("button", { onclick: widen }, "Look in the whole text"));
+    }
     if (!answer.total) return empty("No memories here", "Loosen the filters, or add one with ", h("code", "engram-md save"), ".");
     const turn = (page) => {
       change({ page });
@@ -51,7 +61,7 @@ export function memories(values, signal) {
     clearTimeout(typing);
     typing = setTimeout(() => change({ q: target.value }), TYPING_MILLISECONDS);
   };
-  const search = h("input", { type: "search", value: values.q, placeholder: "Text in a memory", oninput });
+  const search = h("input", { type: "search", value: values.q, placeholder: "Words, a tag or an id", oninput });
   const selects = Object.keys(choices({ types: {}, tags: {} })).map((name) =>
     h("select", { name, onchange: ({ target }) => change({ [name]: target.value }) }),
   );
