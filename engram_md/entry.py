@@ -1,5 +1,6 @@
 """Where the command starts: with a running server if there is one, else with the full program."""
 
+import gc
 import os
 import sys
 
@@ -7,23 +8,37 @@ from engram_md.warm import client
 
 
 def main() -> None:
-    streams = (sys.stdout, sys.stderr)
     try:
-        terminals = (streams[0].isatty(), streams[1].isatty())
+        terminals = (sys.stdout.isatty(), sys.stderr.isatty())
         answer = client.ask(sys.argv[1:], os.getcwd(), os.environ, terminals)
     except (OSError, AttributeError):  # No current folder, or no streams.
         answer = None
-    if answer is None:
-        # Our matrices are small. Starting a thread for each core costs more than it gives.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        from engram_md.cli import run
+    _finish(*(answer or (_run_here(), "", "")))
 
-        return run()
-    status, out, err = answer
+
+def _run_here() -> int:
+    # Our matrices are small. Starting a thread for each core costs more than it gives.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Loading makes objects by the hundred thousand, and none of them is garbage.
+    gc.set_threshold(200_000)
+    from engram_md.cli import run
+
+    try:
+        run()
+    except SystemExit as stop:
+        if not isinstance(stop.code, int) or "onnxruntime" not in sys.modules:
+            raise
+        return stop.code
+    return 0
+
+
+def _finish(status: int, out: str, err: str) -> None:
+    """Every file is closed by now, and unloading the model's libraries would only take time."""
     try:
         for stream, text in ((sys.stderr, err), (sys.stdout, out)):
-            stream.buffer.write(text.replace("\n", os.linesep).encode("utf-8", "replace"))
-            stream.buffer.flush()
-    except BrokenPipeError:
-        os._exit(1)
-    sys.exit(status)
+            if text:
+                stream.buffer.write(text.replace("\n", os.linesep).encode("utf-8", "replace"))
+            stream.flush()
+    except (OSError, ValueError):  # The reader has gone, as after `| head`.
+        status = status or int(bool(out))
+    os._exit(status)

@@ -216,7 +216,9 @@ class Workspace:
         with shared.lock:
             if shared.index and shared.index.embedder and shared.index_settings == wanted:
                 return shared.index
-            embedder = choose_embedder(chosen, self.caller.environ, self.warn, insist)
+            embedder = choose_embedder(
+                chosen, self.caller.environ, self.warn, insist, self.main.journal.add_counts
+            )
             if not shared.index or embedder or shared.index.embedder:
                 if shared.index:
                     shared.index.close()
@@ -302,7 +304,7 @@ def find_store(path: str | os.PathLike[str] | None, caller: Caller) -> Path | No
     if (nearest := nearest_store(str(caller.cwd))) is None:
         return None
     root = Path(nearest)
-    repository = find_repository(root.parent)
+    repository = None if os.path.realpath(nearest) == nearest else find_repository(root.parent)
     if repository and not contained(repository.root, root):
         raise EngramError(
             f"{root} is a link that leads outside the repository; if you trust it, "

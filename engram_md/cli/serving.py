@@ -8,7 +8,6 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import click
@@ -17,7 +16,7 @@ from engram_md.cli import cli
 from engram_md.cli.invocation import Invocation
 from engram_md.errors import EngramError
 from engram_md.store import Store
-from engram_md.warm.server import Answer, Request, listening
+from engram_md.warm.server import Answer, Handler, Request, listening
 from engram_md.workspace import find_store
 
 # These choose the model and the user's folders, which a running server cannot change.
@@ -48,7 +47,7 @@ def serve(run: Invocation) -> None:
     store.workspace.watch()
     report = store.index()
     gc.freeze()  # Or each full collection would walk every card.
-    with listening(store.root, run.caller.environ, partial(answer, store)):
+    with listening(store.root, run.caller.environ, answerer(store)):
         click.echo(f"{report.text} Serving {store.root}; stop with Ctrl-C.", run.err)
         try:
             while not threading.Event().wait(1):  # Windows cannot interrupt an endless wait.
@@ -64,20 +63,21 @@ def warm_path(store: Store) -> Iterator[None]:
     workspace.watch()
     with ExitStack() as stack:
         try:
-            stack.enter_context(
-                listening(store.root, workspace.caller.environ, partial(answer, store))
-            )
+            stack.enter_context(listening(store.root, workspace.caller.environ, answerer(store)))
         except OSError as error:
             workspace.warn(f"commands will not use this server: {error}")
         yield
 
 
-def answer(store: Store, request: Request) -> Answer | None:
-    """Runs the command as the caller's own process would. Errors are left for it to meet."""
+def answerer(store: Store) -> Handler:
     own = store.workspace.caller.environ
-    if _fixed(own) != _fixed(request.environ):
-        return None
+    fixed = _fixed(own)
     kept = {name: value for name, value in own.items() if not name.startswith(_PER_CALLER)}
+    return lambda asked: _answer(store, kept, asked) if _fixed(asked.environ) == fixed else None
+
+
+def _answer(store: Store, kept: dict[str, str], request: Request) -> Answer | None:
+    """Runs the command as the caller's own process would. Errors are left for it to meet."""
     out, err = (_Captured(is_terminal) for is_terminal in request.terminals)
     run = Invocation(request.store_option, out, err)
     run.caller = replace(
@@ -88,7 +88,7 @@ def answer(store: Store, request: Request) -> Answer | None:
     )
     try:
         root = find_store(request.store_option, run.caller)
-        if root is None or root.resolve() != store.root:
+        if root is None or (root != store.root and root.resolve() != store.root):
             return None
         run.store = store.for_caller(run.caller)
         with cli.make_context("engram-md", request.arguments, obj=run) as context:

@@ -20,14 +20,6 @@ _LISTED_IN_COMMIT = 200
 _SLOW_IMPORT = 1000
 
 
-class _FilePlanner(Planner):
-    def put(self, item: Composed) -> Card:
-        """A whole file, whose comments and spelling `create` would not keep."""
-        if known := item.placed.known:
-            return self.rewrite(known.card, item.data)
-        return self._put(item.placed.target.path, None, item.data, item.placed.target.id)
-
-
 @dataclass
 class Planned:
     plans: list[Plan] = field(default_factory=list)
@@ -47,7 +39,7 @@ def plan_import(
     is_unattended: bool,
     picked: Collection[int] | None,
 ) -> Planned:
-    planner, planned = _FilePlanner(workspace, scope), Planned()
+    planner, planned = Planner(workspace, scope), Planned()
     known = known_memories(planner)
     placed = list(place(planner, entries, known, overwrite))
     planned.skipped += [item.remark for item in placed if item.outcome == "skipped"]
@@ -63,7 +55,7 @@ def plan_import(
             planned.skipped.append(item)
             continue
         try:
-            files.append((item, planner.put(item)))
+            files.append((item, _put(planner, item)))
         except ConflictError:
             raise
         except EngramError as error:
@@ -148,3 +140,9 @@ def _result(item: Placed, outcome: str) -> Result:
         entry.get(name) or getattr(entry.memory, name) for name in ("title", "type")
     )
     return Result(outcome, *item.target, title, memory_type, entry.origin)
+
+
+def _put(planner: Planner, item: Composed) -> Card:
+    if known := item.placed.known:
+        return planner.rewrite(known.card, item.data)
+    return planner.add_file(item.placed.target.path, item.data, item.placed.target.id)

@@ -20,7 +20,7 @@ def choose_embedder(
     environ: Mapping[str, str],
     warn: Callable[[str], None],
     insist: bool,
-    spend: Callable[[Mapping[str, int]], None] = lambda counts: None,
+    spend: Callable[[Mapping[str, int]], None],
 ) -> Embedder | None:
     """None means keywords only. `insist` tries a download again however lately one failed.
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engram_md.index.cards import DamagedError, seal, unseal
 from engram_md.index.embedder import Embedder, Embedding, Floats
@@ -13,6 +12,9 @@ from engram_md.repo.database import Database
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, value BLOB);"
 _BATCH = 256  # What an interrupt can lose, and what is held in memory.
+_TOKENS_AT_ONCE = 192  # As floats, these stay in the processor's cache.
+_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32) * 2 - 1
+"""For each value of a byte, its bits as -1 or 1."""
 
 
 class Stored(NamedTuple):
@@ -57,10 +59,9 @@ class Embeddings:
     def _select(self, columns: str, keys: Sequence[bytes]) -> list[tuple[bytes, bytes]]:
         rows = []
         for start in range(0, len(keys), _BATCH):
-            # Padded to one length, so that SQLite prepares a single statement.
             batch = [*keys[start : start + _BATCH]]
-            batch += batch[:1] * (_BATCH - len(batch))
-            marks = ",".join("?" * _BATCH)
+            batch += batch[:1] * (-len(batch) % 32)  # So that few statements need preparing.
+            marks = ",".join("?" * len(batch))
             query = f"SELECT {columns} FROM embeddings WHERE key IN ({marks})"
             rows += self._database.rows(query, batch)
         return rows
@@ -78,13 +79,13 @@ def token_matches(stored: Sequence[Stored], query_tokens: Floats) -> Floats:
     packed = np.frombuffer(b"".join(item.signs for item in stored), np.uint8).reshape(-1, stride)
     starts = np.cumsum([0, *(len(item.signs) // stride for item in stored[:-1])])
     products = np.empty((len(packed), len(query_tokens)), np.float32)
-    columns = np.ascontiguousarray(query_tokens.T)
-    for start in range(0, len(packed), _BATCH):  # In pieces that stay in the processor's cache.
-        piece: NDArray[np.uint8] = np.unpackbits(packed[start : start + _BATCH], 1, width)
-        np.matmul(piece.astype(np.float32), columns, out=products[start : start + _BATCH])
-    # Bits are 0 or 1 and signs -1 or 1, so sign . q = 2 (bits . q) - sum(q).
-    best = 2 * np.maximum.reduceat(products, starts) - query_tokens.sum(axis=1)
-    return np.asarray(best / width**0.5, np.float32)
+    columns = np.zeros((8 * stride, len(query_tokens)), np.float32)
+    columns[:width] = query_tokens.T / width**0.5
+    for start in range(0, len(packed), _TOKENS_AT_ONCE):
+        piece = slice(start, start + _TOKENS_AT_ONCE)
+        signs = _SIGNS.take(packed[piece], axis=0).reshape(-1, 8 * stride)
+        np.matmul(signs, columns, out=products[piece])
+    return np.maximum.reduceat(products, starts)
 
 
 def _pack(embedding: Embedding) -> bytes:

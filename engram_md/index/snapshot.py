@@ -148,7 +148,7 @@ class Snapshot:
             lambda: self._on_topic(name, now, scope),
             lambda: [c for c in self.cards if path[1:] in (c.path, c.path[:-3])],
             lambda: [c for c in self.cards if path.endswith("/" + c.path)],
-            lambda: self._named(name.casefold(), now),
+            lambda: self._named(reference.strip().casefold(), now),
             lambda: [c for c in self.cards if name and c.id.lower().startswith(name.lower())],
         )
         for lookup in lookups:

@@ -121,6 +121,10 @@ class Planner:
             data = self._fingerprinted(data, "new.md")
         return self._put(self._free_path(memory), None, data, memory_id)
 
+    def add_file(self, path: str, data: bytes, memory_id: str) -> Card:
+        """A new memory from a whole file, whose comments and spelling `create` would not keep."""
+        return self._put(path, None, data, memory_id)
+
     def change(
         self, card: Card, fields: Fields, body: str | None = None, touch: bool = True
     ) -> bool:

@@ -110,7 +110,7 @@ def add(planner: Planner, candidate: Candidate, note: str = "") -> Effect:
     existing = _existing(planner, candidate, fields, text, olds)
     if existing is None:
         times = {"created": planner.now, "updated": planner.now}
-        usual = {"type": DEFAULT_TYPE, "session": planner.workspace.session()}
+        usual = {"type": DEFAULT_TYPE, "session": planner.session}
         card = planner.create({**usual, **fields, "id": candidate.id, **times}, text)
         outcome = "created"
     else:
@@ -183,6 +183,8 @@ def _retire_contradicted(planner: Planner, candidate: Candidate, new: Card) -> d
 
 def _update(planner: Planner, card: Card, fields: dict[str, Any], text: str) -> bool:
     memory = planner.memory(card)
+    if (fields.get("topic_key") or "").casefold() == (card.topic_key or "").casefold():
+        fields = {name: value for name, value in fields.items() if name != "topic_key"}
     if one_line(memory.body) == one_line(text):
         # Saying the same thing in another session is a repeat, not a change.
         fields = {name: value for name, value in fields.items() if name != "session"}

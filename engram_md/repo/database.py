@@ -72,6 +72,8 @@ def is_damage(error: sqlite3.Error) -> bool:
     code = getattr(error, "sqlite_errorcode", None)
     if code is None:  # Python's own complaint that stored text is not UTF-8.
         return isinstance(error, sqlite3.OperationalError)
+    if str(error).startswith("no such "):  # A table or column whose name was garbled.
+        return True
     return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 

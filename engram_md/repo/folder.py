@@ -29,14 +29,21 @@ class Folder:
         self.scope = scope
         self._environ = environ
         self._warn = warn
+        self._repository: Repository | None = None
+        self._places_for_git = [str(path / ".git") for path in (self.root, *self.root.parents)]
 
     @property
     def repository(self) -> Repository | None:
-        """Looked up each time, since `git init` may happen while a server runs."""
+        """Looked for again until found, since `git init` may happen while a server runs."""
+        if self._repository and os.path.isdir(self._repository.git_dir):
+            return self._repository
+        if not any(map(os.path.lexists, self._places_for_git)):
+            return None
         found = find_repository(self.root)
         # A home folder that is a repository of dotfiles is not the global store's.
         if found and self.scope is Scope.GLOBAL and found.root != self.root:
             return None
+        self._repository = found
         return found
 
     @property

@@ -202,6 +202,7 @@ def _relevant(
     signals = (measured.meaning, measured.tokens, measured.keywords, measured.coverage)
     floor = Floor(*signals, corpus.row_total)
     is_on_topic = floor.is_on_topic
-    if not is_on_topic and query.filters.narrows and not query.is_strict:
+    is_filtered = query.filters.narrows and not query.is_strict
+    if is_filtered and not is_on_topic:
         is_on_topic = bool(rank(corpus, Query(query.text, Filters(all=True)), now, 1))
-    return floor.passed() & is_on_topic
+    return floor.passed(is_filtered) & is_on_topic

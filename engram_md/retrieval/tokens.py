@@ -30,21 +30,26 @@ def count_tokens(text: str, limit: int | None = None) -> int:
 
 def clip_tokens(text: str, limit: int) -> str:
     """The longest start of the text within the limit, cut between words where possible."""
-    if count_tokens(text, limit) <= limit:
-        return text
-    used = end = 0
-    for piece in _PIECE.finditer(text, 0, max(limit, 0) * _LONGEST):
-        cost = count_tokens(piece[0])
-        if used + cost > limit - 1:
+    vocabulary = _vocabulary()
+    used, end = 0, 0
+    for found in _PIECE.finditer(text, 0, (max(limit, 0) + 1) * _LONGEST):
+        piece = found[0]
+        cost = 1 if piece in vocabulary else _cost(piece)
+        if used + cost < limit:  # One token is kept for the ellipsis.
+            end = found.end()
+        elif used < limit and cost > _LONGEST // 2:  # A long run, as in unspaced scripts.
             room = limit - 1 - used
-            if cost > _LONGEST // 2:  # One long run, as in unspaced scripts: take part of it.
-                sizes = range(min(len(piece[0]), 2 * room), 0, -1)
-                end += next((n for n in sizes if count_tokens(piece[0][:n]) <= room), 0)
+            sizes = range(min(len(piece), 2 * room), 0, -1)
+            end += next((n for n in sizes if count_tokens(piece[:n]) <= room), 0)
+        used += cost
+        if used > limit:
             break
-        used, end = used + cost, piece.end()
+    else:
+        if len(text) <= (limit + 1) * _LONGEST:
+            return text
     head = text[:end].rstrip()
-    while head and count_tokens(head + "…") > limit:
-        head = head[:-1]
+    while head and not head[-1].isalnum() and count_tokens(head + "…") > limit:
+        head = head[:-1]  # The ellipsis joined a run of punctuation and made it dearer.
     return head + "…" if head else ""
 
 
@@ -77,7 +82,7 @@ def _cover(piece: str) -> int:
         size = next((n for n in sizes if piece[position : position + n] in vocabulary), 0)
         count += 1 if size else len(piece[position].encode("utf-8", "replace"))
         position += size or 1
-    return count + (count + 6) // 8
+    return count + (count + 5) // 8
 
 
 _cached_cover = lru_cache(maxsize=8192)(_cover)

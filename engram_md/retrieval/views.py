@@ -19,6 +19,7 @@ Json = dict[str, Any]
 
 LINE_TOKENS = 27  # With the id, type and date, about 40 a line.
 TITLE_TOKENS = 14
+_LINE_CHARACTERS = 140
 LISTED = ("id", "title", "type", "status", "path", "scope", "date")
 _INTERNAL = ("passages", "stated", "fingerprint", "status_text")
 MEMORY_FIELDS = tuple(field.name for field in fields(Memory) if field.name not in _INTERNAL)
@@ -44,9 +45,12 @@ def line(hit: Hit, query: str = "", with_time: bool = False) -> str:
     made = memory.created or memory.updated
     date = f"{made:%Y-%m-%d %H:%M}" if with_time and made else format_day(memory.date)
     lead = " ".join(filter(None, (memory.id, memory.type, date)))
-    sentence = hook(hit, query)
-    if not memory.has_own_title and (not sentence or sentence[:20] == memory.title[:20]):
-        return f"{lead}{marks(hit)} {clip_tokens(memory.summary or memory.title, LINE_TOKENS)}"
+    is_untitled = not memory.has_own_title
+    is_short = is_untitled and len(memory.body) <= _LINE_CHARACTERS
+    sentence = "" if is_short else hook(hit, query)
+    if is_untitled and (not sentence or sentence[:20] == memory.title[:20]):
+        opening = one_line(memory.body) if is_short else memory.summary or memory.title
+        return f"{lead}{marks(hit)} {clip_tokens(opening, LINE_TOKENS)}"
     title = clip_tokens(memory.title, TITLE_TOKENS)
     sentence = clip_tokens(sentence, LINE_TOKENS - count_tokens(title))
     return f"{lead}{marks(hit)} {title}" + (f" — {sentence}" if sentence else "")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from engram_md.store.base import Base
 
 if TYPE_CHECKING:
+    from engram_md.retrieval.evaluation import Evaluation
     from engram_md.retrieval.filters import Filters
     from engram_md.retrieval.recall import Pack
     from engram_md.retrieval.search import Results
@@ -52,6 +53,14 @@ class Reading(Base):
         from engram_md.retrieval.search import list_memories
 
         return list_memories(self.workspace, containing, limit, filters)
+
+    def evaluate(
+        self, questions: str, budget: int | None = None, min_recall: float | None = None
+    ) -> Evaluation:
+        """Scores recall on a team's own questions, given as YAML or JSON. Records no use."""
+        from engram_md.retrieval.evaluation import evaluate
+
+        return evaluate(self.workspace, questions, budget, min_recall)
 
     def status(self) -> StoreStatus:
         """Counts, and the files that cannot be read."""
