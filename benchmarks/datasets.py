@@ -88,3 +88,16 @@ def _turns(conversation: dict, name: str) -> Iterator[tuple[str, Note]]:
                 created = began.replace(tzinfo=UTC) + timedelta(seconds=number)
                 text = f"{turn['speaker']}: {turn['text']}{image}"
                 yield turn["dia_id"], Note(derived_id(name, turn["dia_id"]), text, created, session)
+
+
+def synthetic(collections: Sequence[Collection], count: int) -> list[Note]:
+    """Real turns for as long as they last, then the halves of two joined, so that none repeats."""
+    turns = [note.text.split() for collection in collections for note in collection.notes]
+    notes = []
+    for number in range(count):
+        lap, at = divmod(number, len(turns))
+        first, second = turns[at], turns[(at + 31 * lap) % len(turns)]
+        text = " ".join(first[: len(first) // 2] + second[len(second) // 2 :])
+        created = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(minutes=number)
+        notes.append(Note(derived_id("synthetic", str(number)), text, created, f"s{number // 20}"))
+    return notes
