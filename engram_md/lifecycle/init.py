@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engram_md.errors import GitError
+from engram_md.lifecycle.push_hook import PushHook
+from engram_md.lifecycle.workflows import Workflows
 from engram_md.locate import STORE_NAME, named_store, nearest_store
 from engram_md.memory.model import Scope
 from engram_md.repo import settings
@@ -23,6 +25,8 @@ commit = {commit}
 # Types that an agent may only propose; see `engram-md review`. "all" is allowed.
 gate = {gate}
 """
+_FIRST_STEP = 'Next: engram-md save decision "What you decided, and why."'
+_HOOK_OFFER = "To let decay in CI see what you use, sync on each push: engram-md init --hook"
 _NOT_CODE = ("readme", "license", "licence", ".git")
 
 
@@ -31,19 +35,32 @@ class Initialised:
     store: Path
     created: bool
     commit: bool
+    hook: PushHook | None = None
+    hook_offered: bool = False
+    workflows: Workflows | None = None
 
     @property
     def text(self) -> str:
+        lines = [self._opening, *(part.text for part in (self.hook, self.workflows) if part)]
+        lines += [_HOOK_OFFER] * self.hook_offered + [_FIRST_STEP] * self.created
+        return "\n".join(lines)
+
+    def to_json(self) -> Json:
+        return {
+            **vars(self),
+            "store": str(self.store),
+            "hook": self.hook and self.hook.to_json(),
+            "workflows": self.workflows and self.workflows.to_json(),
+        }
+
+    @property
+    def _opening(self) -> str:
         if not self.created:
             return f"{self.store} is already a store."
         how = "Each write is a commit." if self.commit else "Writes ride with your own commits."
         is_found = self.store.name == STORE_NAME
         naming = "" if is_found else f"\nName it with --store, or set ENGRAM_MD_STORE={self.store}"
-        first = 'Next: engram-md save decision "What you decided, and why."'
-        return f"Created {self.store}. {how}{naming}\n{first}"
-
-    def to_json(self) -> Json:
-        return {**vars(self), "store": str(self.store)}
+        return f"Created {self.store}. {how}{naming}"
 
 
 def init(

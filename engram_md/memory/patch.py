@@ -13,16 +13,26 @@ from engram_md.memory.document import Document, read_document, unix_newlines
 from engram_md.memory.fields import READERS
 from engram_md.memory.header import Entry, Header, Node, Position, read_header
 from engram_md.memory.model import Value
-
-BOOKKEEPING_COMMENT = "# kept by engram-md decay"
-BOOKKEEPING = ("last_access", "access_count")
-"""These sit last, behind the comment, because git conflicts on changes to adjacent lines."""
+from engram_md.memory.placement import BOOKKEEPING as BOOKKEEPING
+from engram_md.memory.placement import BOOKKEEPING_COMMENT, places
 
 Fields = Mapping[str, object]
 """Values by field name. None or an empty list removes the field."""
 
 _PLAIN = re.compile(r"[^\W\d_](?:[^:#]|:(?=\S)|(?<=\S)#)*(?<![\s:])")
 _YAML_WORDS = {"true", "false", "yes", "no", "on", "off", "y", "n", "null"}
+_REMARK = re.compile(r" +# engram-md: ([^#\r\n]*[^#\s])")
+
+
+class Remarked(str):
+    """A value with a comment after it, which goes when the value is next replaced."""
+
+    remark: str
+
+    def __new__(cls, value: str, remark: str) -> "Remarked":
+        made = super().__new__(cls, value)
+        made.remark = remark
+        return made
 
 
 class _Splice(NamedTuple):
@@ -67,6 +77,12 @@ def patch(data: bytes, fields: Fields, body: str | None = None) -> bytes:
     return result
 
 
+def remark_on(document: Document, entry: Entry) -> str:
+    """What a `Remarked` value left beside this field, if anything."""
+    found = _REMARK.search(document.lines[entry.line - 1])
+    return found[1] if found else ""
+
+
 def plain_value(value: object) -> Value:
     """A Python value as the text that reading it back from front matter gives."""
     if value is None or isinstance(value, str):
@@ -79,6 +95,10 @@ def plain_value(value: object) -> Value:
     if isinstance(value, datetime):
         return format_time(value)
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _remark(value: object) -> str:
+    return f"  # engram-md: {value.remark}" if isinstance(value, Remarked) else ""
 
 
 def _terminated(body: str) -> str:
@@ -168,6 +188,9 @@ class _Patcher:
             return self._replace_items(node, [str(plain_value(item)) for item in value])
         text = _dump(value, node.style if node.style in ("'", '"') else "", self._in_flow)
         start = self._offset(node.start)
+        if not self._in_flow:
+            text += _remark(value)
+            end = remark.end() if (remark := _REMARK.match(self._text, end)) else end
         if node.start.line == entry.key.start.line and after_colon < start < end:
             return [_Splice(start, end, text)]
         return [_Splice(after_colon, end, " " + text)]
@@ -206,19 +229,24 @@ class _Patcher:
         if root and self._in_flow:
             at = self._offset(root.start) + 1
             return [_Splice(at, at, "".join(f"{line}, " for line in _lines(fields, [*fields])))]
+        if not fields:
+            return []
         indent = " " * root.start.column if root else ""
-        end = len(self._text)
-        stripped = [line.strip() for line in self._lines]
-        own = _lines(fields, [name for name in fields if name not in BOOKKEEPING])
-        kept = _lines(fields, BOOKKEEPING)
-        if BOOKKEEPING_COMMENT in stripped:
-            at = self._starts[stripped.index(BOOKKEEPING_COMMENT)]
-        else:
-            at = end
-            kept = kept and [BOOKKEEPING_COMMENT, *kept]
+        where = places(self._lines, self._header)
+        added: list[tuple[int, str]] = []
+        for name in sorted(fields, key=lambda name: name not in where.fields):
+            if name not in BOOKKEEPING:
+                line = where.fields.get(name, where.other)
+                added += [(line, text + _remark(fields[name])) for text in _lines(fields, [name])]
+        if (kept := _lines(fields, BOOKKEEPING)) and not where.has_comment:
+            # The blank line parts them from the next field, as the comment does from the last.
+            kept = [BOOKKEEPING_COMMENT, *kept] + [""] * (where.bookkeeping < len(self._lines))
+        added += [(where.bookkeeping, text) for text in kept]
         return [
-            _Splice(offset, offset, "".join(indent + line + self._newline for line in lines))
-            for offset, lines in ((at, own), (end, kept))
+            _Splice(
+                self._starts[line], self._starts[line], (text and indent + text) + self._newline
+            )
+            for line, text in added
         ]
 
     def _offset(self, position: Position) -> int:

@@ -1,4 +1,4 @@
-"""Every call to git."""
+"""Every call to git goes through here. Those about refs and remotes are in `git_refs`."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engram_md.errors import GitError
+from engram_md.memory.dates import parse_date
 
 # A hook or an outer git command sets these for its own repository, which may not be ours.
 _INHERITED = (
@@ -181,7 +182,7 @@ class Repository:
         # The real one goes first: a kill before the commit then leaves our files merely staged.
         self.run(*stage, stdin=listed)
         scratch = self.git_dir / f"engram-md-index-{os.getpid()}"
-        env = {"GIT_INDEX_FILE": str(scratch)}
+        env = {"GIT_INDEX_FILE": str(scratch), **_commit_dates()}
         head = self.resolve()
         try:
             if head:
@@ -261,6 +262,15 @@ def _git(
         said = (done.stderr or done.stdout).decode("utf-8", "replace").strip()
         raise GitError(f"git {arguments[0]} failed: {said or f'exit status {done.returncode}'}")
     return done.stdout
+
+
+def _commit_dates() -> dict[str, str]:
+    """Decay reads ages from commits, so ours go by the same clock as the dates in the files."""
+    with suppress(KeyError, ValueError):
+        moment = f"@{parse_date(os.environ['ENGRAM_MD_NOW']).timestamp():.0f} +0000"
+        names = ("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE")
+        return {name: os.environ.get(name, moment) for name in names}
+    return {}
 
 
 def _literal(paths: Sequence[str]) -> list[str]:

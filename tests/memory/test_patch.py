@@ -101,7 +101,7 @@ def test_a_bare_file_gains_a_header_in_its_own_form():
 
 
 def test_bookkeeping_sits_last_behind_its_comment():
-    kept = patch(b"---\nid: a\n---\n", {"last_access": date(2026, 6, 11)})
+    kept = patch(render({"id": "a"}, ""), {"last_access": date(2026, 6, 11)})
     assert patch(kept, {"level": "core"}) == (
         b"---\nid: a\nlevel: core\n# kept by engram-md decay\nlast_access: 2026-06-11\n---\n"
     )

@@ -1,0 +1,1 @@
+"""Review of memory: what is wrong in the files, and what a branch has changed."""

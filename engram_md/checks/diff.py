@@ -1,0 +1,136 @@
+"""`diff`: what a branch has done to memory, for whoever reviews it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from engram_md.checks import markdown
+from engram_md.checks.changes import BOOKKEEPING, Changed, changes
+from engram_md.errors import FormatError, GitError, UsageError
+from engram_md.index.snapshot import Snapshot
+from engram_md.lifecycle import related
+from engram_md.memory.model import Problem, Severity, Status
+from engram_md.repo import git_refs
+from engram_md.repo.folder import Folder, is_memory_path
+from engram_md.repo.git import Repository
+from engram_md.repo.renames import committed_origins, current_origins
+from engram_md.repo.scan import scan
+from engram_md.retrieval.drift import Doubt, put_in_doubt
+from engram_md.retrieval.views import Json
+from engram_md.workspace import Workspace
+
+if TYPE_CHECKING:
+    from engram_md.index.corpus import Corpus
+
+MOST_COMPARED = 200
+_DEEPEN = "; this clone is shallow, so run 'git fetch --unshallow'"
+
+
+@dataclass(frozen=True)
+class MemoryDiff:
+    base: str
+    """The commit at which the two sides parted."""
+    head: str | None
+    changes: Sequence[Changed]
+    bookkeeping: int
+    """How many memories changed only in their record of use, or in form."""
+    doubts: Sequence[Doubt]
+    problems: Sequence[Problem]
+    """Errors that the change brings in."""
+
+    @property
+    def text(self) -> str:
+        return markdown.render(self.changes, self.bookkeeping, self.doubts, self.problems)
+
+    def to_json(self) -> Json:
+        doubts = [
+            {"id": memory.id, "title": memory.title, "anchors": [a._asdict() for a in anchors]}
+            for memory, anchors in self.doubts
+        ]
+        return {
+            **vars(self),
+            "changes": [change.to_json() for change in self.changes],
+            "doubts": doubts,
+            "problems": [problem._asdict() for problem in self.problems],
+            "text": self.text,
+        }
+
+
+def diff(workspace: Workspace, base: str, head: str | None) -> MemoryDiff:
+    folder, now = workspace.main, workspace.seconds()
+    if (repository := folder.repository) is None:
+        raise GitError(f"{folder.root} is not in a git repository, so there is nothing to compare")
+    if head is None and ".." in base:  # As git writes a range.
+        base, _, head = base.replace("...", "..").partition("..")
+        head = head or "HEAD"
+    tip = _commit(repository, head or "HEAD")
+    if (fork := git_refs.merge_base(repository, _commit(repository, base), tip)) is None:
+        raise GitError(
+            f"{base} and {head or 'HEAD'} share no history" + _DEEPEN * repository.is_shallow
+        )
+    head = head and tip
+    before = _at_commit(folder, repository, fork)
+    after = _at_commit(folder, repository, head) if head else _in_work_tree(folder)
+    known = {(problem.path, problem.message) for problem in before.problems(now)}
+    errors = [problem for problem in after.problems(now) if problem.severity is Severity.ERROR]
+    broken = {problem.path for problem in errors}
+    found = [
+        c for c in changes(before, after, now) if c.kind != "deleted" or c.memory.path not in broken
+    ]
+    listed = _with_related(workspace, after, [c for c in found if c.kind != BOOKKEEPING])
+    return MemoryDiff(
+        fork,
+        head,
+        sorted(listed, key=lambda change: (not change.is_rule, change.memory.path)),
+        len(found) - len(listed),
+        put_in_doubt(workspace, after, fork, head),
+        [problem for problem in errors if (problem.path, problem.message) not in known],
+    )
+
+
+def _commit(repository: Repository, revision: str) -> str:
+    if commit := repository.resolve(revision):
+        return commit
+    hint = _DEEPEN if repository.is_shallow else "; name a branch, tag or commit, or fetch it first"
+    raise UsageError(f"'{revision}' is not a commit in this repository{hint}")
+
+
+def _at_commit(folder: Folder, repository: Repository, commit: str) -> Snapshot:
+    tree = repository.tree(commit, folder.prefix or ".")
+    blobs = {path.removeprefix(folder.prefix): blob for path, blob in tree.items()}
+    blobs = {path: blob for path, blob in blobs.items() if is_memory_path(path)}
+    contents = repository.blobs(blobs.values())
+    files = {path: contents[blob] for path, blob in blobs.items()}
+    return Snapshot.of_files(files, folder.scope, committed_origins(folder, commit).paths)
+
+
+def _in_work_tree(folder: Folder) -> Snapshot:
+    """Without links, as a commit's are; and without the global store, which is private."""
+    files = {}
+    for path in scan(str(folder.root)).stamps:
+        with suppress(FormatError):
+            if not (folder.root / path).is_symlink():
+                files[path] = folder.read(path) or b""
+    return Snapshot.of_files(files, folder.scope, current_origins(folder, None)[1])
+
+
+def _with_related(workspace: Workspace, after: Snapshot, listed: list[Changed]) -> list[Changed]:
+    """The model is loaded only when something was added."""
+    added = [c for c in listed if c.kind == "added" and c.memory.status is Status.ACTIVE]
+    if len(added) > MOST_COMPARED:
+        workspace.warn(f"only {MOST_COMPARED} of the additions are checked for duplicates")
+    added = sorted(added, key=lambda change: not change.is_rule)[:MOST_COMPARED]
+
+    def compare(_: "Corpus") -> dict[str, Changed]:
+        corpus = workspace.index().corpus(after, workspace.caller.progress, workspace.warn)
+        return {change.memory.path: _beside(workspace, corpus, change) for change in added}
+
+    compared = workspace.with_corpus(compare, quiet=True) if added else {}
+    return [compared.get(c.memory.path, c) if c.kind == "added" else c for c in listed]
+
+
+def _beside(workspace: Workspace, corpus: "Corpus", change: Changed) -> Changed:
+    text = related.said(change.memory)
+    found = related.find_related(workspace, corpus, text, {change.memory.id})
+    return replace(change, related=tuple(r for r in found if r.kind != related.DEPENDS_ON))

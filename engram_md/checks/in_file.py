@@ -1,0 +1,137 @@
+"""What can be wrong in one file, whatever the others say."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from engram_md.checks.invisible import find_invisible, without_invisible
+from engram_md.errors import FormatError
+from engram_md.memory.document import Document, decode, read_document, split_lines
+from engram_md.memory.fields import PROSE_FIELDS, READERS
+from engram_md.memory.header import Entry, Header, read_header
+from engram_md.memory.model import TYPE_SYNONYMS, Problem, Severity, Status, Value
+from engram_md.memory.retention import TYPES
+from engram_md.memory.secrets import find_secrets, mask
+from engram_md.memory.text import clip
+
+_FIX = "'engram-md lint --fix'"
+# Words in their own right, though one slip away from a field.
+_OTHER_WORDS = {"contact", "contrast", "tabs", "rules", "updater", "creator", "tile", "pros"}
+_OTHER_SPELLINGS = {"expiry": "expires", "alias": "aliases", "pin": "pinned", "tag": "tags"}
+
+
+def check_file(path: str, data: bytes) -> Iterator[Problem]:
+    """Beyond what reading the file already reports."""
+    try:
+        text = decode(data)[0]
+    except FormatError:
+        return
+    lines = split_lines(text)
+    patterns = range(0)
+    with suppress(FormatError):
+        document = read_document(data)
+        header = read_header(document)
+        yield from _header_problems(path, document, header)
+        if check := header.entries.get("check"):  # It describes secrets, and is none.
+            patterns = range(
+                check.line, check.line + check.node.end.line - check.key.start.line + 1
+            )
+    for secret in find_secrets(text):
+        if (line := len(split_lines(text[: secret.start + 1]))) not in patterns:
+            remedy = "remove it, and revoke it if it was ever pushed"
+            yield Problem(path, line, f"secret: {secret.kind}; {remedy}")
+    for number, content in enumerate(lines, 1):
+        if found := list(dict.fromkeys(find_invisible(content))):
+            names = ", ".join(found[:3]) + " and more" * bool(found[3:])
+            yield Problem(path, number, f"invisible character: {names}; {_FIX} removes it")
+
+
+def fixed(data: bytes) -> bytes:
+    """With what has one evident remedy mended. A file that cannot be read stays as it is."""
+    try:
+        original = read_document(data)
+        read_header(original)
+        visible = without_invisible("".join(original.lines))
+        document = read_document(original.encode(visible))
+        repairs = read_header(document).repairs
+    except FormatError:
+        return data
+    lines = list(document.lines)
+    for number, repaired in repairs.items():
+        at = _first_header_line(document) + number - 1
+        lines[at] = repaired + lines[at][len(lines[at].rstrip("\r\n")) :]
+    return document.encode("".join(lines))
+
+
+def _header_problems(path: str, document: Document, header: Header) -> Iterator[Problem]:
+    for number, repaired in header.repairs.items():
+        meant = clip(mask(repaired).strip(), 60)
+        message = f"invalid YAML, read as '{meant}'; {_FIX} rewrites it"
+        yield Problem(path, _first_header_line(document) + number, message, Severity.WARNING)
+    for name, entry in header.entries.items():
+        if (field := _meant_field(name, entry.node.value)) and field not in header.entries:
+            yield Problem(path, entry.line, f"unknown field '{name}'; did you mean '{field}'?")
+        for doubt in (_odd_word(name, entry.node.value), _cut(name, entry, document, header)):
+            if doubt:
+                yield Problem(path, entry.line, doubt, Severity.WARNING)
+
+
+def _first_header_line(document: Document) -> int:
+    return document.fences[0] + 2 if document.fences else 1
+
+
+def _meant_field(name: str, value: Value) -> str | None:
+    """A field that the key nearly spells, and whose kind of value it has."""
+    key = name.lower().replace("-", "_")
+    if name in READERS or key in _OTHER_WORDS:
+        return None
+    field = _OTHER_SPELLINGS.get(key) or _nearly(key, READERS)
+    try:
+        return field if field and value and READERS[field](value) is not None else None
+    except ValueError:
+        return None
+
+
+def _odd_word(name: str, value: Value) -> str | None:
+    """Unknown types and statuses are allowed, so a slip in one would pass unnoticed."""
+    known = {"type": [*TYPES, *TYPE_SYNONYMS], "status": [*map(str, Status)]}.get(name)
+    if not known or not isinstance(value, str) or (word := value.strip().lower()) in known:
+        return None
+    meant = _nearly(word, known)
+    if meant is None or (name == "status" and READERS[name](word) == meant):
+        return None
+    return f"unknown {name} '{word}'; did you mean '{meant}'?"
+
+
+def _cut(name: str, entry: Entry, document: Document, header: Header) -> str | None:
+    """`title: Undo #41` is `Undo` to YAML."""
+    node = entry.node
+    if node.style or node.end.line in header.repairs or node.end.line >= len(document.header_lines):
+        return None
+    rest = document.header_lines[node.end.line][node.end.column :]
+    is_prose = name in (*PROSE_FIELDS, "name", "description") and "# engram-md:" not in rest
+    if not re.match(r"\s*#\S" if not is_prose else r" ?#|\s*#\S", rest):
+        return None
+    lost = clip(mask(rest).strip(), 40)
+    return f"{mask(name)}: YAML cuts '{lost}' off as a comment; quote the value to keep it"
+
+
+def _nearly(word: str, known: Iterable[str]) -> str | None:
+    """The known word that is one slip of the hand away; two, if it is long."""
+    return next(
+        (k for k in known if min(len(k), len(word) + 1) > 3 and _within(word, k, 1 + (len(k) > 8))),
+        None,
+    )
+
+
+def _within(one: str, other: str, slips: int) -> bool:
+    """A slip is a letter added, dropped, changed, or swapped with the next."""
+    if abs(len(one) - len(other)) > slips:
+        return False
+    while one and other and one[0] == other[0]:
+        one, other = one[1:], other[1:]
+    if one == other or not slips:
+        return one == other
+    rests = [(one[1:], other), (one, other[1:]), (one[1:], other[1:])]
+    rests += [(one[2:], other[2:])] * (one[:2] == other[1::-1])
+    return any(_within(left, right, slips - 1) for left, right in rests)

@@ -1,0 +1,129 @@
+"""`lint`: everything that is wrong in one store, by file and line. It loads no model."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from engram_md.checks.across_files import References
+from engram_md.checks.in_file import check_file, fixed
+from engram_md.errors import FormatError
+from engram_md.memory.model import Problem, Scope, Severity
+from engram_md.memory.text import counted, printable
+from engram_md.repo.change import Change, Edit, apply
+from engram_md.repo.folder import Folder, contained
+from engram_md.repo.scan import scan
+from engram_md.retrieval.drift import dead_references
+from engram_md.retrieval.views import Json
+from engram_md.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Linted:
+    problems: Sequence[Problem]
+    files: int
+    fixed: Sequence[str]
+    from_here: str
+    """What goes before a problem's path to reach the file from the current folder."""
+    from_top: str
+    """The same from the top of the repository."""
+
+    @property
+    def errors(self) -> int:
+        return sum(problem.severity is Severity.ERROR for problem in self.problems)
+
+    @property
+    def text(self) -> str:
+        lines = [f"Fixed {self.from_here}{path}" for path in self.fixed]
+        lines += [
+            f"{self.from_here}{path}:{line}: {severity}: {message}"
+            for path, line, message, severity in self.problems
+        ]
+        return "\n".join([*lines, self._totals])
+
+    @property
+    def annotations(self) -> str:
+        """As GitHub's workflow commands, errors first, since it shows only the first few."""
+        lines = [
+            f"::{severity} file={_property(self.from_top + path)},line={line}::{_data(message)}"
+            for path, line, message, severity in sorted(self.problems, key=lambda p: p.severity)
+        ]
+        return printable("\n".join([*lines, self._totals]))
+
+    def to_json(self) -> Json:
+        return {
+            "problems": [problem._asdict() for problem in self.problems],
+            "errors": self.errors,
+            "warnings": len(self.problems) - self.errors,
+            "files": self.files,
+            "fixed": self.fixed,
+        }
+
+    @property
+    def _totals(self) -> str:
+        warnings = counted(len(self.problems) - self.errors, "warning")
+        found = f"{counted(self.errors, 'error')}, {warnings}" if self.problems else "No problems"
+        return f"{found} in {counted(self.files, 'file')}."
+
+
+def lint(workspace: Workspace, fix: bool, scope: str | None) -> Linted:
+    folder = workspace.folder(scope)
+    workspace.settings(folder.scope)  # Settings that cannot be read stop every other command.
+    files, problems = _read_all(folder)
+    mended = _fix(workspace, folder, files) if fix else {}
+    files |= mended
+    snapshot, now = workspace.snapshot(quiet=True), workspace.seconds()
+    problems += _unreadable(snapshot.problems(now), workspace, folder)
+    problems += [problem for path, data in files.items() for problem in check_file(path, data)]
+    problems += References(snapshot, folder.scope, lambda path: files.get(path, b"")).problems(now)
+    problems += dead_references(workspace) if folder.scope is Scope.PROJECT else []
+    from_here = _from(workspace.caller.cwd, folder.root)
+    return Linted(sorted(set(problems)), len(files), [*mended], from_here, folder.prefix)
+
+
+def _read_all(folder: Folder) -> tuple[dict[str, bytes], list[Problem]]:
+    listing, files = scan(str(folder.root)), {}
+    for path in sorted(listing.stamps):
+        with suppress(FormatError):  # The snapshot names these.
+            files[path] = folder.read(path) or b""
+    return files, listing.problems
+
+
+def _unreadable(problems: list[Problem], workspace: Workspace, folder: Folder) -> list[Problem]:
+    """The snapshot's errors in this store. It gives those of the other store a full path."""
+    errors = [problem for problem in problems if problem.severity is Severity.ERROR]
+    if folder is workspace.main:
+        return [problem for problem in errors if not os.path.isabs(problem.path)]
+    return [
+        problem._replace(path=Path(problem.path).relative_to(folder.root).as_posix())
+        for problem in errors
+        if os.path.isabs(problem.path)
+    ]
+
+
+def _fix(workspace: Workspace, folder: Folder, files: dict[str, bytes]) -> dict[str, bytes]:
+    """Never commits, since it may be running inside a pre-commit hook."""
+    ids = {c.path: c.id for c in workspace.snapshot(quiet=True).cards if c.scope == folder.scope}
+    mended = {
+        path: after
+        for path, data in files.items()
+        if (after := fixed(data)) != data and contained(folder.root, folder.root / path)
+    }
+    edits = tuple(Edit(path, files[path], data, ids.get(path, "")) for path, data in mended.items())
+    apply(folder, Change(folder.scope, edits, "Fix what lint found"), False, workspace.seconds())
+    return mended
+
+
+def _from(here: Path, root: Path) -> str:
+    here = here.resolve()
+    shown = (root.relative_to(here) if root.is_relative_to(here) else root).as_posix()
+    return "" if shown == "." else shown + "/"
+
+
+def _data(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")
