@@ -9,7 +9,7 @@ from engram_md.checks import markdown
 from engram_md.checks.changes import BOOKKEEPING, Changed, changes
 from engram_md.errors import FormatError, GitError, UsageError
 from engram_md.index.snapshot import Snapshot
-from engram_md.lifecycle import related
+from engram_md.lifecycle import conflicts, related
 from engram_md.memory.model import Problem, Severity, Status
 from engram_md.repo import git_refs
 from engram_md.repo.folder import Folder, is_memory_path
@@ -133,4 +133,5 @@ def _with_related(workspace: Workspace, after: Snapshot, listed: list[Changed]) 
 def _beside(workspace: Workspace, corpus: "Corpus", change: Changed) -> Changed:
     text = related.said(change.memory)
     found = related.find_related(workspace, corpus, text, {change.memory.id})
+    found = conflicts.judged(workspace, text, found)
     return replace(change, related=tuple(r for r in found if r.kind != related.DEPENDS_ON))

@@ -1,0 +1,33 @@
+# Written by `engram-md init --github`. It needs no secret and no write access, so it works for
+# pull requests from forks.
+name: Memory review
+
+on: pull_request
+
+permissions:
+  contents: read
+
+env:
+  ENGRAM_MD_STORE: "memories"
+  ENGRAM_MD_SOURCE: "."
+
+jobs:
+  review:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - name: Install engram-md
+        id: install
+        run: pip install --quiet -- "${ENGRAM_MD_SOURCE:?name the URL to install engram-md from}"
+      - name: Lint the memories
+        run: engram-md lint --format github
+      - name: Describe the change
+        if: ${{ !cancelled() && steps.install.outcome == 'success' }}
+        run: engram-md diff "origin/$GITHUB_BASE_REF" HEAD >> "$GITHUB_STEP_SUMMARY"

@@ -1,0 +1,16 @@
+# Duplicate ids and dangling links lie between files, so the whole store is checked. Both hooks
+# always run, because deleting a memory or changing code can break a reference too.
+- id: engram-md-lint
+  name: engram-md lint
+  description: Check the memories for bad fields, broken links, secrets and invisible characters.
+  entry: engram-md lint
+  language: python
+  pass_filenames: false
+  always_run: true
+- id: engram-md-fix
+  name: engram-md lint --fix
+  description: As engram-md-lint, and quote invalid YAML and remove invisible characters.
+  entry: engram-md lint --fix
+  language: python
+  pass_filenames: false
+  always_run: true

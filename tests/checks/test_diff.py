@@ -1,0 +1,114 @@
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+
+
+def kinds(report):
+    return {change["id"]: change["kind"] for change in report["changes"]}
+
+
+def branch(project):
+    project.commit()
+    project.git("switch", "-qc", "feature")
+
+
+@pytest.mark.parametrize("head", [(), ("feature",)])
+def test_changes_are_named_in_memory_terms_with_rules_first(project, head):
+    for name in ("reworded", "old", "decayed", "deleted", "used", "tagged", "moved", "stale"):
+        project.note(name, f"About {name} things.")
+    branch(project)
+    project.note("reworded", "About other things.")
+    project.note("new", "Deploys run on Fridays.", supersedes="old")
+    project.note("decayed", "About decayed things.", status="decayed")
+    project.note("used", "About used things.", last_access="2026-01-01", access_count=2)
+    project.note("tagged", "About tagged things.", tags="x")
+    project.note("stale", "About stale things.", title='"[STALE] About stale things."')
+    project.note("zrule", "Never force-push.", type="rule")
+    project.git("rm", "-q", "memories/deleted.md")
+    project.git("mv", "memories/moved.md", "memories/elsewhere.md")
+    if head:
+        project.commit()
+        project.git("switch", "-q", "main")
+        project.note("later", "Only on main.")
+        project.commit()
+    report = project.json("diff", "main", *head)
+    same = {name: name for name in ("reworded", "decayed", "deleted", "moved", "stale")}
+    others = {"old": "superseded", "new": "added", "zrule": "added", "tagged": "changed"}
+    assert kinds(report) == same | others
+    text = report["text"]
+    assert re.findall("### (.*)", text)[:2] == ["Rules", "Added"]
+    assert "  -About reworded things.\n  +About other things." in text
+    assert "tags: none → x" in text
+    assert text.endswith("Bookkeeping only (use, ids, formatting): 1 memory.")
+
+
+def test_an_addition_stands_beside_what_it_may_repeat_or_contradict(project):
+    project.note("timeout", "The API times out after 30 seconds.")
+    project.note("ledger", "Billing keeps its ledger in Postgres.")
+    project.save("The API times out after 90 seconds.", "--scope", "global")
+    branch(project)
+    project.note("a", "The API times out after 60 seconds.")
+    project.note("b", "Billing keeps the ledger in Postgres.")
+    report = project.json("diff", "main")
+    related = [[(r["id"], r["kind"]) for r in c["related"]] for c in report["changes"]]
+    assert related == [[("timeout", "possible_conflict")], [("ledger", "possible_duplicate")]]
+    assert "May contradict The API times out after 30 seconds." in report["text"]
+
+
+def test_changed_code_puts_its_memories_in_doubt(project):
+    project.note("a", "The app greets.", anchors="app.py")
+    branch(project)
+    project.write("app.py", "print('goodbye')\n")
+    project.commit()
+    report = project.json("diff", "main...HEAD")
+    assert [doubt["id"] for doubt in report["doubts"]] == ["a"]
+    assert "app.py changed" in report["text"]
+
+
+def test_a_broken_file_is_an_error_and_a_renamed_bare_one_a_move(project):
+    project.note("a", "Text.")
+    project.write("memories/bare.md", "No header.\n")
+    branch(project)
+    project.write("memories/a.md", "---\nid: a\nid: b\n---\n")
+    project.git("mv", "memories/bare.md", "memories/other.md")
+    report = project.json("diff", "main")
+    assert [*kinds(report).values()] == ["moved"]
+    assert [problem["path"] for problem in report["problems"]] == ["a.md"]
+
+
+def test_what_a_memory_says_stays_text(project):
+    markup = "@team #12 <img src=x> [a](https://example.com) ![b](c) www.example.com `x` **y**"
+    branch(project)
+    body = f"```\n{markup}\n````\n# Heading\n{markup}"
+    project.note("a", body, id='"`<b>"', title=f'"{markup}"', type='"<i>@x"')
+    html = MarkdownIt("commonmark").render(project.run("diff", "main").stdout)
+    assert set(re.findall(r"<(\w+)", html)) == {
+        "h2",
+        "h3",
+        "p",
+        "ul",
+        "li",
+        "strong",
+        "code",
+        "pre",
+    }
+    prose = re.sub(r"(?s)<code.*?</code>", "", html)
+    assert not re.search(r"@\w|#\d|://|www\.", prose)
+    assert "@team #12" in prose.replace("\u2060", "")
+
+
+def test_a_large_change_fits_a_pull_request_and_counts_the_rest(project):
+    for n in range(400):
+        project.note(f"n{n}", "x", title="word " * 40)
+    branch(project)
+    project.git("rm", "-qr", "memories/n*")
+    project.memories.mkdir(exist_ok=True)
+    text = project.run("diff", "main").stdout
+    assert len(text) < 65_536
+    assert text.count("[mem:") + int(re.search(r"(\d+) more are left out", text)[1]) == 400
+
+
+def test_no_change_and_a_wrong_revision_are_said_plainly(project):
+    assert "No memory changed" in project.run("diff", "HEAD").stdout
+    assert "'nope' is not a commit" in project.run("diff", "nope", exit=2).stderr
