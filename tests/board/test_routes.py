@@ -1,5 +1,6 @@
 import pytest
 
+from engram_md.memory.dates import from_seconds
 from engram_md.repo.journal import Event
 
 QUESTION = "where does billing keep its ledger?"
@@ -151,3 +152,13 @@ def test_the_pulse_changes_with_files_decisions_and_proposals(project, store, bo
         change()
         assert board.get("pulse") not in seen
         seen.append(board.get("pulse"))
+
+
+@pytest.mark.parametrize("days", [46, 47, 400])
+def test_the_forecast_is_what_decay_then_does(project, ledger, board, clock, days):
+    foreseen = board.get("fading", days=days)
+    clock(from_seconds(foreseen["then"]).isoformat())
+    project.run("decay", "--force")
+    decayed = [e["details"]["id"] for e in board.get("decisions", kind="decayed")["events"]]
+    assert sorted(decayed) == sorted(row["id"] for row in foreseen["rows"])
+    assert bool(decayed) == (days > 46)
