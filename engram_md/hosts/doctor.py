@@ -1,0 +1,126 @@
+"""`doctor`: checks the store, git, the model, the index and the hosts. It downloads nothing and
+calls no endpoint."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+
+from engram_md.errors import EngramError, GitError
+from engram_md.hosts.checkup import check_hosts
+from engram_md.hosts.files import project_root
+from engram_md.hosts.findings import Diagnosis, Finding
+from engram_md.index.model_files import find_model
+from engram_md.memory.model import Scope
+from engram_md.memory.text import counted
+from engram_md.store import Store, open_store
+from engram_md.workspace import Caller
+
+_PROBLEMS_NAMED = 10
+_NO_MODEL = "run 'engram-md index' to fetch it, or set ENGRAM_MD_MODEL to a folder or to none"
+
+
+def diagnose(store_path: str | None, caller: Caller) -> Diagnosis:
+    try:
+        with open_store(store_path, caller) as store:
+            findings = _examine(store)
+    except (EngramError, OSError) as error:
+        remedy = "run 'engram-md init', or correct --store or ENGRAM_MD_STORE"
+        findings = [Finding("store", "fault", str(error), remedy)]
+    return Diagnosis([*findings, *check_hosts(project_root(caller.cwd), caller.environ)])
+
+
+def _examine(store: Store) -> list[Finding]:
+    findings: list[Finding] = []
+
+    def completes(area: str, check: Callable[[Store], Iterator[Finding]], remedy: str) -> bool:
+        try:
+            findings.extend(check(store))
+        except (EngramError, OSError, sqlite3.Error) as error:
+            findings.append(Finding(area, "fault", str(error), remedy))
+            return False
+        return True
+
+    first = "mend that and run doctor again" if store.root.is_dir() else "run 'engram-md init'"
+    if completes("store", _store, first):
+        completes("git", _git, "install git, or mend the repository as git says")
+        if completes("model", _model, _NO_MODEL):
+            completes("index", _index, "run 'engram-md index --rebuild'")
+    return findings
+
+
+def _store(store: Store) -> Iterator[Finding]:
+    status = store.status()
+    yield Finding("store", "ok", f"{counted(status.memories, 'memory')} in {status.store}")
+    if store.workspace.main.scope is Scope.GLOBAL:
+        yield Finding(
+            "store", "note", "this is the global store", "'engram-md init' makes one here"
+        )
+    for problem in status.problems[:_PROBLEMS_NAMED]:
+        yield Finding(
+            "store", "fault", str(problem), "edit the file, or try 'engram-md lint --fix'"
+        )
+    if (more := len(status.problems) - _PROBLEMS_NAMED) > 0:
+        yield Finding("store", "fault", counted(more, "more problem"), "see 'engram-md lint'")
+    if waiting := len(store.proposals().proposals):
+        message = f"{counted(waiting, 'proposal')} to approve"
+        yield Finding("store", "note", message, "run 'engram-md review'")
+
+
+def _git(store: Store) -> Iterator[Finding]:
+    if (repository := store.workspace.main.repository) is None:
+        yield Finding("git", "note", "no repository, so no history or sync", "run 'git init'")
+        return
+    repository.run("rev-parse", "--git-dir")
+    yield Finding("git", "ok", f"{repository.ask('version')}, repository {repository.root}")
+    if _is_ignored(store):
+        remedy = "remove the pattern that 'git check-ignore -v' names"
+        yield Finding("git", "fault", "git ignores the store, so it is not shared", remedy)
+    if obstacle := repository.commit_obstacle():
+        message, remedy = (
+            f"cannot commit: {obstacle}",
+            "settle that; until then writes stay uncommitted",
+        )
+        yield Finding(
+            "git", "fault" if store.workspace.settings().commit else "note", message, remedy
+        )
+    if repository.is_shallow:
+        yield Finding("git", "note", "a shallow clone lacks history", "run 'git fetch --unshallow'")
+
+
+def _is_ignored(store: Store) -> bool:
+    folder = store.workspace.main
+    try:
+        path = f"{folder.prefix}new-memory.md"
+        return bool(folder.repository and folder.repository.run("check-ignore", "--", path))
+    except GitError:  # It exits 1 when nothing is ignored.
+        return False
+
+
+def _model(store: Store) -> Iterator[Finding]:
+    from engram_md.index.embedder import OnnxEmbedder
+
+    settings, status = store.workspace.settings(), store.status()
+    if settings.llm_url:
+        yield Finding("model", "ok", f"language model: {status.llm}; not called by doctor")
+    if settings.embed_url:
+        yield Finding("model", "ok", f"embeddings: {status.embeddings}; not called by doctor")
+    elif settings.model == "none":
+        yield Finding("model", "note", "none: search is by keywords", "unset the model setting")
+    elif files := find_model(settings, store.workspace.caller.environ):
+        next(OnnxEmbedder(files).embed(["a check"]))
+        yield Finding("model", "ok", f"{settings.model} loads and embeds")
+    else:
+        raise EngramError(f"{settings.model} is not on this machine")
+
+
+def _index(store: Store) -> Iterator[Finding]:
+    """The index mends itself, so the check is that it can be brought up to date."""
+    folder = store.workspace.main
+    if store.workspace.settings().embed_url:
+        yield Finding(
+            "index", "note", "not checked: it needs the endpoint", "run 'engram-md index'"
+        )
+    else:
+        yield Finding("index", "ok", store.index().text.rstrip("."))
+    if folder.repository and not folder.state.is_relative_to(folder.repository.git_dir):
+        message = f"the git directory is read-only, so the index is in {folder.state}"
+        yield Finding("index", "note", message, "nothing, if this is a sandbox")

@@ -1,0 +1,132 @@
+"""`setup`: wires the store into a host's project files, or takes it out again."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from engram_md.errors import UsageError
+from engram_md.hosts.files import HostFile, Originals, project_root
+from engram_md.hosts.guide import BEGIN
+from engram_md.hosts.known import Host, Moment
+from engram_md.hosts.merging import Json
+from engram_md.hosts.wiring import Rewrite, Wiring, borrows_hooks, rewrites
+from engram_md.locate import STORE_NAME
+from engram_md.memory.model import Scope
+from engram_md.memory.text import counted
+from engram_md.repo.change import Change, Edit
+from engram_md.store import init_store
+from engram_md.workspace import Caller, find_store
+
+
+@dataclass(frozen=True)
+class SetUp:
+    host: str
+    edits: Sequence[Edit]
+    notes: Sequence[str]
+    dry_run: bool
+
+    @property
+    def diff(self) -> str:
+        return Change(Scope.PROJECT, tuple(self.edits), "").diff()
+
+    @property
+    def text(self) -> str:
+        done = f"Changed {counted(len(self.edits), 'file')} for {self.host}."
+        outcome = "Dry run: nothing was written." if self.dry_run else done
+        lines = [self.diff, "", outcome] if self.edits else [f"Nothing to change for {self.host}."]
+        return "\n".join([*lines, *self.notes])
+
+    def to_json(self) -> Json:
+        files = [edit.path for edit in self.edits]
+        about = {"host": self.host, "notes": self.notes, "dry_run": self.dry_run}
+        return {**about, "files": files, "diff": self.diff}
+
+
+def set_up(
+    host: Host, wiring: Wiring, store_path: str | None, caller: Caller, dry_run: bool
+) -> SetUp:
+    """Every file is read and merged before any is written. Creates the store if there is none."""
+    if not re.search(r"engram[-_]md\b", " ".join(wiring.program)):
+        raise UsageError("--command must name engram-md, as in 'uvx engram-md'")
+    root, store = project_root(caller.cwd), find_store(store_path, caller)
+    notes = _notes(host, wiring, root, caller)
+    wiring = replace(
+        wiring,
+        program=[*wiring.program, *_store_option(root, store)],
+        hooks=wiring.hooks and not borrows_hooks(root, host),
+    )
+    planned = _plan(root, rewrites(host, wiring))
+    for file, after in planned:
+        is_own_file = file.name in (host.guide_file, host.command_file)
+        if is_own_file and after == file.data and BEGIN not in file.parsed(str):
+            notes.append(f"{file.name} is not from engram-md, so it was left alone.")
+    planned = [(file, after) for file, after in planned if after != file.data]
+    if not dry_run:
+        notes += [init_store(None, caller).text] if store is None else []
+        originals, undoing = Originals(caller.environ), rewrites(host, None)
+        for file, after in planned:
+            _remember(originals, file, after, undoing[file.name])
+            file.write(after)
+        notes += [host.next_step] if planned else []
+    return _report(host, planned, notes, dry_run)
+
+
+def take_out(host: Host, caller: Caller, dry_run: bool) -> SetUp:
+    """The store and its memories stay."""
+    originals, planned = Originals(caller.environ), []
+    for file, after in _plan(project_root(caller.cwd), rewrites(host, None)):
+        if after != file.data:
+            original = originals.find(file)
+            planned.append((file, after if original is None else original))
+    for file, after in () if dry_run else planned:
+        file.write(after)
+        originals.drop(file)
+    return _report(host, planned, [], dry_run)
+
+
+_Planned = list[tuple[HostFile, bytes | None]]
+
+
+def _plan(root: Path, wanted: dict[str, Rewrite]) -> _Planned:
+    files = [HostFile.read(root, name) for name in wanted]
+    return [(file, file.edited(wanted[file.name])) for file in files]
+
+
+def _remember(originals: Originals, file: HostFile, after: bytes | None, undo: Rewrite) -> None:
+    original = file.data if file.edited(undo) == file.data else originals.find(file)
+    originals.drop(file)
+    if after and original is not None and replace(file, data=after).edited(undo) != original:
+        originals.keep(file, after, original)
+
+
+def _report(host: Host, planned: _Planned, notes: list[str], dry_run: bool) -> SetUp:
+    edits = [Edit(file.name, file.data, after) for file, after in planned]
+    return SetUp(host.name, edits, notes, dry_run)
+
+
+def _store_option(root: Path, store: Path | None) -> list[str]:
+    """Nothing for the usual place. Relative where possible, so that it holds in every clone."""
+    if store is None or store == root / STORE_NAME:
+        return []
+    return [
+        "--store",
+        (store.relative_to(root) if store.is_relative_to(root) else store).as_posix(),
+    ]
+
+
+def _notes(host: Host, wiring: Wiring, root: Path, caller: Caller) -> list[str]:
+    notes = []
+    if not shutil.which(wiring.program[0], path=caller.environ.get("PATH")):
+        notes.append(
+            f"'{wiring.program[0]}' is not on PATH, so the host will not find it; "
+            "install it there, or give --command."
+        )
+    if wiring.hooks and borrows_hooks(root, host):
+        notes.append(
+            "VS Code runs the Claude Code hooks that are here, so it gets none of its own."
+        )
+    if wiring.recall_on_prompt and Moment.PROMPT not in (h.moment for h in host.hooks.values()):
+        notes.append(f"{host.name} cannot add context to a prompt, so there is no such hook.")
+    return notes

@@ -1,0 +1,49 @@
+import sys
+
+import pytest
+
+COMMAND = f"'{sys.executable}' -m engram_md"
+
+
+def faults(project):
+    found = [c for c in project.json("doctor", exit=1)["checks"] if c["level"] == "fault"]
+    assert all(fault["remedy"] for fault in found)
+    return {fault["area"]: fault["message"] for fault in found}
+
+
+def test_a_sound_setup_passes_and_nothing_changes(project):
+    project.note("a", "Logs go to Loki.")
+    project.run("setup", "claude-code", "--command", COMMAND)
+    project.commit()
+    checks = [(check["area"], check["level"]) for check in project.json("doctor")["checks"]]
+    assert checks == [(area, "ok") for area in ("store", "git", "model", "index", "claude-code")]
+    assert not project.dirty
+
+
+def test_no_store(project):
+    project.memories.rmdir()
+    assert "no memories/" in faults(project)["store"]
+
+
+def test_each_fault_is_named_in_one_run(project, monkeypatch, tmp_path):
+    project.write("memories/a.md", "<<<<<<< a\nx\n=======\ny\n>>>>>>> b\n")
+    project.write(".gitignore", "memories/\n")
+    project.write(".cursor/mcp.json", "{")
+    project.run("setup", "codex", "--command", "/nowhere/engram-md")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    found = faults(project)
+    assert list(found) == ["store", "git", "model", "codex", "cursor"]
+    assert "a.md:1" in found["store"] and "not found" in found["codex"]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "said"),
+    [
+        (".mcp.json", '"engram-md"', "no engram-md server"),
+        (".claude/settings.json", "SessionEnd", "no hook for SessionEnd"),
+    ],
+)
+def test_half_a_wiring(project, file, old, said):
+    project.run("setup", "claude-code", "--command", COMMAND)
+    project.write(file, (project.root / file).read_text().replace(old, old.upper()))
+    assert said in faults(project)["claude-code"]

@@ -1,0 +1,159 @@
+import json
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engram_md.hosts import jsonc
+from engram_md.hosts.known import HOSTS
+
+COMMENTED = """\
+// Team servers
+{
+\t"servers": { // by name
+\t\t"db": {"command": "db", "url": "http://x//y"}, /* keep */
+\t},
+\t"mcpServers": {"db": {"command": "db"}},
+\t"hooks": {
+\t\t"SessionStart": [
+\t\t\t{"hooks": [{"type": "command", "command": "echo é"}]} // ours
+\t\t]
+\t}
+}
+"""
+TOML = '# Mine\nmodel = "x"  # pinned\n\n[mcp_servers.db]\ncommand = "db"\n\n[tui]\nmouse = true\n'
+
+
+def files(project):
+    paths = (path for path in project.root.rglob("*") if ".git" not in path.parts)
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+def fill(project, host, encode=str.encode, json_text=COMMENTED):
+    for name in (host.servers_file, host.hooks_file):
+        project.write(name, encode(TOML if name.endswith(".toml") else json_text))
+    for name in ("AGENTS.md", "GEMINI.md"):
+        project.write(name, encode("# Ours\n\nBe brief."))
+
+
+FORMS = {
+    "absent": lambda project, host: None,
+    "commented": fill,
+    "empty object": lambda p, h: fill(p, h, json_text='{ "hooks": {} }'),
+    "empty file": lambda p, h: fill(p, h, lambda text: b""),
+    "windows": lambda p, h: fill(p, h, lambda t: t.replace("\n", "\r\n").encode("utf-8-sig")),
+    "utf-16": lambda p, h: fill(p, h, lambda t: t.encode("utf-16")),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", HOSTS)
+def test_setup_is_idempotent_and_remove_restores_every_byte(project, name, form):
+    FORMS[form](project, HOSTS[name])
+    before = files(project)
+    assert f"hook {name}" in project.run("setup", name, "--dry-run").stdout
+    assert files(project) == before
+    assert HOSTS[name].servers_file in project.json("setup", name)["files"]
+    assert project.json("setup", name)["files"] == []
+    project.run("setup", name, "--recall-on-prompt", "--tools", "mem")
+    project.run("setup", name, "--remove")
+    assert files(project) == before
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_remove_keeps_later_edits(project, name):
+    host = HOSTS[name]
+    fill(project, host)
+    project.run("setup", name)
+    file = project.root / host.servers_file
+    file.write_text(file.read_text("utf-8").replace('"db"', '"database"'), "utf-8")
+    project.run("setup", name, "--remove")
+    original = TOML if name == "codex" else COMMENTED
+    assert file.read_text("utf-8") == original.replace('"db"', '"database"')
+
+
+def test_each_host_gets_its_own_shape(project):
+    def read(name):
+        return (tomllib if name.endswith("toml") else json).loads((project.root / name).read_text())
+
+    for name in ("vscode", "claude-code", "codex", "cursor", "gemini"):
+        project.run("setup", name)
+    server = {"command": "engram-md", "args": ["mcp"]}
+    assert read(".mcp.json") == {"mcpServers": {"engram-md": server}}
+    assert read(".codex/config.toml") == {"mcp_servers": {"engram-md": server}}
+    assert read(".vscode/mcp.json") == {"servers": {"engram-md": {"type": "stdio", **server}}}
+    hooks = read(".claude/settings.json")["hooks"]
+    assert list(hooks) == ["SessionStart", "PreToolUse", "PostCompact", "SessionEnd"]
+    assert "compact" in hooks["SessionStart"][0]["matcher"]
+    assert read(".gemini/settings.json")["hooks"]["AfterTool"][0]["hooks"][0]["timeout"] == 10_000
+    assert "{{args}}" in read(".gemini/commands/engram.toml")["prompt"]
+    assert read(".cursor/hooks.json")["version"] == 1
+    assert project.json("setup", "vscode")["files"] == [".github/hooks/engram-md.json"]
+    assert not (project.root / ".github/hooks").exists()
+
+
+def test_what_the_user_tuned_or_wrote_stays(project):
+    mine = project.write(".claude/commands/engram.md", "Another tool's.\n")
+    assert "left alone" in project.run("setup", "claude-code").stdout
+    servers, hooks = project.root / ".mcp.json", project.root / ".claude/settings.json"
+    servers.write_text(servers.read_text().replace('"args"', '"env": {"A": "b"}, "args"'))
+    hooks.write_text(hooks.read_text().replace('"timeout": 10', '"timeout": 30'))
+    assert project.json("setup", "claude-code")["files"] == []
+    project.run("setup", "claude-code", "--remove")
+    assert mine.read_text() == "Another tool's.\n"
+
+
+def test_a_missing_store_is_created_and_another_is_named(project):
+    project.memories.rmdir()
+    project.run("setup", "gemini")
+    assert (project.memories / "engram.toml").is_file()
+    project.write("team notes/a.md", "A note.")
+    diff = project.json("--store", "team notes", "setup", "claude-code")["diff"]
+    assert r"engram-md --store \"team notes\" hook claude-code" in diff
+    project.write("$HOME/a.md", "A note.")
+    assert "quoted" in project.run("--store", "$HOME", "setup", "codex", exit=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ('{\n"a": 1\n"b": 2}', ":3: expected ','"),
+        ('{"hooks": []}', "'hooks' should be an object"),
+        ('{"a": 1, "a": 2}', "given twice"),
+        ("[]", "expected a JSON object"),
+        ("[" * 5000, "limit of 64"),
+    ],
+    ids=range(5),
+)
+def test_one_bad_file_means_that_nothing_is_written(project, content, said):
+    project.write(".claude/settings.json", content)
+    before = files(project)
+    assert said in project.run("setup", "claude-code", exit=1).stderr
+    assert files(project) == before
+
+
+def test_links_are_followed_only_within_the_project(project, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (project.root / ".claude").symlink_to(tmp_path / "outside")
+    assert "outside the project" in project.run("setup", "claude-code", exit=1).stderr
+    assert not list((tmp_path / "outside").iterdir())
+    shared = project.write("AGENTS.md", "Ours.\n")
+    (project.root / "GEMINI.md").symlink_to("AGENTS.md")
+    project.run("setup", "gemini")
+    assert (project.root / "GEMINI.md").is_symlink() and "[mem:ID]" in shared.read_text()
+
+
+VALUES = st.recursive(
+    st.none() | st.integers() | st.text('a"/*\\é\n', max_size=4),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab/", max_size=2), inner),
+    max_leaves=6,
+)
+
+
+@given(st.dictionaries(st.text("ab"), VALUES, min_size=1), VALUES, st.sampled_from([None, 2, "\t"]))
+def test_json_survives_an_addition_and_its_removal(document, value, indent):
+    text = json.dumps(document, indent=indent)
+    added = jsonc.put(text, ["new", "list", 0], value)
+    assert json.loads(added) == {**document, "new": {"list": [value]}}
+    assert jsonc.remove(added, ["new", "list", 0]) == text
