@@ -1,0 +1,128 @@
+"""One open store, shared by agents who each have their own session and warnings."""
+
+import sqlite3
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from engram_md.errors import EngramError
+from engram_md.mcp.tool import Report, Tool
+from engram_md.memory.ids import new_id
+from engram_md.memory.model import Scope
+from engram_md.memory.secrets import mask
+from engram_md.memory.text import clip, printable
+from engram_md.store import Store, open_store
+from engram_md.workspace import Caller, find_store
+
+_WARNINGS_SHOWN = 3
+_WARNING_CHARACTERS = 240
+_WARNINGS_REMEMBERED = 10_000
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    warnings: list[str] = field(default_factory=list)
+    is_error: bool = False
+    proposal: str | None = None
+    """The id of a change that waits at the gate."""
+
+
+class Agents:
+    def __init__(
+        self,
+        path: str | None,
+        caller: Caller,
+        while_open: Callable[[Store], AbstractContextManager[object]],
+    ) -> None:
+        """`while_open` is entered for the store once there is one."""
+        self._path, self._caller, self._while_open = path, caller, while_open
+        self._store: Store | None = None
+        self._stack = ExitStack()
+        self._lock = threading.Lock()
+        self._prefix = f"mcp-{new_id()}"
+        self._warned: set[tuple[str, str]] = set()
+
+    def __enter__(self) -> Self:
+        with suppress(EngramError, OSError):  # Each call will say so, until it is mended.
+            self._open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._stack, suppress(EngramError, OSError):
+            if self._store and self._store.root.is_dir():
+                workspace = self._store.workspace
+                for session in workspace.main.sessions.open(workspace.seconds()):
+                    if (session.agent or "").startswith(self._prefix):
+                        workspace.main.sessions.close(session.id)
+
+    def call(self, client: str, tool: Tool, arguments: dict[str, object]) -> Reply:
+        """`client` tells one connection from another."""
+
+        def work(store: Store) -> Report:
+            bound = tool.bind(arguments)
+            if tool.joins_session:
+                self._join_session(store)
+            return bound(store)
+
+        return self.run(client, work, tool.writes)
+
+    def run(self, client: str, work: Callable[[Store], Report], writes: bool) -> Reply:
+        warnings: list[str] = []
+        try:
+            report = work(self._store_for(client, warnings.append))
+            proposal = _proposal_in(report) if writes else None
+            reply = Reply(printable(report.text) or "Nothing found.", proposal=proposal)
+        except (EngramError, OSError, sqlite3.OperationalError) as error:
+            reply = Reply(printable(mask(str(error))), is_error=True)
+        return replace(reply, warnings=self._compact(client, warnings, writes))
+
+    def _store_for(self, client: str, warn: Callable[[str], None]) -> Store:
+        environ = self._caller.environ
+        # A name from the user outlives the server, and its session with it.
+        name = (environ.get("ENGRAM_MD_AGENT") or self._prefix) + f"/{client}" * bool(client)
+        caller = replace(self._caller, environ={**environ, "ENGRAM_MD_AGENT": name}, warn=warn)
+        return self._open().for_caller(caller)
+
+    def _open(self) -> Store:
+        """Looks for the project's store until it finds one, since `init` may come later."""
+        with self._lock:
+            store = self._store
+            if store and store.workspace.main.scope is Scope.PROJECT:
+                return store
+            root = find_store(self._path, self._caller)
+            if store is None or (root and root.resolve() != store.root):
+                store = self._store = self._stack.enter_context(open_store(root, self._caller))
+                if store.root.is_dir():
+                    self._stack.enter_context(self._while_open(store))
+            return store
+
+    def _join_session(self, store: Store) -> None:
+        """The agent's own, else the only one open to anyone, as a hook's is, else a new one."""
+        workspace = store.workspace
+        if not store.root.is_dir():
+            return
+        with self._lock:
+            sessions, environ = workspace.main.sessions, workspace.caller.environ
+            if not sessions.current(environ, workspace.seconds(), lambda _: None):
+                store.start_session()
+
+    def _compact(self, client: str, warnings: list[str], writes: bool) -> list[str]:
+        """A few, and for reads only new ones: a broken file is not worth tokens on every call."""
+        if len(self._warned) > _WARNINGS_REMEMBERED:
+            self._warned.clear()
+        known = [text for text in warnings if (client, text) in self._warned]
+        # The newest first, since a write's own warning comes after those about other files.
+        wanted = [text for text in warnings[::-1] if text not in known] + known[::-1] * writes
+        self._warned.update((client, text) for text in warnings)
+        shown = [clip(printable(text), _WARNING_CHARACTERS) for text in wanted[:_WARNINGS_SHOWN]]
+        more = len(wanted) - len(shown)
+        return shown + [f"{more} more; see 'engram-md status'"] * bool(more)
+
+
+def _proposal_in(report: Report) -> str | None:
+    found = report.to_json()
+    proposal: str | None = (found.get("saved") or found).get("proposal")  # A summary nests it.
+    return proposal

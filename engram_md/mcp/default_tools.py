@@ -1,0 +1,115 @@
+"""The default set: eight tools, kept short because their definitions sit in every prompt."""
+
+from typing import Annotated, Literal
+
+from engram_md.errors import UsageError
+from engram_md.lifecycle.draft import Draft
+from engram_md.mcp.tool import Count, Report, Texts, ToolSet, about
+from engram_md.retrieval.filters import Filters
+from engram_md.store import Store
+
+tools = ToolSet()
+Budget = Annotated[Count, about("Most tokens to return")]
+
+
+@tools.reads
+def prime(store: Store, paths: Texts | None = None, budget: Budget = 1200) -> Report:
+    """The project's rules, active context, last session, recent decisions and todos. Call once
+    when starting, unless a briefing is already in context. paths narrows it to some code."""
+    return store.prime(budget, paths=paths or ())
+
+
+@tools.reads
+def search(
+    store: Store, query: str = "", type: str = "", limit: Count = 5, all: bool = False
+) -> Report:
+    """Find memories by meaning and keywords: one line each, id first. The cheapest look; use it
+    before saving. The query may hold tag:, topic:, after: and before:. No query lists the
+    newest. all includes retired memories."""
+    filters = Filters(type=type, all=all)
+    if not query.strip():
+        return store.list(limit=limit, filters=filters)
+    return store.search(query, limit, filters=filters)
+
+
+@tools.reads
+def recall(store: Store, query: str, type: str = "", budget: Budget = 800) -> Report:
+    """The text of the memories that best answer a question, within a token budget. Cite what you
+    use as [mem:ID]."""
+    return store.recall(query, budget, filters=Filters(type=type))
+
+
+@tools.reads
+def show(
+    store: Store,
+    id: Annotated[str, about("Id or topic key; for brief, also a query")],
+    view: Literal["summary", "full", "brief"] = "summary",
+) -> Report:
+    """One memory. summary is often enough; full is all of it; brief adds its code, whether that
+    has drifted, and linked memories, for planning a change."""
+    return store.brief(id) if view == "brief" else store.show(id, view == "full")
+
+
+@tools.reads
+def advise(store: Store, paths: Texts, budget: Budget = 800) -> Report:
+    """The rules and decisions that constrain these files or folders, and the lines that break
+    them. Call before and after editing."""
+    return store.advise(paths, budget)
+
+
+@tools.saves
+def save(
+    store: Store,
+    text: Annotated[str, about("One self-contained point, with its reason")],
+    type: Annotated[
+        str | None,
+        about("fact, decision, rule, pattern, preference, error, workflow, todo, context, episode"),
+    ] = None,
+    title: str | None = None,
+    topic_key: Annotated[
+        str | None, about("For what evolves, as architecture/db; saving it again updates in place")
+    ] = None,
+    tags: Texts | None = None,
+    anchors: Annotated[Texts | None, about("Code it is about, as path or path#symbol")] = None,
+    supersedes: Annotated[Texts | None, about("Ids that this replaces")] = None,
+    importance: Annotated[float | None, about("0 to 1")] = None,
+    expires: Annotated[str | None, about("A date, or a span such as 7d")] = None,
+    scope: Literal["project", "global"] | None = None,
+) -> Report:
+    """Save what a later session should know and the code does not say. Reports possible
+    duplicates and conflicts: settle them with feedback. Rules need a person's approval."""
+    draft = Draft(
+        text,
+        type,
+        title,
+        topic_key=topic_key,
+        tags=tags,
+        anchors=anchors,
+        supersedes=supersedes,
+        importance=importance,
+        expires=expires,
+    )
+    return store.save(draft, scope=scope)
+
+
+@tools.changes
+def feedback(
+    store: Store,
+    id: str,
+    signal: Literal["positive", "negative", "superseded", "retracted"],
+    by: Annotated[str, about("With superseded: the id that replaces it")] = "",
+) -> Report:
+    """Say that a memory proved right or wrong, supersede it with another, or retract it. Retired
+    memories stay on disk."""
+    if (signal == "superseded") != bool(by):
+        raise UsageError("to supersede, give both signal 'superseded' and the newer id as 'by'")
+    if signal == "superseded":
+        return store.supersede(id, by)
+    return store.forget(id) if signal == "retracted" else store.feedback(id, signal)
+
+
+@tools.saves
+def end_session(store: Store, summary: str = "") -> Report:
+    """Close the session when the work is done. The summary (what was done, what is left) opens
+    the next one, with what this one saved."""
+    return store.session_summary(summary, end=True)

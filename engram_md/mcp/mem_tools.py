@@ -1,0 +1,117 @@
+"""The `mem` set, for prompts that already use those names."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from engram_md.lifecycle.draft import Draft
+from engram_md.mcp.tool import Count, Report, ToolSet, about
+from engram_md.retrieval.filters import Filters
+from engram_md.store import Store
+
+tools = ToolSet()
+Project = Annotated[str | None, about("Not needed: a store belongs to one project")]
+Scope = Literal["project", "personal", "global"] | None
+Neighbours = Annotated[int, Field(ge=0)]
+
+
+def _scope(scope: Scope) -> str | None:
+    return "global" if scope == "personal" else scope
+
+
+@tools.saves
+def mem_save(
+    store: Store,
+    title: str,
+    content: str,
+    type: str | None = None,
+    topic_key: str | None = None,
+    session_id: str | None = None,
+    project: Project = None,
+    scope: Scope = None,
+) -> Report:
+    """Save a memory and get its id. Saving a topic_key again updates that memory in place."""
+    draft = Draft(content, type, title, topic_key=topic_key, session=session_id or None)
+    return store.save(draft, scope=_scope(scope))
+
+
+@tools.reads
+def mem_search(
+    store: Store,
+    query: str,
+    type: str = "",
+    project: Project = None,
+    scope: Scope = None,
+    limit: Count = 10,
+    after: str | None = None,
+    before: str | None = None,
+) -> Report:
+    """Find memories: one line each, id first. The query may hold topic:, session:*, after: and
+    before:."""
+    filters = Filters(type=type, scope=_scope(scope), after=after, before=before)
+    return store.search(query, limit, filters=filters)
+
+
+@tools.reads
+def mem_get_observation(store: Store, id: str, full: bool = False) -> Report:
+    """One memory's summary and key facts, or with full all of it."""
+    return store.show(id, full)
+
+
+@tools.changes
+def mem_update(
+    store: Store,
+    id: str,
+    title: str | None = None,
+    content: str | None = None,
+    type: str | None = None,
+    topic_key: str | None = None,
+) -> Report:
+    """Change the given parts of a memory."""
+    return store.update(id, Draft(content, type, title, topic_key=topic_key))
+
+
+@tools.changes
+def mem_delete(store: Store, id: str) -> Report:
+    """Retract a memory. It leaves search, and its file stays."""
+    return store.forget(id)
+
+
+@tools.reads
+def mem_timeline(
+    store: Store, observation_id: str, before: Neighbours = 5, after: Neighbours = 5
+) -> Report:
+    """So many memories made just before and after one."""
+    return store.timeline(observation_id, before, after)
+
+
+@tools.reads
+def mem_context(store: Store, project: Project = None) -> Report:
+    """Rules, active context, the last session, recent decisions and todos. Call when starting."""
+    return store.prime()
+
+
+@tools.changes
+def mem_session_start(store: Store, id: str | None = None, project: Project = None) -> Report:
+    """Open a session, which later saves join."""
+    return store.start_session(session=id or store.workspace.session())
+
+
+@tools.saves
+def mem_session_end(store: Store, summary: str = "", id: str | None = None) -> Report:
+    """Close the session, with a summary for the next one."""
+    return store.session_summary(summary, end=True, session=id)
+
+
+@tools.saves
+def mem_session_summary(
+    store: Store, content: str, session_id: str | None = None, project: Project = None
+) -> Report:
+    """Write the session's summary and leave it open."""
+    return store.session_summary(content, session=session_id)
+
+
+@tools.reads
+def mem_stats(store: Store) -> Report:
+    """Counts by type and status, and the files that cannot be read."""
+    return store.status()

@@ -1,0 +1,111 @@
+"""Turns a function of a Store into a tool: its docstring is the description, and its other
+parameters are the schema."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Protocol
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
+
+from engram_md.errors import UsageError
+from engram_md.memory.text import clip, one_line
+from engram_md.store import Store
+
+Json = dict[str, Any]
+Count = Annotated[int, Field(ge=1)]
+Texts = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+"""Models often send one string where a list is asked for."""
+
+_STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Report(Protocol):
+    @property
+    def text(self) -> str: ...
+
+    def to_json(self) -> Json: ...
+
+
+Adapter = Callable[..., Report]
+
+
+def about(description: str) -> Any:
+    return Field(description=description)
+
+
+@dataclass(frozen=True)
+class Tool:
+    adapter: Adapter
+    writes: bool
+    joins_session: bool
+    """Whether it needs a session: it adds memories to one, or summarises one."""
+
+    @property
+    def name(self) -> str:
+        return self.adapter.__name__
+
+    def definition(self) -> Json:
+        """As `tools/list` gives it."""
+        # No write is destructive: what is replaced or retired stays on disk or in the journal.
+        hints = {"destructiveHint": False} if self.writes else {"readOnlyHint": True}
+        return {
+            "name": self.name,
+            "description": one_line(self.adapter.__doc__ or ""),
+            "inputSchema": _compact(self._arguments.model_json_schema()),
+            "annotations": {**hints, "openWorldHint": False},
+        }
+
+    def bind(self, given: Mapping[str, Any]) -> Callable[[Store], Report]:
+        """Checks the arguments. A null counts as absent."""
+        try:
+            values = self._arguments(**{k: v for k, v in given.items() if v is not None})
+        except ValidationError as error:
+            faults = [
+                f"{clip('.'.join(map(str, fault['loc'])), 40)}: {fault['msg'].lower()}"
+                for fault in error.errors()[:3]
+            ]
+            names = ", ".join(self._arguments.model_fields) or "no arguments"
+            raise UsageError(f"{'; '.join(faults)}. {self.name} takes {names}") from None
+        return lambda store: self.adapter(store, **dict(values))
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        _, *parameters = inspect.signature(self.adapter).parameters.values()
+        fields: dict[str, Any] = {
+            p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
+        }
+        return create_model(self.name, __config__=_STRICT, **fields)
+
+
+class ToolSet(dict[str, Tool]):
+    """Its methods are decorators, each of which adds a tool."""
+
+    def reads(self, adapter: Adapter) -> Adapter:
+        return self._add(Tool(adapter, writes=False, joins_session=False))
+
+    def changes(self, adapter: Adapter) -> Adapter:
+        return self._add(Tool(adapter, writes=True, joins_session=False))
+
+    def saves(self, adapter: Adapter) -> Adapter:
+        return self._add(Tool(adapter, writes=True, joins_session=True))
+
+    def _add(self, tool: Tool) -> Adapter:
+        self[tool.name] = tool
+        return tool.adapter
+
+
+def _compact(schema: Json) -> Json:
+    """Without titles, nulls and empty defaults. An agent pays for each token on every turn, and
+    some hosts refuse `anyOf`."""
+    kinds = [kind for kind in schema.get("anyOf", ()) if kind.get("type") != "null"]
+    merged = {**(kinds[0] if kinds else {}), **schema}
+    kept = {k: v for k, v in merged.items() if k not in ("title", "anyOf", "additionalProperties")}
+    if not kept.get("default"):
+        kept.pop("default", None)
+    if "properties" in kept:
+        kept["properties"] = {name: _compact(part) for name, part in kept["properties"].items()}
+    if "items" in kept:
+        kept["items"] = _compact(kept["items"])
+    return kept
