@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from engram_md.errors import ConflictError, FormatError
-from engram_md.index.cards import Card, digest
-from engram_md.index.snapshot import Snapshot
+from engram_md.errors import FormatError
 from engram_md.lifecycle import gate, marks
 from engram_md.lifecycle.ageing import Ageing, Ruling
 from engram_md.lifecycle.past import Past
 from engram_md.lifecycle.plan import Plan
-from engram_md.memory.model import STALE_TAG, Severity, Status
+from engram_md.lifecycle.skim import Skimmed, skim
+from engram_md.memory.model import STALE_TAG, Status
 from engram_md.memory.patch import patch
 from engram_md.memory.retention import DAY
 from engram_md.memory.text import clip, counted
@@ -77,13 +76,13 @@ def decay(
 ) -> Decayed:
     folder, settings = workspace.folder(scope), workspace.settings(scope or "project")
     with folder.lock():
-        snapshot, now = workspace.snapshot(), workspace.seconds()
-        cards = _sound_cards(snapshot, folder, workspace)
+        folder.gather_journals()
+        memories, now = skim(folder, workspace.warn), workspace.seconds()
         uses, past = usage.all_use(folder, workspace.warn), Past(folder, now)
-        is_dormant = not force and _is_dormant(cards, uses, now - settings.dormant_days * DAY)
-        _explain_limits(workspace, folder, is_dormant and bool(cards), settings.dormant_days)
-        rulings = Ageing(snapshot, settings, uses, past, now, is_dormant).rulings(cards)
-        files = [file for ruling in rulings if (file := _aged(workspace, snapshot, ruling))]
+        is_dormant = not force and _is_dormant(memories, uses, now - settings.dormant_days * DAY)
+        _explain_limits(workspace, folder, is_dormant and bool(memories), settings.dormant_days)
+        rulings = Ageing(settings, uses, past, now, is_dormant).rulings(memories)
+        files = [file for ruling in rulings if (file := _aged(workspace, ruling))]
         changes = [change for file in files for change in file.changes]
         if dry_run:
             return Decayed(changes, is_dormant, dry_run=True)
@@ -101,21 +100,11 @@ def decay(
     return Decayed(changes, is_dormant, written.commit)
 
 
-def _sound_cards(snapshot: Snapshot, folder: Folder, workspace: Workspace) -> list[Card]:
-    """A value that cannot be read may be the very date or pin that keeps a memory alive."""
-    problems = snapshot.problems(workspace.seconds())
-    flawed = {problem.path for problem in problems if problem.severity is Severity.ERROR}
-    is_main = folder is workspace.main
-    return [
-        card
-        for card in snapshot.cards
-        if card.scope == folder.scope
-        and (card.path if is_main else str(folder.root / card.path)) not in flawed
+def _is_dormant(memories: Sequence[Skimmed], uses: Mapping[str, Use], since: float) -> bool:
+    times = [
+        *(use.last for use in uses.values()),
+        *(memory.last_access or 0 for memory in memories),
     ]
-
-
-def _is_dormant(cards: Sequence[Card], uses: Mapping[str, Use], since: float) -> bool:
-    times = [*(use.last for use in uses.values()), *(card.last_access or 0 for card in cards)]
     return max(times, default=0) <= since
 
 
@@ -134,35 +123,33 @@ def _explain_limits(workspace: Workspace, folder: Folder, is_dormant: bool, days
         )
 
 
-def _aged(workspace: Workspace, snapshot: Snapshot, ruling: Ruling) -> _File | None:
+def _aged(workspace: Workspace, ruling: Ruling) -> _File | None:
     """None for a file that cannot be rewritten, which must not hold up the rest."""
-    card, folder = ruling.card, workspace.folder(ruling.card.scope)
-    if (folder.root / card.path).is_symlink():
-        workspace.warn(f"{card.path} is a link, so it is not aged")
+    memory, folder = ruling.file, workspace.folder(ruling.file.scope)
+    if (folder.root / memory.path).is_symlink():
+        workspace.warn(f"{memory.path} is a link, so it is not aged")
         return None
-    before = folder.read(card.path)
-    if before is None or digest(before) != card.digest:
-        raise ConflictError(f"{card.path} changed meanwhile, so nothing was written; try again")
-    fields, body = ({} if card.has_id else {"id": card.id}) | ruling.fields, None
+    before = memory.data
+    fields, body = ({} if memory.has_id else {"id": memory.id}) | ruling.fields, None
     try:
         if fields.get("status") is Status.DECAYED:
-            fields |= marks.decayed(snapshot.memory(card, workspace.seconds()))
+            fields |= marks.decayed(memory.status_text)
         elif fields.get("status") is Status.ACTIVE:
             fields |= marks.revived(before)
         if ruling.tag:
-            fields |= marks.tagged(before, card.title)
+            fields |= marks.tagged(before, memory.title)
         elif ruling.tag is not None:
             title, body = marks.untagged(before)
             fields |= title
         after = patch(before, fields, body)
     except FormatError as error:
-        workspace.warn(f"{card.path}:{error.line}: not aged: {error}")
+        workspace.warn(f"{memory.path}:{error.line}: not aged: {error}")
         return None
-    name = card.title.removeprefix(STALE_TAG).strip()
+    name = memory.title.removeprefix(STALE_TAG).strip()
     changes = [
-        Aged(f.kind, card.id, card.path, name, f.reason, f.retention) for f in ruling.findings
+        Aged(f.kind, memory.id, memory.path, name, f.reason, f.retention) for f in ruling.findings
     ]
-    return _File(Edit(card.path, before, after, card.id), changes)
+    return _File(Edit(memory.path, before, after, memory.id), changes)
 
 
 def _plan(folder: Folder, files: Sequence[_File]) -> Plan:

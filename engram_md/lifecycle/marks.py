@@ -6,15 +6,15 @@ import zlib
 from engram_md.memory.document import read_document
 from engram_md.memory.fields import read_status
 from engram_md.memory.header import read_header
-from engram_md.memory.model import STALE_TAG, Memory, Status
+from engram_md.memory.model import STALE_TAG, Status
 from engram_md.memory.patch import Fields, Remarked, remark_on
 
 _WAS = "was "
 
 
-def decayed(memory: Memory) -> Fields:
+def decayed(status: str) -> Fields:
     """A word such as `accepted` or `done` says more than `active`, so it is kept in a comment."""
-    word = memory.status_text.strip()
+    word = status.strip()
     is_worth_keeping = word != Status.ACTIVE and re.fullmatch(r"[\w -]{1,40}", word)
     return {"status": Remarked("decayed", _WAS + word) if is_worth_keeping else Status.DECAYED}
 

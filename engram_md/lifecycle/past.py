@@ -74,9 +74,10 @@ class Past:
         self.uncommitted = {p.removeprefix(prefix) for p in repository.uncommitted(prefix or ".")}
         if (head := repository.resolve()) is None:
             return
+        is_shallow = repository.is_shallow
         for commit in reversed(repository.log(head, [prefix or "."], "--first-parent", "-m")):
             at = min(commit.committed, self._now)
-            is_cut = not commit.parents and repository.is_shallow
+            is_cut = not commit.parents and is_shallow
             for status, old_path, path, old_blob, blob in commit.changes:
                 old_path, path = old_path.removeprefix(prefix), path.removeprefix(prefix)
                 if status in "RD":
