@@ -57,7 +57,8 @@ def remove(text: str, route: Route) -> str:
     after = text[node.end :]
     if node.comma is not None:
         after = text[node.end : node.comma] + text[node.comma + 1 :]
-    if "//" in text[:start].rpartition("\n")[2] and after.partition("\n")[0].strip():
+    gap = max([parent.start, *(other.end for other in siblings if other.end <= start)])
+    if "//" in text[gap:start].rpartition("\n")[2] and after.partition("\n")[0].strip():
         start = node.lead  # What follows would otherwise join a comment.
     before = text[:start]
     if node.comma is None and len(siblings) > 1 and (comma := siblings[-2].comma) is not None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from engram_md.errors import FormatError
-from engram_md.hosts import jsonc
+from engram_md.hosts import jsonc, toml_tables
 from engram_md.hosts.guide import BEGIN, END
 from engram_md.hosts.known import CURSOR, SERVER, Host
 
@@ -17,7 +17,7 @@ _BLOCK = re.compile(rf"(\n?){re.escape(BEGIN)}.*?{re.escape(END)}\n?", re.S)
 
 
 def read_server(text: str, host: Host) -> Json | None:
-    document = _toml(text).unwrap() if host.servers_file.endswith(".toml") else _object(text)
+    document = toml_tables.loads(text) if host.servers_file.endswith(".toml") else _object(text)
     servers = _typed(document, host.servers_key, dict)
     return _typed(servers, SERVER, dict) if SERVER in servers else None
 
@@ -28,7 +28,7 @@ def with_server(text: str, host: Host, entry: Json | None) -> str:
     if present == (entry and {**(present or {}), **entry}):
         return text
     if host.servers_file.endswith(".toml"):
-        return _with_toml_server(text, host, entry)
+        return toml_tables.with_table(text, host.servers_key, SERVER, entry)
     if entry is None:
         return _unless_bare(jsonc.remove(text, [host.servers_key, SERVER]))
     text = _started(text)
@@ -86,34 +86,6 @@ def _our_hooks(text: str, host: Host) -> Iterator[tuple[list[str | int], str]]:
                 if isinstance(hook, dict) and ours.search(str(hook.get("command"))):
                     within: list[str | int] = ["hooks", place] if len(hooks) > 1 else []
                     yield ["hooks", event, number, *within], hook["command"]
-
-
-def _with_toml_server(text: str, host: Host, entry: Json | None) -> str:
-    import tomlkit
-
-    document = _toml(text)
-    if entry is None:
-        del document[host.servers_key][SERVER]
-        if not document[host.servers_key]:
-            del document[host.servers_key]
-        rest = tomlkit.dumps(document)
-        return rest.removesuffix("\n") if rest.endswith("\n\n") else rest
-    servers = document.setdefault(host.servers_key, tomlkit.table(is_super_table=True))
-    if SERVER in servers:
-        servers[SERVER].update(entry)
-    else:
-        servers[SERVER] = entry
-    return tomlkit.dumps(document)
-
-
-def _toml(text: str) -> Any:
-    import tomlkit
-    from tomlkit.exceptions import TOMLKitError
-
-    try:
-        return tomlkit.parse(text)
-    except (TOMLKitError, RecursionError) as error:
-        raise FormatError(f"not valid TOML: {error}", getattr(error, "line", 1)) from None
 
 
 def _started(text: str) -> str:

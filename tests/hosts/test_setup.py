@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engram_md.hosts import jsonc
+from engram_md.hosts import jsonc, toml_tables
 from engram_md.hosts.known import HOSTS
 
 COMMENTED = """\
@@ -157,3 +157,26 @@ def test_json_survives_an_addition_and_its_removal(document, value, indent):
     added = jsonc.put(text, ["new", "list", 0], value)
     assert json.loads(added) == {**document, "new": {"list": [value]}}
     assert jsonc.remove(added, ["new", "list", 0]) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'servers.db.command = "x"\nmodel = "a"\n',
+        'servers = { db = { command = "x" } }\n',
+        '[servers.a]\ncommand = "x"\n\n# About t\n[t]\n[servers.c]\n',
+        "[servers]\n# None yet\n",
+        'model = "a"',
+    ],
+)
+def test_toml_of_any_layout_survives_an_addition_and_its_removal(text):
+    added = toml_tables.with_table(text, "servers", "ours", {"args": ["mcp"]})
+    document = tomllib.loads(added)
+    assert document["servers"].pop("ours") == {"args": ["mcp"]}
+    assert document == {"servers": {}, **tomllib.loads(text)}
+    assert toml_tables.with_table(added, "servers", "ours", None) == text
+
+
+def test_removing_a_table_keeps_the_next_ones_comment():
+    text = "[a]\n\n[servers.ours]\nb = 1\n\n[servers.ours.env]\nc = 2\n\n# About t\n[t]\n"
+    assert toml_tables.with_table(text, "servers", "ours", None) == "[a]\n\n# About t\n[t]\n"
