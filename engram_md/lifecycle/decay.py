@@ -1,8 +1,10 @@
 """`decay`: ages a store in one commit. It asks no approval, since it changes no meaning."""
 
+import gc
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from engram_md.lifecycle.past import Past
 from engram_md.lifecycle.plan import Plan
 from engram_md.lifecycle.skim import Skimmed, skim
 from engram_md.memory.model import STALE_TAG, Status
-from engram_md.memory.patch import patch
+from engram_md.memory.patch import patch_read
 from engram_md.memory.retention import DAY
 from engram_md.memory.text import clip, counted
 from engram_md.repo import usage
@@ -75,7 +77,7 @@ def decay(
     workspace: Workspace, scope: str | None, dry_run: bool, commit: bool, force: bool
 ) -> Decayed:
     folder, settings = workspace.folder(scope), workspace.settings(scope or "project")
-    with folder.lock():
+    with folder.lock(), _without_collection():
         folder.gather_journals()
         memories, now = skim(folder, workspace.warn), workspace.seconds()
         uses, past = usage.all_use(folder, workspace.warn), Past(folder, now)
@@ -98,6 +100,18 @@ def decay(
                 + (f" and {len(held) - 1:,} more" if held[1:] else "")
             )
     return Decayed(changes, is_dormant, written.commit)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Headers hold no cycles, and the collector would walk them all again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _is_dormant(memories: Sequence[Skimmed], uses: Mapping[str, Use], since: float) -> bool:
@@ -137,11 +151,11 @@ def _aged(workspace: Workspace, ruling: Ruling) -> _File | None:
         elif fields.get("status") is Status.ACTIVE:
             fields |= marks.revived(before)
         if ruling.tag:
-            fields |= marks.tagged(before, memory.title)
+            fields |= marks.tagged(memory.header, memory.title)
         elif ruling.tag is not None:
             title, body = marks.untagged(before)
             fields |= title
-        after = patch(before, fields, body)
+        after = patch_read(memory.document, memory.header, fields, body) or before
     except FormatError as error:
         workspace.warn(f"{memory.path}:{error.line}: not aged: {error}")
         return None

@@ -5,7 +5,7 @@ import zlib
 
 from engram_md.memory.document import read_document
 from engram_md.memory.fields import read_status
-from engram_md.memory.header import read_header
+from engram_md.memory.header import Header, read_header
 from engram_md.memory.model import STALE_TAG, Status
 from engram_md.memory.patch import Fields, Remarked, remark_on
 
@@ -25,9 +25,9 @@ def revived(data: bytes) -> Fields:
     return {"status": word if word and read_status(word) is Status.ACTIVE else Status.ACTIVE}
 
 
-def tagged(data: bytes, shown_title: str) -> Fields:
+def tagged(header: Header, shown_title: str) -> Fields:
     """The body is never touched: a title that comes from it is copied into the front matter."""
-    entry = read_header(read_document(data)).entries.get("title")
+    entry = header.entries.get("title")
     if entry and isinstance(entry.node.value, str) and entry.node.value.strip():
         return {"title": f"{STALE_TAG} {entry.node.value.strip()}"}  # As typed, nothing masked.
     title = f"{STALE_TAG} {shown_title}"

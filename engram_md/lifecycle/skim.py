@@ -26,9 +26,10 @@ class Skimmed:
 
     def __init__(self, data: bytes, path: str, scope: Scope) -> None:
         self.data, self.path, self.scope = data, path, scope
-        document = read_document(data)
-        values = read_header(document).values
-        self._may_be_tagged = any(STALE_TAG in line for line in document.lines)
+        self.document = read_document(data)
+        self.header = read_header(self.document)
+        values = self.header.values
+        self._may_be_tagged = any(STALE_TAG in line for line in self.document.lines)
         self.problems: tuple[Problem, ...] = ()
         try:
             fields = {n: READERS[n](v) for n, v in values.items() if n in READERS and v is not None}

@@ -53,13 +53,19 @@ def render(fields: Fields, body: str) -> bytes:
 def patch(data: bytes, fields: Fields, body: str | None = None) -> bytes:
     """The file with those fields, and that body if given. Every other byte stays."""
     document = read_document(data)
-    header = read_header(document)
+    return patch_read(document, read_header(document), fields, body) or data
+
+
+def patch_read(
+    document: Document, header: Header, fields: Fields, body: str | None = None
+) -> bytes | None:
+    """As `patch`, for a file that is already read. None when there is nothing to change."""
     old = header.values
     changes = {name: new for name, new in fields.items() if not _same(name, old.get(name), new)}
     if body is not None and body.strip() == document.body.strip():
         body = None
     if not changes and body is None:
-        return data
+        return None
     newline = document.newline
     text = "".join(document.lines[document.body_start :])
     if body is not None:

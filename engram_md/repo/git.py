@@ -207,7 +207,9 @@ class Repository:
 
     def _ignored(self, listed: bytes) -> str | None:
         try:
-            return next(_split(self.run("check-ignore", "-z", "--stdin", stdin=listed)))
+            # Leaving tracked files out is quadratic, so first see whether any pattern matches.
+            matched = self.run("check-ignore", "--no-index", "-z", "--stdin", stdin=listed)
+            return next(_split(self.run("check-ignore", "-z", "--stdin", stdin=matched)))
         except GitError:  # It exits 1 when nothing is ignored.
             return None
 
