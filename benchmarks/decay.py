@@ -60,6 +60,10 @@ def _measure(source: Path, clone: Path, now: datetime) -> dict:
     with engram_md.open_store(clone / "memories", engram_md.Caller(clone, environ)) as store:
         used = random.Random(now.day).sample(range(MEMORIES), USED)
         store.workspace.main.journal.record_use([f"m{n}" for n in used], now.timestamp())
+    # Installed code is byte-compiled, as the baseline's is.
+    environ |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(clone.parent / "pyc")}
+    loading = "import engram_md.cli.upkeep, engram_md.lifecycle.decay, filelock, markdown_it"
+    subprocess.run([sys.executable, "-c", loading], cwd=clone, env=environ, check=True)
     start = _seconds()
     for file in (clone / "memories").rglob("*.md"):
         frontmatter.load(file)

@@ -4,12 +4,12 @@ Only diffs are read, since squashing loses messages and authors. Only first pare
 so that an edit dates from when it reached this branch.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
 from engram_md.errors import FormatError
-from engram_md.memory.document import read_document
+from engram_md.memory.document import Document, read_document
 from engram_md.memory.fields import read_status
 from engram_md.memory.header import read_header
 from engram_md.memory.model import STALE_TAG, Status, Value
@@ -45,7 +45,6 @@ class Past:
         self._now = now
         self._steps: dict[str, list[_Step]] = {}
         self._contents: dict[str, bytes] = {}
-        self._wordings: dict[str, Wording | None] = {}
         self.added: dict[str, float] = {}
         self.hidden_until: dict[str, float] = {}
         """In a shallow clone, the time up to which a file may have had edits that are not seen."""
@@ -109,24 +108,26 @@ class Past:
         self, path: str, since: float
     ) -> Iterator[tuple[float, Wording | None, Wording | None]]:
         for at, old_blob, blob in self._since(path, since):
-            new = self._wording(blob) if blob else wording(self._folder.read(path))
-            yield at, self._wording(old_blob), new
-
-    def _wording(self, blob: str) -> Wording | None:
-        if blob not in self._wordings:
-            self._wordings[blob] = wording(self._contents.get(blob))
-        return self._wordings[blob]
+            new = self._contents.get(blob) if blob else self._folder.read(path)
+            yield at, *_wordings(self._contents.get(old_blob), new)
 
 
-def wording(data: bytes | None) -> Wording | None:
-    """None for a version that is missing or cannot be read."""
-    if data is None:
-        return None
+def _wordings(old: bytes | None, new: bytes | None) -> tuple[Wording | None, Wording | None]:
+    """None for both when either version is missing or cannot be read."""
+    if old is None or new is None:
+        return None, None
     try:
-        document = read_document(data)
-        values = read_header(document).values
+        before, after = read_document(old), read_document(new)
+        if before.header_lines == after.header_lines:  # Then it need not be parsed.
+            return _wording(before, {}), _wording(after, {})
+        return _wording(before, read_header(before).values), _wording(
+            after, read_header(after).values
+        )
     except FormatError:
-        return None
+        return None, None
+
+
+def _wording(document: Document, values: Mapping[str, Value]) -> Wording:
     title, status = str(values.get("title") or "").strip(), str(values.get("status") or "")
     return Wording(
         document.body.split(),
