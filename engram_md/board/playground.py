@@ -33,7 +33,7 @@ def recall(store: Store, asked: Asked) -> Json:
 
 
 def _rejected(workspace: Workspace, text: str, pack: Pack) -> tuple[list[Hit], list[Hit]]:
-    query = understand(workspace, text, None)
+    query = understand(workspace, text, None, touch=False)
     weighed = {(hit.memory.scope, hit.path) for hit in (*pack.results, *pack.left_out)}
 
     def unseen(hits: list[Hit]) -> list[Hit]:

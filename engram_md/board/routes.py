@@ -25,9 +25,7 @@ _READS: dict[str, Callable[[Store, Asked], Json]] = {
 class Routes:
     def __init__(self, store: Store) -> None:
         caller = store.workspace.caller
-        # A session remembers the entity last asked about, so the board has one that nobody opens.
-        environ = {**caller.environ, "ENGRAM_MD_SESSION": "engram-md-board"}
-        self._store = store.for_caller(replace(caller, environ=environ, progress=self._advance))
+        self._store = store.for_caller(replace(caller, progress=self._advance))
         self._progress: Json = {}
         self._stopped = threading.Event()
 

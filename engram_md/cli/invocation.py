@@ -88,7 +88,7 @@ class Invocation:
             self._advance_bar(doing, done, total)
         elif done == total or time.monotonic() > (self._last_line or 0) + _SECONDS_BETWEEN_LINES:
             self._last_line = None if done == total else time.monotonic()
-            click.echo(f"{doing} {done:,} of {total:,} memories", self.err)
+            click.echo(f"{doing}: {done:,} of {total:,}", self.err)
 
     def _advance_bar(self, doing: str, done: int, total: int) -> None:
         if self._bar is None:

@@ -4,6 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+_CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_MAX_CHOICES = 64
+
 
 class Anchor(NamedTuple):
     path: str
@@ -11,7 +14,7 @@ class Anchor(NamedTuple):
 
     @property
     def is_glob(self) -> bool:
-        return "*" in self.path or "?" in self.path
+        return "*" in self.path or "?" in self.path or bool(_CHOICE.search(self.path))
 
     @property
     def is_inside(self) -> bool:
@@ -21,8 +24,8 @@ class Anchor(NamedTuple):
         """Whether the file is, or is inside, what this names. `*.py` means any Python file."""
         if not self.is_glob:
             return not self.path or file == self.path or file.startswith(self.path + "/")
-        pattern = self.path.split("/") if "/" in self.path else ["**", self.path]
-        return _matches(pattern, file.split("/"))
+        patterns = (p.split("/") if "/" in p else ["**", p] for p in _choices(self.path))
+        return any(_matches(pattern, file.split("/")) for pattern in patterns)
 
     def touches(self, path: str) -> bool:
         """As `covers`, where the path may be a folder that holds what this names."""
@@ -50,6 +53,16 @@ def parse_anchor(text: str) -> Anchor:
     parts = [part for part in path.split("/") if part not in ("", ".")]
     symbol = "" if re.fullmatch(r"L\d+(-L?\d+)?", symbol) else symbol
     return Anchor("/".join(parts), symbol.replace("::", ".").removesuffix("()"))
+
+
+@lru_cache(maxsize=256)
+def _choices(pattern: str) -> list[str]:
+    """`*.{ts,tsx}` as `*.ts` and `*.tsx`."""
+    found = [""]
+    for number, piece in enumerate(_CHOICE.split(pattern)):
+        options = piece.split(",") if number % 2 else [piece]
+        found = [start + option for start in found for option in options][:_MAX_CHOICES]
+    return found
 
 
 def _matches(pattern: list[str], parts: list[str]) -> bool:

@@ -34,6 +34,7 @@ _DEFINITIONS = _SCOPES | {
     "function_definition", "function_declaration", "generator_function_declaration",
     "function_signature", "method_definition", "method_signature", "abstract_method_signature",
     "public_field_definition", "field_definition", "variable_declarator", "assignment",
+    "assignment_expression",
     "type_alias_declaration", "enum_declaration", "method_declaration", "type_spec", "type_alias",
     "const_spec", "var_spec", "function_item", "function_signature_item", "struct_item",
     "enum_item", "union_item", "type_item", "const_item", "static_item", "macro_definition",
@@ -49,9 +50,11 @@ _NOT_DOC = re.compile(r"#!|copyright|spdx|licen[sc]e|coding[:=]|go:build|eslint|
 class Symbol(NamedTuple):
     name: str
     """With what it is inside: `Ledger.post`."""
-    line: int
+    lines: tuple[int, int]
+    """Its first and last."""
     digest: str
     """Of its own text, wherever in the file that stands."""
+    is_field: bool = False
 
 
 class CodeFile(NamedTuple):
@@ -89,7 +92,9 @@ def _symbols(parent: "Node", source: bytes, prefix: str, depth: int) -> Iterator
             yield from _symbols(node, source, prefix, depth + 1)
         elif node.type in _DEFINITIONS and (name := _name(node)):
             if node.type != "impl_item":  # It only gives its methods their type's name.
-                yield Symbol(prefix + name, node.start_point[0] + 1, _digest(node, source))
+                is_field = bool(prefix) and node.type.endswith(("assignment", "field_definition"))
+                lines = (node.start_point[0] + 1, node.end_point[0] + 1)
+                yield Symbol(prefix + name, lines, _digest(node, source), is_field)
             if node.type in _SCOPES and (body := node.child_by_field_name("body")):
                 yield from _symbols(body, source, f"{prefix}{name}.", depth + 1)
 
@@ -97,6 +102,7 @@ def _symbols(parent: "Node", source: bytes, prefix: str, depth: int) -> Iterator
 def _name(node: "Node") -> str | None:
     parts = (node.child_by_field_name(field) for field in ("name", "left", "property", "type"))
     name = _text(next(filter(None, parts), None)).partition("<")[0]
+    name = re.sub(r"^(?:module\.)?exports\.", "", name)
     if not re.fullmatch(r"[\w$#]+", name):
         return None
     receiver = re.search(r"(\w+)(?:\[.*\])?\)$", _text(node.child_by_field_name("receiver")))

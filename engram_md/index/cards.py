@@ -36,6 +36,8 @@ class Card(NamedTuple):
     """Of the body, whatever its spacing."""
     index_key: bytes
     """Of the text that is searched."""
+    searched: int
+    """How many passages that text has."""
     type: str
     title: str
     status: str
@@ -143,13 +145,14 @@ def unpack_memory(sealed: bytes) -> Memory:
 
 
 def _card(memory: Memory, file_digest: bytes) -> Card:
-    values = _builtins(memory)
+    values, texts = _builtins(memory), searched_texts(memory)
     values |= {
+        "searched": len(texts),
         "has_id": "id" in memory.stated,
         "has_check": bool(memory.check),
         "digest": file_digest,
         "text_digest": text_digest(memory.body),
-        "index_key": index_key(searched_texts(memory)),
+        "index_key": index_key(texts),
     }
     return Card._make(values[name] for name in Card._fields)
 

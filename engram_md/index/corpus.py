@@ -72,7 +72,7 @@ class Corpus:
     def rows_of(self, cards: NDArray[np.bool_]) -> NDArray[np.bool_]:
         texts = np.zeros(len(self.counts), bool)
         texts[self.text_of_card[cards]] = True
-        return texts[self.text_of_row]
+        return texts.repeat(self.counts)
 
     def postings(self, term: str) -> Postings:
         if term not in self._postings:

@@ -34,6 +34,8 @@ class Embeddings:
         """Embeds those of the texts, given by key, that are new. Returns how many were."""
         known = {row[0] for row in self._select("key", list(texts))}
         missing = [key for key in texts if key not in known]
+        if missing:
+            advance(len(known))
         for start in range(0, len(missing), _BATCH):
             keys = missing[start : start + _BATCH]
             values = [_pack(found) for found in embedder.embed([texts[key] for key in keys])]

@@ -14,6 +14,7 @@ from engram_md.repo import places
 from engram_md.repo.settings import Settings
 
 TOKENIZER = "tokenizer.json"
+_PROBE_SECONDS = 20
 RETRY_SECONDS = 600
 """After a failed download, commands go straight to keywords for this long."""
 
@@ -55,12 +56,14 @@ def download_model(
         if not insist and time.time() - failure.stat().st_mtime < RETRY_SECONDS:
             raise ModelError(failure.read_text("utf-8"))
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     if constants.HF_HUB_OFFLINE:
         raise ModelError(f"{settings.model} is not on this machine and HF_HUB_OFFLINE is set")
     warn(f"downloading the embedding model {settings.model}, once")
     try:
+        # Offline, this fails at once, where a download would retry for half a minute.
+        get_hf_file_metadata(hf_hub_url(settings.model, TOKENIZER), timeout=_PROBE_SECONDS)
         for name in (TOKENIZER, settings.model_file):
             hf_hub_download(settings.model, name, cache_dir=cache)
         if files := find_model(settings, environ):

@@ -75,13 +75,13 @@ class SearchIndex:
         spent = _spent([*self._segments.values()], corpus.live_rows_by_segment())
         kept = [segment for segment in self._segments.values() if segment not in spent]
         missing = (Corpus(snapshot, kept, None, None) if spent else corpus).missing()
-        done = 0
+        done, total = 0, sum(card.searched for card in missing)
         for batch in _batches(snapshot, missing):
-            self._embed(batch, done, len(missing), progress)
+            self._embed(batch, done, total, progress)
             write_segment(self._folder, batch, self._embeddings)
-            done += len(batch)
-            progress("Indexing", done, len(missing))
-        progress("Indexing", len(missing), len(missing))
+            done += sum(map(len, batch.values()))
+            progress("Indexing", min(done, total - 1), total)
+        progress("Indexing", total, total)
         self._tidy(spent)
         return self._open(snapshot)
 
@@ -93,7 +93,7 @@ class SearchIndex:
             self.embedded += self._embeddings.add(
                 texts,
                 self.embedder,
-                lambda n: progress("Indexing", done + (len(batch) - 1) * n // len(texts), total),
+                lambda n: progress("Indexing", min(done + n, total - 1), total),
             )
 
     def _tidy(self, spent: Sequence[Segment]) -> None:

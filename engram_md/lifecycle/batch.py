@@ -1,15 +1,16 @@
 """`save-session`: several candidates, one to a line, saved as one change."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from engram_md.errors import EngramError
+from engram_md.index import analyzer
 from engram_md.lifecycle.assisted import Assisted, consult
 from engram_md.lifecycle.draft import Draft
 from engram_md.lifecycle.gate import Approval, Written, event_for
-from engram_md.lifecycle.plan import Effect, Planner, find_one
+from engram_md.lifecycle.plan import Effect, Planner, Related, find_one
 from engram_md.lifecycle.related import DUPLICATE
 from engram_md.lifecycle.save import Candidate, find_repeat, prepare, save_all
 from engram_md.memory.fields import read_ids
@@ -62,6 +63,7 @@ def save_lines(
     candidates = [_prepared(workspace, line, scope) for line in lines]
     model = open_model(workspace)
     candidates = [consult(workspace, model, candidate, scope) for candidate in candidates]
+    candidates = list(_among_themselves(candidates))
     if accept_all:
         planner = Planner(workspace, scope)
         if any(_duplicates(planner, candidate) for candidate in candidates):
@@ -110,6 +112,16 @@ def _prepared(workspace: Workspace, line: Line, scope: str | None) -> Candidate:
     except EngramError as error:
         raise EngramError(f"line {line.number}: {error}; nothing was saved") from None
     return candidate
+
+
+def _among_themselves(candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+    """Marks each that has the words of an earlier one, in another form."""
+    seen: dict[frozenset[str], Candidate] = {}
+    for candidate in candidates:
+        first = seen.setdefault(frozenset(analyzer.terms(candidate.said)), candidate)
+        twin = Related(first.id, clip(first.said, 80), DUPLICATE, 1, reason="earlier in the batch")
+        is_twin = first.said != candidate.said and analyzer.terms(candidate.said)
+        yield replace(candidate, related=(twin, *candidate.related)) if is_twin else candidate
 
 
 def _duplicates(planner: Planner, candidate: Candidate) -> bool:

@@ -11,7 +11,7 @@ from engram_md.memory.dates import parse_duration
 from engram_md.memory.document import MAX_FILE_BYTES, read_document, unix_newlines
 from engram_md.memory.fields import READERS
 from engram_md.memory.header import read_header
-from engram_md.memory.model import Value
+from engram_md.memory.model import Status, Value
 from engram_md.memory.parse import presentable, read_fields
 from engram_md.memory.patch import plain_value
 from engram_md.memory.secrets import MASK, Secret, find_secrets, mask
@@ -81,13 +81,20 @@ def with_front_matter(draft: Draft, source: str) -> Draft:
     """Takes the fields from front matter in the text. Those that the draft gives itself win."""
     try:
         document = read_document((draft.text or "").encode("utf-8", "replace"))
-        stated, extra, problems = read_fields(document, read_header(document), source)
+        header = read_header(document)
+        stated, extra, problems = read_fields(document, header, source)
+        extra = {name: header.values.get(name) for name in extra}  # `check` warns of secrets.
     except FormatError as error:
         raise EngramError(f"{source}:{error.line}: {error}") from None
     if problems:
         raise EngramError(str(problems[0]))
     if not document.fences:
         return draft
+    if stated.get("status", Status.ACTIVE) != Status.ACTIVE or "superseded_by" in stated:
+        raise EngramError(
+            f"{source} is a retired memory, and saving it would make it active; "
+            "'engram-md import' keeps its status, id and dates"
+        )
     unset = {name: v for name, v in stated.items() if getattr(draft, name, False) is None}
     return replace(draft, text=document.body, extra={**extra, **draft.extra}, **unset)
 
@@ -123,8 +130,8 @@ def _checked_pattern(pattern: str) -> str:
     return pattern
 
 
-def _secrets_in(value: Value) -> list[Secret]:
+def _secrets_in(value: Value, key: str = "") -> list[Secret]:
     if isinstance(value, str):
-        return find_secrets(value)
-    items = value.values() if isinstance(value, dict) else value or ()
-    return [secret for item in items for secret in _secrets_in(item)]
+        return find_secrets(f"{key}: {value}")
+    pairs = value.items() if isinstance(value, dict) else [(key, item) for item in value or ()]
+    return [secret for name, item in pairs for secret in _secrets_in(item, name)]

@@ -193,7 +193,8 @@ def _settle(
         replace(effect, outcome="proposed", superseded=()) if effect.outcome in _WRITTEN else effect
         for effect in proposal.plan.effects
     )
-    workspace.record(*(event_for("proposed", effect) for effect in effects))
+    why = "its type needs approval"
+    workspace.record(*(event_for("proposed", replace(e, reason=e.reason or why)) for e in effects))
     return Written(effects, folder.root, folder.scope, proposal=proposal.id)
 
 

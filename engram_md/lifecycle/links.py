@@ -7,8 +7,9 @@ from typing import Any
 from engram_md.errors import EngramError
 from engram_md.index.cards import Card
 from engram_md.lifecycle.plan import Planner
-from engram_md.memory.model import Status
+from engram_md.memory.model import Scope, Status
 from engram_md.memory.text import find_links
+from engram_md.retrieval.targets import from_the_top
 
 
 def resolved(planner: Planner, fields: dict[str, Any], text: str | None) -> dict[str, Any]:
@@ -21,6 +22,10 @@ def resolved(planner: Planner, fields: dict[str, Any], text: str | None) -> dict
             relation._replace(target=planner.pin(planner.find(relation.target)))
             for relation in fields["relations"]
         ]
+    if fields.get("anchors") and planner.scope is Scope.PROJECT:
+        fields["anchors"] = tuple(
+            from_the_top(planner.workspace, text) for text in fields["anchors"]
+        )
     for _, target in find_links(text or ""):
         if card := planner.snapshot.get(planner.scope, target):
             with suppress(EngramError):  # A citation is no reason to refuse a save.

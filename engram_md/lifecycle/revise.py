@@ -63,6 +63,10 @@ def update(workspace: Workspace, draft: Draft) -> Callable[[Planner, Card], Effe
         olds = [planner.find(name) for name in fields.pop("supersedes", None) or ()]
         superseded = tuple(old.id for old in olds if links.supersede(planner, old, card))
         fields = links.resolved(planner, fields, checked.text)
+        memory = planner.memory(card)
+        is_reworded = checked.text not in (None, memory.body)
+        if is_reworded and "summary" in memory.stated and "summary" not in fields:
+            workspace.warn(f'{card.id} keeps its old summary; give --summary, or --summary ""')
         changed = rewrite(planner, card, fields, checked.text) or bool(superseded)
         return replace(outcome(planner, card, changed, "stored"), superseded=superseded)
 

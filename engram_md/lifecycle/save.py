@@ -114,8 +114,8 @@ def add(planner: Planner, candidate: Candidate, note: str = "") -> Effect:
         card = planner.create({**usual, **fields, "id": candidate.id, **times}, text)
         outcome = "created"
     else:
-        card = existing
-        outcome = "updated" if _update(planner, card, fields, text) else "unchanged"
+        card, is_named = existing, bool(candidate.updates or fields.get("topic_key"))
+        outcome = "updated" if _update(planner, card, fields, text, is_named) else "unchanged"
     superseded = tuple(old.id for old in olds if links.supersede(planner, old, card))
     reasons = _retire_contradicted(planner, candidate, card)
     superseded += tuple(reasons)
@@ -181,11 +181,14 @@ def _retire_contradicted(planner: Planner, candidate: Candidate, new: Card) -> d
     }
 
 
-def _update(planner: Planner, card: Card, fields: dict[str, Any], text: str) -> bool:
+def _update(
+    planner: Planner, card: Card, fields: dict[str, Any], text: str, is_named: bool
+) -> bool:
+    """A memory that the caller named takes any change of text. Others were found as repeats."""
     memory = planner.memory(card)
     if (fields.get("topic_key") or "").casefold() == (card.topic_key or "").casefold():
         fields = {name: value for name, value in fields.items() if name != "topic_key"}
-    if one_line(memory.body) == one_line(text):
+    if not is_named or memory.body == text:
         # Saying the same thing in another session is a repeat, not a change.
         fields = {name: value for name, value in fields.items() if name != "session"}
         title = memory.title.removeprefix(STALE_TAG).strip()
@@ -195,8 +198,11 @@ def _update(planner: Planner, card: Card, fields: dict[str, Any], text: str) -> 
             if value != (title if name == "title" else getattr(memory, name, None))
         }
         return rewrite(planner, card, differing, None)
-    # A summary of the old text would go on being served in place of the new.
-    outdated = {"summary": None} if "summary" in memory.stated else {}
+    # The old text's summary and penalties say nothing of the new.
+    outdated = {"summary": None}
+    outdated |= {"negatives": None, "confidence": None} if memory.negatives else {}
+    if memory.expires and "expires" not in fields:
+        planner.workspace.warn(f"{card.id} still expires on {memory.expires:%Y-%m-%d %H:%M}")
     return rewrite(planner, card, outdated | fields, text)
 
 

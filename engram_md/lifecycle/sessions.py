@@ -85,6 +85,8 @@ def summarise(
     approval: Approval | None,
 ) -> Summarised:
     name, folder = session or workspace.session(), workspace.main
+    if name is None and any(not found.agent for found in folder.sessions.open(workspace.seconds())):
+        raise EngramError("several sessions are open; name yours with --session")
     if name is None and summary == Summary():
         raise EngramError(
             "no session is open; name one with --session, or 'engram-md session start'"

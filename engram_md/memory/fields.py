@@ -46,8 +46,10 @@ def read_items(value: Value) -> tuple[str, ...]:
 
 
 def read_list(value: Value) -> tuple[str, ...]:
-    """A list, or one string of items between commas or semicolons."""
-    return read_items([*re.split("[,;]", value)] if isinstance(value, str) else value)
+    """A list, or one string of items between commas or semicolons, outside braces."""
+    return read_items(
+        [*re.split(r"[,;](?![^{}]{0,80}\})", value)] if isinstance(value, str) else value
+    )
 
 
 def read_tags(value: Value) -> tuple[str, ...]:

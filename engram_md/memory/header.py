@@ -27,8 +27,8 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _AWKWARD = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _STAND_IN = re.compile("[\U00100000-\U0010fffd]")
 _STAND_IN_BASE = 0x100000
-_PAIR = re.compile(r"(\s*(?:- +)?[\w.-]+(?: [\w.-]+)*[ \t]*:)[ \t]*(\S.*?)\s*")
-_ITEM = re.compile(r"(\s*-)[ \t]+(\S.*?)\s*")
+_PAIR = re.compile(r"(\s*(?:- +)?[\w.-]+(?: [\w.-]+)*[ \t]*:)\s*(\S.*?)\s*")
+_ITEM = re.compile(r"(\s*-)\s+(\S.*?)\s*")
 
 
 class Position(NamedTuple):
@@ -128,7 +128,7 @@ def _repair(line: str, number: int) -> str | None:
     if re.match(rf"(?:[\[{{][^\[\]{{}}]*){{{MAX_DEPTH}}}", value):  # libyaml gave up first.
         raise FormatError(_TOO_DEEP, number)
     if _is_value(value):
-        return None if line[len(lead)].isspace() else f"{lead} {value}"
+        return None if line[len(lead)] in " \t" else f"{lead} {value}"
     closer = {"[": "]", "{": "}", '"': '"', "'": "'"}.get(value[0])
     if closer and closer not in value[1:]:
         return None

@@ -10,7 +10,12 @@ Value: TypeAlias = "str | list[Value] | dict[str, Value] | None"
 """A front matter value. Every scalar is the text that was typed."""
 
 DEFAULT_TYPE = "fact"
-TYPE_SYNONYMS = {"knowledge": "fact", "skill": "workflow", "meeting_ledger": "meeting"}
+TYPE_SYNONYMS = {
+    "knowledge": "fact",
+    "skill": "workflow",
+    "meeting_ledger": "meeting",
+    "rules": "rule",
+}
 STALE_TAG = "[STALE]"
 
 

@@ -11,7 +11,7 @@ from engram_md.memory.header import Entry, Header, read_header
 from engram_md.memory.ids import derived_id
 from engram_md.memory.model import Memory, Problem, Scope, Value
 from engram_md.memory.outline import outline
-from engram_md.memory.secrets import mask
+from engram_md.memory.secrets import mask, mask_value
 from engram_md.memory.text import clip, find_links, printable
 
 
@@ -69,7 +69,7 @@ def read_fields(
     for name, entry in header.entries.items():
         value = _as_typed(document, entry) if name in PROSE_FIELDS else entry.node.value
         # A `check` pattern describes what a secret looks like; masking would break it.
-        value = value if name == "check" else presentable(value)
+        value = value if name == "check" else presentable(value, name)
         if name not in READERS:
             extra[_presentable(name)] = value
         elif value.strip() if isinstance(value, str) else value:
@@ -81,13 +81,13 @@ def read_fields(
     return stated, extra, problems
 
 
-def presentable(value: Value) -> Value:
+def presentable(value: Value, key: str = "") -> Value:
     """With secrets masked and control characters replaced, at any depth."""
     if isinstance(value, list):
-        return [presentable(item) for item in value]
+        return [presentable(item, key) for item in value]
     if isinstance(value, dict):
-        return {_presentable(key): presentable(item) for key, item in value.items()}
-    return value and _presentable(value)
+        return {_presentable(name): presentable(item, name) for name, item in value.items()}
+    return value and printable(mask_value(key, value))
 
 
 def _presentable(text: str) -> str:

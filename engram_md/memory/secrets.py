@@ -6,7 +6,16 @@ from functools import cache
 from typing import NamedTuple
 
 MASK = "[REDACTED]"
-_NAMES = r"pass(?:word|wd|phrase)|secret|token|(?:api|access|account|private|secret)[_ -]?key"
+_HINTS = ("pass", "pwd", "secret", "token", "key")
+_NAME = (
+    r"(?i:pass(?:word|wd|phrase)|(?<=_)pass|(?<![a-z])pwd|secret(?:_key_base)?|token"
+    r"|(?:api|access|account|private|secret|signing|encryption)[_ -]?key)"
+)
+_ASSIGNED = r"[\"'`*]{0,2}[ \t]{0,20}[:=]\*{0,2}[ \t]{0,20}"
+_MIXED = (
+    r"(?=[^\s\"'`]{0,200}\d)(?=[^\s\"'`]{0,200}[A-Za-z])"
+    r"[^\s\"'`,;()\[\]{}<>]{7,}[^\s\"'`,;()\[\]{}<>.]"
+)
 # Each rule is a kind, substrings that make it worth running, and a pattern. Where a pattern
 # has a group named `s`, that group is the secret.
 _RULES = (
@@ -35,26 +44,24 @@ _RULES = (
         ("bearer ", "basic "),
         r"(?i:\bbearer|authorization: basic) (?P<s>(?=[\w.~+/-]{0,200}[\d=])[\w.~+/=-]{16,})",
     ),
-    (
-        "credential",
-        ("pass", "secret", "token", "key"),
-        # A value must mix letters and digits, so that `token: refreshed hourly` is left alone.
-        rf"(?i:{_NAMES})[\"']?(?:[ \t]{{0,3}}[:=][ \t]{{0,3}}| is )[\"'`]?"
-        r"(?P<s>(?=[^\s\"'`]{0,200}\d)(?=[^\s\"'`]{0,200}[A-Za-z])[^\s\"'`,;()\[\]{}<>]{7,}"
-        r"[^\s\"'`,;()\[\]{}<>.])(?![\w(\[])",
-    ),
-    (
-        "credential",
-        ("pass", "secret", "token", "key"),
-        rf"(?i:{_NAMES})[\"']?[ \t]{{0,3}}=[ \t]{{0,3}}([\"'])(?P<s>[^\s\"']{{8,200}})\1",
-    ),
+    ("token in a URL", ("://",), r"://(?P<s>(?=[\w-]{0,99}\d)[\w-]{20,100})@(?=\w)"),
+    ("password", ("curl ",), r"\bcurl [^\n]{0,300}?(?:-u|--user) [\"']?[\w.@-]+:(?P<s>[^\s\"']+)"),
+    # A bare value must mix letters and digits, so that `token: refreshed hourly` is left alone.
+    ("credential", _HINTS, rf"{_NAME}{_ASSIGNED}[\"'`]?(?P<s>{_MIXED})(?![\w(\[])"),
+    ("credential", _HINTS, rf"{_NAME} is [\"'`]?(?P<s>(?!\w+-){_MIXED})(?![\w(\[])"),
+    ("credential", _HINTS, rf"{_NAME}[\"']? {{0,20}}= {{0,3}}([\"'])(?P<s>[^\s\"']{{8,200}})\1"),
     ("password", ("passw",), r"(?i:passw(?:or)?d)=(?P<s>[^\s\"'`,;&()\[\]]{6,200}+)(?![(\[])"),
 )
+# Variables, templates, paths and the names of algorithms.
 _PLACEHOLDER = re.compile(
-    r"\$\{.*|\$\(.*|\$[A-Z_][A-Z_\d]*|[{<%].*[}>%s]|\[REDACTED\]|[*x.…]+|[A-Z]+(_[A-Z\d]+)+"
-    r"|(?i:pass(word)?|secret|(os|process|self|settings|config)\..*)"
+    r"\$\{.*|\$\(.*|\$[A-Z_][A-Z_\d]*|\{.*\}|<.*>|%\w*%|%(\(\w+\))?s|\[REDACTED\]|[*x.…]+"
+    r"|[A-Z]+(_[A-Z\d]+)+|(~|\.\.?|/(etc|run|var|home))/[\w./-]+|[a-z]+([._][a-z]+)*[._](pass|pw)[a-z]*"
+    r"|(?i:pass(word)?|secret|(os|process|self|settings|config)\..*"
+    r"|(sha|aes|rsa|[her]s|ed|argon|pbkdf|oauth|base|uuidv?|utf)-?\d+(id|-[a-z\d-]{1,12})?)"
 )
-_PRIVATE_TAG = re.compile(r"(?<!`)<(/?)private(?:\s[^<>]{0,200})?>|<(/?)private>(?!`)", re.I)
+_PRIVATE_TAG = re.compile(
+    r"(?<!`)<(/?)private(?:\s+\w+=[^<>]{0,200})?\s*>|<(/?)private>(?!`)", re.IGNORECASE
+)
 
 
 class Secret(NamedTuple):
@@ -80,6 +87,13 @@ def mask(text: str) -> str:
         pieces += [text[position : secret.start], MASK]
         position = secret.end
     return "".join([*pieces, text[position:]])
+
+
+def mask_value(key: str, value: str) -> str:
+    """A value of front matter, whose key may be all that marks it as a secret."""
+    lead = f"{key}: "
+    masked = mask(lead + value)
+    return masked[len(lead) :] if masked.startswith(lead) else mask(value)
 
 
 def _candidates(text: str) -> Iterator[Secret]:

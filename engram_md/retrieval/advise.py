@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from engram_md.code.anchors import parse_anchor
+from engram_md.code.anchors import Anchor, parse_anchor
+from engram_md.code.symbols import read_code
 from engram_md.code.trees import Tree
 from engram_md.index.cards import Card
 from engram_md.memory.secrets import mask
@@ -90,9 +91,11 @@ def advise(
     hits = [hit for hit in _about(workspace, files, True) if _binds(hit) and hit.id not in known]
     findings = [finding for hit in hits for finding in _check(hit, tree, files)]
     broken = {finding.id for finding in findings}
-    hits.sort(key=lambda hit: hit.id not in broken)
+    hits.sort(key=lambda hit: (hit.id not in broken, hit.type != "rule"))
     items = [views.item(hit, "# Constraints", briefly=True) for hit in hits]
-    lines = [Item([str(finding)], section="# Violations") for finding in findings]
+    lines = [
+        Item([str(finding)], section="# Violations", is_essential=True) for finding in findings
+    ]
     # The broken constraints come before the places, so that a small budget still explains itself.
     first = sum(hit.id in broken for hit in hits)
     items[first:first] = lines
@@ -171,8 +174,21 @@ def _check(hit: Hit, tree: Tree, files: Sequence[str]) -> Iterator[Violation | U
             pattern = Pattern(text)
             for path, source in tree.each(covered):
                 code = "" if b"\0" in source else source.decode(errors="replace")
-                for number in pattern.lines(code) if code else ():
+                numbers = list(pattern.lines(code)) if code else []
+                for number in _within_symbols(numbers, anchors, path, source):
                     line = mask(code.split("\n", number)[number - 1].strip())
                     yield Violation(path, number, hit.id, text, clip(line, 120))
         except PatternError as error:
             yield Unchecked(hit.id, text, str(error))
+
+
+def _within_symbols(
+    numbers: list[int], anchors: Sequence[Anchor], path: str, source: bytes
+) -> list[int]:
+    """Where a memory names only symbols of a file, the rest of that file is not its concern."""
+    symbols = [anchor.symbol for anchor in anchors if anchor.covers(path)]
+    if not (numbers and symbols and all(symbols)):
+        return numbers
+    code = read_code(path, source)
+    spans = [found.lines for symbol in symbols for found in code.named(symbol)]
+    return [n for n in numbers if not spans or any(first <= n <= last for first, last in spans)]

@@ -14,17 +14,24 @@ _PRONOUN = re.compile(r"\b(?:[Hh]e|[Ss]he|[Hh]im|[Hh]is|[Hh]er|[Ii]ts?|[Tt]he(?:
 _MAX_NAMES = 8
 
 
-def understand(workspace: Workspace, text: str, filters: Filters | None) -> Query:
-    """A query that names an entity also asks for its other names and the memories linked to it."""
+def understand(
+    workspace: Workspace, text: str, filters: Filters | None, touch: bool = True
+) -> Query:
+    """A query that names an entity also asks for its other names and the memories linked to it.
+
+    With `touch`, the session notes that entity for a later pronoun.
+    """
     query = parse_query(text, filters, workspace.now())
     snapshot = workspace.snapshot()
     graph = graph_of(snapshot)
     if not graph.has_entities:
         return query
     entities = graph.entities_named(query.text)
-    if entities:
+    if entities and touch:
         _remember(workspace, entities[-1])
-    elif _PRONOUN.search(query.text) and (last := _last_entity(workspace, snapshot)):
+    elif (
+        not entities and _PRONOUN.search(query.text) and (last := _last_entity(workspace, snapshot))
+    ):
         entities = [last]
         query = replace(query, text=_PRONOUN.sub(lambda _: last.title, query.text, 1))
     names = (name for card in entities for name in (card.title, *card.aliases))

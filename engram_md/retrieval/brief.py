@@ -105,9 +105,9 @@ def _code(workspace: Workspace, memory: Memory) -> Iterator[_Neighbour]:
             public = [
                 s for s in file.symbols or () if not s.name.rpartition(".")[2].startswith("_")
             ]
-            public.sort(key=lambda symbol: "." in symbol.name)
+            public = sorted((s for s in public if not s.is_field), key=lambda s: "." in s.name)
             names = list(dict.fromkeys(symbol.name for symbol in own + public))
-            lines = {symbol.name: f":{symbol.line}" for symbol in own}
+            lines = {symbol.name: f":{symbol.lines[0]}" for symbol in own}
             listed = [name + lines.get(name, "") for name in names[:_SYMBOLS]]
             listed += [f"+{len(names) - _SYMBOLS}"] if len(names) > _SYMBOLS else []
             head = f"{path} ({counted(file.lines, 'line')})"

@@ -82,7 +82,7 @@ def measure(corpus: Corpus, text: str, query: Embedding | None, rows: Rows) -> E
 
 def keyword_evidence(corpus: Corpus, scores: KeywordScores) -> Floats:
     """For each passage: its own keyword score, with some of its whole memory's."""
-    whole = scores.texts[corpus.text_of_row]
+    whole = scores.texts.repeat(corpus.counts)
     return np.where(scores.rows > 0, scores.rows + WHOLE_MEMORY * (whole - scores.rows), 0).astype(
         np.float32
     )

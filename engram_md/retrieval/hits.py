@@ -73,6 +73,11 @@ class Hit:
         return self.memory.path
 
 
+class Ranking(list[Hit]):
+    beyond = 0
+    """How many more candidates were relevant."""
+
+
 def standing(card: Card, use: Use | None, half_lives: Mapping[str, float], now: float) -> Standing:
     times = (card.last_access, card.updated, card.created, use and use.last)
     last_use = max((time for time in times if time is not None), default=None)
@@ -111,12 +116,14 @@ def find_hits(
     limit: int,
     only_relevant: bool = True,
     quiet: bool = False,
-) -> list[Hit]:
+) -> Ranking:
     """The best `limit` memories. A query of filters alone gives the newest that pass."""
     if not query.text:
         snapshot = workspace.snapshot(quiet)
         newest = select(snapshot, query.filters, workspace.now())
-        return hits_of(workspace, snapshot, newest[:limit])
+        hits = Ranking(hits_of(workspace, snapshot, newest[:limit]))
+        hits.beyond = len(newest) - len(hits)
+        return hits
     return workspace.with_corpus(
         lambda corpus: rank_hits(workspace, corpus, query, limit, only_relevant), quiet
     )
@@ -124,18 +131,20 @@ def find_hits(
 
 def rank_hits(
     workspace: Workspace, corpus: "Corpus", query: Query, limit: int, only_relevant: bool = True
-) -> list[Hit]:
+) -> Ranking:
     """For a caller that has many queries and one corpus, from `Workspace.with_corpus`."""
     from engram_md.retrieval.rank import rank
 
     now = workspace.now()
-    matches = rank(corpus, query, now, limit + _SPARE, only_relevant)
+    relevant = rank(corpus, query, now, limit + _SPARE, only_relevant)
+    matches = relevant[: limit + _SPARE]
     cards = [corpus.snapshot.cards[match.card] for match in matches]
     alive = standings(workspace, cards)
     parts = [_nudged(match.parts, cards[n], alive[n]) for n, match in enumerate(matches)]
     scores = [sum(found.values()) for found in parts]
     best = sorted(range(len(cards)), key=lambda n: (-scores[n], -(cards[n].date or 0)))[:limit]
-    hits = []
+    hits = Ranking()
+    hits.beyond = len(relevant) - len(best)
     for n in best:
         memory, match = corpus.snapshot.memory(cards[n], now.timestamp()), matches[n]
         passages = tuple(number for number in match.passages if number < len(memory.passages))

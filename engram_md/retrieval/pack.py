@@ -21,6 +21,8 @@ class Item(NamedTuple):
     """Items are printed in this order, where it differs from that of merit."""
     can_clip: bool = True
     """Whether the best item may be cut short when no form of it fits."""
+    is_essential: bool = False
+    """Items before it take shorter forms, if that leaves room for its shortest."""
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,18 @@ def _packed(text: str, budget: int, chosen: dict[int, str], omitted: int) -> Pac
 def _choose(items: Sequence[Item], room: int, all_or_none: bool = False) -> dict[int, str]:
     chosen: dict[int, str] = {}
     sections = {""}
+    least = [count_tokens(i.forms[-1]) + 1 if i.is_essential else 0 for i in items]
+    headings = {item.section for item in items if item.is_essential and item.section}
+    reserved = sum(least) + sum(count_tokens(heading) + 1 for heading in headings)
     for position, item in enumerate(items):
         heading = 0 if item.section in sections else count_tokens(item.section) + 1
         left = room - heading - 1
-        form = next((form for form in item.forms if count_tokens(form, left) <= left), "")
+        reserved -= least[position] + heading * (item.section in headings)
+        headings.discard(item.section)
+        spare = left - reserved
+        form = next((form for form in item.forms if count_tokens(form, spare) <= spare), "")
+        if not form and reserved and count_tokens(item.forms[-1], left) <= left:
+            form = item.forms[-1]
         if not form and not chosen and item.can_clip and left >= _LEAST_CLIPPED:
             form = clip_tokens(item.forms[-1], left)
         if form:

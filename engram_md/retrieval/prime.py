@@ -55,7 +55,7 @@ def prime(
     listed = placed[: budget // _TOKENS_PER_ITEM + 1]
     hits = marked(workspace, hits_of(workspace, snapshot, [card for _, card in listed]))
     items = [
-        views.item(hit, f"# {section}", briefly=True)
+        views.item(hit, f"# {section}", briefly=True)._replace(is_essential=section != OTHERS)
         for hit, (section, _) in zip(hits, listed, strict=True)
     ]
     packed = pack(items, budget, "\n", "No memories yet.", len(placed) - len(listed))
@@ -111,8 +111,12 @@ def _placed(
     others = [card for card in rest if card not in shown and card.type != "session"]
     alive = dict(zip(others, standings(workspace, others), strict=True))
     others.sort(key=lambda c: (wanted(c), c.importance, alive[c].retention), reverse=True)
-    rules.sort(key=lambda card: (wanted(card), card.importance), reverse=True)
-    return [*((RULES, card) for card in rules), *featured, *((OTHERS, card) for card in others)]
+    rules.sort(key=lambda card: (card.type == "rule", wanted(card), card.importance), reverse=True)
+    return [
+        *((RULES if card.type == "rule" else "Pinned", card) for card in rules),
+        *featured,
+        *((OTHERS, card) for card in others),
+    ]
 
 
 def _is_closed_todo(snapshot: Snapshot, card: Card) -> bool:

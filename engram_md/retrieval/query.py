@@ -37,6 +37,8 @@ def parse_query(text: str, filters: Filters | None, now: datetime) -> Query:
 
     def take(found: re.Match[str]) -> str:
         nonlocal filters
+        if found[1] in ("after", "before") and not re.search(r"\d", found[0]):
+            return found[0]  # As in `before:each`.
         try:
             inline = Filters(**{found[1]: found[2] or found[3]})  # type: ignore[arg-type]
         except UsageError:  # `status:500` and `scope:read` are words to look for.

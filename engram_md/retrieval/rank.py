@@ -62,6 +62,7 @@ class _Measured(NamedTuple):
 def rank(
     corpus: Corpus, query: Query, now: datetime, count: int, only_relevant: bool = True
 ) -> list[Match]:
+    """Every relevant memory among at least `count` candidates."""
     columns = corpus.snapshot.memo("columns", lambda: Columns(corpus.snapshot.cards))
     boosts = {"date": DATE * columns.nearness(query.periods)} if query.periods else {}
     boosts |= {"entity": ENTITY * columns.marking(query.linked)} if query.linked else {}
@@ -82,7 +83,7 @@ def rank(
             measured.passages[n],
             float(similarity[n]),
         )
-        for n in order[:count].tolist()
+        for n in order.tolist()
     ]
 
 
@@ -121,7 +122,7 @@ def _allowed(
     snapshot, filters = corpus.snapshot, query.filters
     moment = now if filters.after or filters.before else snapshot.era(now.timestamp())
     cards = snapshot.memo((filters, moment), lambda: np.array(passes(snapshot, filters, now), bool))
-    return cards, corpus.rows_of(cards)
+    return cards, corpus.live if cards.all() else corpus.rows_of(cards)
 
 
 def _by_row(corpus: Corpus, by_card: Floats) -> Floats:

@@ -60,12 +60,13 @@ def recall(
     filters: Filters | None,
     limit: int | None = None,
 ) -> Pack:
-    query = understand(workspace, text, filters)
+    query = understand(workspace, text, filters, touch)
     count = min(max(budget // _TOKENS_PER_CANDIDATE, _LEAST_CANDIDATES), _MOST_CANDIDATES)
-    hits = marked(workspace, find_hits(workspace, query, min(count, limit or count)))
-    result = _packed(hits, budget, None if hits else guide(workspace, query))
+    found = find_hits(workspace, query, min(count, limit or count))
+    hits, beyond = marked(workspace, found), 0 if limit else found.beyond
+    result = _packed(hits, budget, beyond, None if hits else guide(workspace, query))
     if not limit and (extended := _with_dependencies(workspace, hits, result.results)):
-        fuller = _packed(extended, budget, None)
+        fuller = _packed(extended, budget, beyond, None)
         # They come only into room that the best hits leave.
         if all(hit in fuller.results for hit in result.results[:_LEADERS]):
             result = fuller
@@ -74,10 +75,13 @@ def recall(
     return result
 
 
-def _packed(hits: Sequence[Hit], budget: int, guidance: Guidance | None) -> Pack:
+def _packed(hits: Sequence[Hit], budget: int, beyond: int, guidance: Guidance | None) -> Pack:
     items = [views.item(hit) for hit in hits]
     return to_pack(
-        hits, items, pack(items, budget, empty=guidance.text if guidance else ""), guidance
+        hits,
+        items,
+        pack(items, budget, empty=guidance.text if guidance else "", unlisted=beyond),
+        guidance,
     )
 
 

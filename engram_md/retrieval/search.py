@@ -50,7 +50,7 @@ class Results(Sequence[Hit]):
         if not self.hits:
             return self.miss_guidance.text if self.miss_guidance else "No memories."
         blocks = [self._block(hit) for hit in self.hits]
-        blocks += [f"({self.omitted} more; raise --limit)"] if self.omitted else []
+        blocks += [f"({self.omitted} more past the limit)"] if self.omitted else []
         return ("\n\n" if self.full else "\n").join(blocks)
 
     def to_json(self) -> Json:

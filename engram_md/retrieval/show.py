@@ -43,7 +43,7 @@ class Shown:
         lines = [clip_tokens(lead, SUMMARY_BUDGET // 2), *details, *facts]
         said = len(memory.title) + len(memory.summary) + sum(map(len, facts))
         is_whole = len(memory.body) <= said + 8
-        more = "" if is_whole else f"\n(--full has about {count_tokens(memory.body):,} tokens)"
+        more = "" if is_whole else f"\n({count_tokens(memory.body):,} tokens in full)"
         items = [Item([line, clip_tokens(line, 40)]) for line in lines]
         return pack(items, SUMMARY_BUDGET - count_tokens(more), "\n").text + more
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from engram_md.code.anchors import parse_anchor
 from engram_md.code.trees import GitTree, Tree, WorkTree, code_root, staged_blobs
 from engram_md.errors import EngramError, UsageError
+from engram_md.repo.folder import contained
 from engram_md.workspace import Workspace
 
 
@@ -23,6 +24,17 @@ def repository_paths(workspace: Workspace, paths: Sequence[str]) -> list[str]:
             raise EngramError(f"{given} is outside the repository {root}")
         found.append(parse_anchor(path.relative_to(root).as_posix()).path)
     return list(dict.fromkeys(found))
+
+
+def from_the_top(workspace: Workspace, anchor: str) -> str:
+    """An anchor that was given whole, or from the caller's folder, as the repository has it."""
+    path, mark, symbol = anchor.partition("#")
+    root = code_root(workspace.main)
+    if not os.path.lexists(root / parse_anchor(path).path) or ".." in path:
+        found = contained(root, workspace.caller.cwd / path)
+        if found and os.path.exists(found):
+            return found.relative_to(root).as_posix() + mark + symbol
+    return anchor
 
 
 def targets(workspace: Workspace, paths: Sequence[str], staged: bool) -> tuple[Tree, list[str]]:

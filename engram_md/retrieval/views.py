@@ -111,7 +111,7 @@ def item(hit: Hit, section: str = "", briefly: bool = False) -> Item:
         lead = [facts if memory.type == "session" else gist(memory), memory.summary]
         contract = f"\ncontract: {one_line(memory.contract)}" if memory.contract else ""
         forms = [entry(hit, text.replace("\n\n", "\n")) + contract for text in lead]
-        return Item([*forms, f"{heading(hit)} {memory.title}"], section=section)
+        return Item([*forms, f"{heading(hit)} {memory.title}"], (), section, is_essential=True)
     is_long = len(memory.passages) > 1
     stated = memory.summary if "summary" in memory.stated else ""
     texts = [

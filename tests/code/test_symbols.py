@@ -51,6 +51,7 @@ def test_another_language_works_at_file_level():
         ("./src/", "src/a/b.py", "src2/b.py"),
         ("src/*.py", "src/b.py", "src/a/b.py"),
         ("src/**/*.py", "src/b.py", "src/b.js"),
+        ("src/*.{ts,tsx}", "src/a.tsx", "src/a.js"),
         ("*.sql", "db/a.sql", "db/a.sql.txt"),
         ("src\\a.py#A::f", "src/a.py", "src/a.pyi"),
         ("app/[id]/*.ts", "app/[id]/page.ts", "app/i/page.ts"),

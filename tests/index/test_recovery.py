@@ -57,7 +57,7 @@ def test_an_interrupted_index_resumes(project, monkeypatch):
         project.note(f"n{number}", f"Note number {number}.")
 
     def interrupt(doing, done, total):
-        if doing == "Indexing":
+        if doing == "Indexing" and done:
             raise KeyboardInterrupt
 
     caller = engram_md.Caller(progress=interrupt)

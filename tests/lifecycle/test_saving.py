@@ -211,3 +211,30 @@ def test_the_global_store_is_a_repository_read_with_the_project(project, store):
     with pytest.raises(EngramError, match="never cross"):
         store.save(Draft("Text", depends_on=mine.id))
     assert mine.id not in store.workspace.main.journal.uses()
+
+
+def test_a_secret_that_only_its_key_marks_is_removed(project):
+    result = project.run("save", stdin="---\ndb: {password: S3cr3tPass99}\n---\nText")
+    assert "credential" in result.stderr
+    assert b"S3cr3t" not in everything_written(project)
+
+
+def test_saving_a_retired_file_does_not_revive_it(project):
+    assert "import" in project.run("save", stdin="---\nstatus: rejected\n---\nText", exit=1).stderr
+
+
+def test_new_text_on_a_topic_drops_what_was_about_the_old(store):
+    saved = store.save(Draft("a:\nb: 1", summary="Flat", topic_key="k"))
+    store.feedback(saved.id, "negative")
+    store.save(Draft("a:\n  b: 1", topic_key="k"))
+    memory = store.show("k").memory
+    assert (memory.body, memory.negatives, memory.confidence) == ("a:\n  b: 1", 0, 0.5)
+    assert memory.summary != "Flat"
+
+
+def test_an_anchor_is_stored_from_the_top_of_the_repository(project, monkeypatch):
+    file = project.write("src/a.py", "def f(): pass\n")
+    monkeypatch.chdir(file.parent)
+    with project.open() as store:
+        saved = store.save(Draft("Text", anchors=["a.py#f", str(file), "app.py"]))
+        assert store.show(saved.id).memory.anchors == ("src/a.py#f", "src/a.py", "app.py")

@@ -38,6 +38,7 @@ def test_two_agents_keep_separate_sessions(store):
 def test_a_save_never_guesses_between_open_sessions(project, monkeypatch):
     first, _ = (project.json("session", "start")["id"] for _ in range(2))
     assert "ENGRAM_MD_SESSION" in project.run("save", "Whose?").stderr
+    project.run("session", "end", "--summary", "Whose?", exit=1)
     monkeypatch.setenv("ENGRAM_MD_SESSION", first)
     mine = project.save("Mine.")
     assert project.ids("list", "--session", "*") == [mine]

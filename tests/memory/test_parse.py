@@ -35,6 +35,7 @@ def test_a_bare_file_is_a_memory():
         ("\n\n" + CLEAN).encode(),
         CLEAN.replace("title:", "Title:").encode(),
         CLEAN.replace("title: ", "title:").encode(),
+        CLEAN.replace("title: ", "title:\xa0").encode(),
         CLEAN.replace("\n---\n", "\n...\n").encode(),
         CLEAN.replace("---\n", "---  \n").encode(),
         CLEAN.replace("[x, y]", "x, y").encode(),

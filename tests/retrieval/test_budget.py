@@ -70,6 +70,7 @@ def test_the_budget_is_filled_from_one_long_memory_or_many_short(project, store)
         project.note(f"n{number}", f"Team {number}: {english[1]}", created="2026-03-02")
     recalled = store.recall("when do deploys go out", 800)
     assert recalled.tokens >= 720
+    assert store.recall("when do deploys go out", 80).omitted == 39
     assert f"({recalled.omitted} more omitted)" in recalled.text
     assert "2026-03-02" in recalled.text
 

@@ -103,3 +103,9 @@ def test_every_rung_keeps_to_its_budget(team, command):
     for budget in (1, 6, 30, 70):
         printed = team.run(*command.split(), "--budget", budget).stdout
         assert count_tokens(printed.replace(os.linesep, "\n")) <= budget
+
+
+def test_a_check_on_a_symbol_covers_that_symbol_alone(project):
+    project.write("a.py", "def f():\n    print(1)\n\n\ndef g():\n    print(2)\n")
+    project.note("m", "f is silent.", anchors="a.py#f", check="print")
+    assert [found["line"] for found in project.json("advise", "a.py")["violations"]] == [2]
