@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 # Names load on first use, and `typing` is not imported: the command's warm path starts here.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from engram_md.caller import Caller as Caller
     from engram_md.errors import EngramError as EngramError
     from engram_md.errors import NotFoundError as NotFoundError
     from engram_md.errors import UsageError as UsageError
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from engram_md.store import Store as Store
     from engram_md.store import init_store as init_store
     from engram_md.store import open_store as open_store
-    from engram_md.workspace import Caller as Caller
 
 _MODULES = {
     "open_store": "store",
@@ -39,7 +39,7 @@ _MODULES = {
     "Written": "lifecycle.gate",
     "Meeting": "lifecycle.meetings",
     "Summary": "lifecycle.sessions",
-    "Caller": "workspace",
+    "Caller": "caller",
     "Filters": "retrieval.filters",
     "Memory": "memory.model",
     "Scope": "memory.model",

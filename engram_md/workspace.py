@@ -5,28 +5,25 @@ Everything above this module is a function of a Workspace.
 
 import copy
 import functools
-import logging
-import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
+from engram_md.caller import Caller
 from engram_md.errors import EngramError, ModelError, NotFoundError, UsageError
 from engram_md.index.cards import Card, DamagedError
-from engram_md.index.catalog import Catalog, Progress
+from engram_md.index.catalog import Catalog
 from engram_md.index.snapshot import Snapshot
-from engram_md.locate import named_store, nearest_store
 from engram_md.memory.dates import parse_date
 from engram_md.memory.model import Memory, Scope
 from engram_md.repo import places
 from engram_md.repo.database import is_damage
 from engram_md.repo.folder import Folder, contained
-from engram_md.repo.git import find_repository
 from engram_md.repo.journal import Event, Use
 from engram_md.repo.settings import FILE_NAME, Settings, load_settings
 
@@ -41,16 +38,6 @@ NO_STORE = (
     "of Markdown with --store DIR"
 )
 _PROBLEMS_NAMED = 20
-
-
-@dataclass(frozen=True)
-class Caller:
-    """Where a request comes from, and how to tell its author of warnings and progress."""
-
-    cwd: Path = field(default_factory=Path.cwd)
-    environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
-    warn: Callable[[str], None] = field(default=logging.getLogger("engram_md").warning)
-    progress: Progress = field(default=lambda doing, done, total: None)
 
 
 class _Shared:
@@ -291,26 +278,6 @@ def at_one_moment(
             return read(workspace, *args, **kwargs)
 
     return wrapper
-
-
-def find_store(path: str | os.PathLike[str] | None, caller: Caller) -> Path | None:
-    """The project's store: the one named, else the nearest `memories/`."""
-    if named := named_store((path and os.fspath(path)) or None, str(caller.cwd), caller.environ):
-        if not os.path.isdir(named):
-            raise NotFoundError(
-                f"the store {named} is not a folder; create it with 'engram-md init'"
-            )
-        return Path(named)
-    if (nearest := nearest_store(str(caller.cwd))) is None:
-        return None
-    root = Path(nearest)
-    repository = None if os.path.realpath(nearest) == nearest else find_repository(root.parent)
-    if repository and not contained(repository.root, root):
-        raise EngramError(
-            f"{root} is a link that leads outside the repository; if you trust it, "
-            "name it with --store"
-        )
-    return root
 
 
 def _joined(catalogs: Sequence[Catalog], main: Folder) -> Snapshot:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Protocol, TextIO
 
 import click
 
+from engram_md.caller import Caller
 from engram_md.memory.text import printable
 from engram_md.store import Store, open_store
-from engram_md.workspace import Caller
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import click
 
+from engram_md.caller import find_store
 from engram_md.cli import cli
 from engram_md.cli.invocation import Invocation
 from engram_md.errors import EngramError
 from engram_md.store import Store
 from engram_md.warm.server import Answer, Handler, Request, listening
-from engram_md.workspace import find_store
 
 # These choose the model and the user's folders, which a running server cannot change.
 _FIXED = (

@@ -122,15 +122,6 @@ class GitTree(Tree):
         }
 
 
-def staged_blobs(repository: Repository, index: Path | None) -> dict[str, str]:
-    """The blob of each file that the next commit would add or change."""
-    is_ours = index is not None and index.resolve().is_relative_to(repository.git_dir)
-    env = {"GIT_INDEX_FILE": str(index)} if is_ours else {}
-    options = ("--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=d")
-    parts = os.fsdecode(repository.run("diff", *options, env=env)).split("\0")
-    return {path: about.split()[3] for about, path in zip(parts[::2], parts[1::2], strict=False)}
-
-
 def code_root(folder: Folder) -> Path:
     """What anchors are relative to: the repository, else the folder that holds `memories/`."""
     if repository := folder.repository:

@@ -4,6 +4,7 @@ calls no endpoint."""
 import sqlite3
 from collections.abc import Callable, Iterator
 
+from engram_md.caller import Caller
 from engram_md.errors import EngramError, GitError
 from engram_md.hosts.checkup import check_hosts
 from engram_md.hosts.files import project_root
@@ -12,7 +13,6 @@ from engram_md.index.model_files import find_model
 from engram_md.memory.model import Scope
 from engram_md.memory.text import counted
 from engram_md.store import Store, open_store
-from engram_md.workspace import Caller
 
 _PROBLEMS_NAMED = 10
 _NO_MODEL = "run 'engram-md index' to fetch it, or set ENGRAM_MD_MODEL to a folder or to none"

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from engram_md.caller import Caller
 from engram_md.errors import EngramError, ModelError
 from engram_md.hosts import events, hooks
 from engram_md.hosts.events import Event
@@ -17,7 +18,6 @@ from engram_md.hosts.known import HOSTS, VSCODE, Moment
 from engram_md.index.model_files import find_model
 from engram_md.memory.secrets import mask
 from engram_md.store import Store, open_store
-from engram_md.workspace import Caller
 
 T = TypeVar("T")
 STDIN_SECONDS = 1.0

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from engram_md.caller import Caller, find_store
 from engram_md.errors import UsageError
 from engram_md.hosts.files import HostFile, Originals, project_root
 from engram_md.hosts.guide import BEGIN
@@ -17,7 +18,6 @@ from engram_md.memory.model import Scope
 from engram_md.memory.text import counted
 from engram_md.repo.change import Change, Edit
 from engram_md.store import init_store
-from engram_md.workspace import Caller, find_store
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,12 @@ from engram_md.errors import ConflictError, FormatError
 from engram_md.index import cards
 from engram_md.index.cards import Card, DamagedError, Reading
 from engram_md.index.texts import VERSION
+from engram_md.memory.document import CONFLICT
 from engram_md.memory.ids import derived_id
 from engram_md.memory.model import Memory, Problem
 from engram_md.repo.database import Database, is_damage
 from engram_md.repo.folder import Folder
+from engram_md.repo.git_staging import is_unmerged
 from engram_md.repo.renames import Origins, current_origins
 from engram_md.repo.scan import UNSETTLED, Listing, scan, stamp
 from engram_md.repo.watch import Watcher, watch
@@ -168,9 +170,16 @@ class Catalog:
     def _read(self, path: str) -> tuple[Reading | None, Memory | None]:
         try:
             data = self.folder.read(path)
+            if data and (at := data.find(b"\n<<<<<<< ")) >= 0 and self._is_unmerged(path):
+                # Inside a code block, the parser takes markers for an example. Git knows better.
+                raise FormatError(CONFLICT, data.count(b"\n", 0, at) + 2)
         except FormatError as error:
             return cards.unreadable(path, error), None
         return (None, None) if data is None else cards.read_file(data, path, self.folder.scope)
+
+    def _is_unmerged(self, path: str) -> bool:
+        repository = self.folder.repository
+        return bool(repository and is_unmerged(repository, self.folder.prefix + path))
 
     def _follow_renames(self, moved: bool, differs: bool) -> bool:
         """Asks git only when some id is derived, and a file has moved or git's own state has."""

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from engram_md.caller import Caller, find_store
 from engram_md.errors import GitError
 from engram_md.lifecycle.push_hook import PushHook
 from engram_md.lifecycle.workflows import Workflows
@@ -14,7 +15,7 @@ from engram_md.repo.change import Change, Edit, apply
 from engram_md.repo.folder import Folder
 from engram_md.repo.git import create_repository, find_repository
 from engram_md.retrieval.views import Json
-from engram_md.workspace import Caller, Workspace, find_store
+from engram_md.workspace import Workspace
 
 _SETTINGS = """\
 format = {format}

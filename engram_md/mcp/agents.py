@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from engram_md.caller import Caller, find_store
 from engram_md.errors import EngramError
 from engram_md.mcp.tool import Report, Tool
 from engram_md.memory.ids import new_id
@@ -14,7 +15,6 @@ from engram_md.memory.model import Scope
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import clip, printable
 from engram_md.store import Store, open_store
-from engram_md.workspace import Caller, find_store
 
 _WARNINGS_SHOWN = 3
 _WARNING_CHARACTERS = 240

@@ -9,6 +9,7 @@ from engram_md.memory.fields import READERS, field_name
 
 MAX_FILE_BYTES = 1 << 20
 MAX_HEADER_BYTES = 64 << 10
+CONFLICT = "merge conflict markers; resolve the conflict"
 TOO_LARGE = "the file is over the limit of 1 MiB; split it into smaller memories"
 
 _BOMS = (
@@ -109,7 +110,7 @@ def _refuse_conflict(lines: tuple[str, ...]) -> None:
         if line.startswith("<<<<<<<") and not in_code:
             opened = number
         elif line.startswith(">>>>>>>") and opened:
-            raise FormatError("merge conflict markers; resolve the conflict", opened)
+            raise FormatError(CONFLICT, opened)
         elif line.lstrip(" ").startswith(("```", "~~~")):
             in_code = not in_code
 

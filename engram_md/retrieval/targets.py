@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from engram_md.code.anchors import parse_anchor
-from engram_md.code.trees import GitTree, Tree, WorkTree, code_root, staged_blobs
+from engram_md.code.trees import GitTree, Tree, WorkTree, code_root
 from engram_md.errors import EngramError, UsageError
 from engram_md.repo.folder import contained
+from engram_md.repo.git_staging import staged_blobs
 from engram_md.workspace import Workspace
 
 

@@ -7,6 +7,7 @@ when they are called, so that a recall never pays for loading the rest.
 import os
 from typing import TYPE_CHECKING
 
+from engram_md.caller import Caller, find_store
 from engram_md.store.auditing import Auditing
 from engram_md.store.exchanging import Exchanging
 from engram_md.store.graphing import Graphing
@@ -16,7 +17,7 @@ from engram_md.store.reasoning import Reasoning
 from engram_md.store.sessions import Sessions
 from engram_md.store.upkeep import Upkeep
 from engram_md.store.writing import Writing
-from engram_md.workspace import Caller, Workspace, find_store
+from engram_md.workspace import Workspace
 
 if TYPE_CHECKING:
     from engram_md.lifecycle.init import Initialised

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Self
 
-from engram_md.workspace import Caller, Workspace
+from engram_md.caller import Caller
+from engram_md.workspace import Workspace
 
 
 class Base:

@@ -115,3 +115,18 @@ def test_a_link_never_leads_a_read_out_of_the_repository(project, tmp_path, stor
     project.memories.symlink_to(tmp_path)
     with pytest.raises(engram_md.EngramError, match="outside the repository"):
         engram_md.open_store()
+
+
+def test_a_real_conflict_inside_a_code_block_is_named_and_not_served(project, store):
+    def say(port):
+        project.note("run", f"Start it:\n\n```sh\nserve --port {port}\n```")
+        project.commit()
+
+    say(1)
+    project.git("switch", "-qc", "other")
+    say(2)
+    project.git("switch", "-q", "main")
+    say(3)
+    project.git("merge", "other", check=False)
+    assert [(problem.path, problem.line) for problem in store.status().problems] == [("run.md", 7)]
+    assert not store.list()

@@ -1,0 +1,43 @@
+"""Who is asking, and which store they mean."""
+
+import logging
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from engram_md.errors import EngramError, NotFoundError
+from engram_md.index.catalog import Progress
+from engram_md.locate import named_store, nearest_store
+from engram_md.repo.folder import contained
+from engram_md.repo.git import find_repository
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Where a request comes from, and how to tell its author of warnings and progress."""
+
+    cwd: Path = field(default_factory=Path.cwd)
+    environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    warn: Callable[[str], None] = field(default=logging.getLogger("engram_md").warning)
+    progress: Progress = field(default=lambda doing, done, total: None)
+
+
+def find_store(path: str | os.PathLike[str] | None, caller: Caller) -> Path | None:
+    """The project's store: the one named, else the nearest `memories/`."""
+    if named := named_store((path and os.fspath(path)) or None, str(caller.cwd), caller.environ):
+        if not os.path.isdir(named):
+            raise NotFoundError(
+                f"the store {named} is not a folder; create it with 'engram-md init'"
+            )
+        return Path(named)
+    if (nearest := nearest_store(str(caller.cwd))) is None:
+        return None
+    root = Path(nearest)
+    repository = None if os.path.realpath(nearest) == nearest else find_repository(root.parent)
+    if repository and not contained(repository.root, root):
+        raise EngramError(
+            f"{root} is a link that leads outside the repository; if you trust it, "
+            "name it with --store"
+        )
+    return root
