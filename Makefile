@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := $(VENV)/.ready
 
-.PHONY: demo test fix docs
+.PHONY: demo test fix docs bench
 
 demo: $(READY)
 	$(BIN)/engram-md recall "why is there no background daemon?" --budget 300 --no-touch
@@ -19,9 +19,17 @@ test: $(READY)
 fix: $(READY)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+	$(BIN)/python docs/generate.py
 
 docs: $(READY)
 	$(BIN)/mkdocs serve
+
+# Times an installed, byte-compiled copy. See docs/benchmarks.md for DATA and ARGS.
+bench:
+	$(if $(DATA),,$(error give the data: make bench DATA=path/to/locomo10.json))
+	$(PYTHON) -m venv $(VENV)-bench
+	$(VENV)-bench/bin/python -m pip install --quiet . matplotlib
+	$(VENV)-bench/bin/python -m benchmarks "$(DATA)" $(ARGS)
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

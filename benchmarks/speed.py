@@ -27,7 +27,8 @@ SMALL, MEDIUM = 1_000, 5_000
 _FLOOR = """
 import sys, faiss, whoosh.index, onnxruntime, tokenizers, numpy
 network, tokenizer, query = sys.argv[1:]
-ids = numpy.array([tokenizers.Tokenizer.from_file(tokenizer).compile().encode(query, padding=None).ids])
+encoding = tokenizers.Tokenizer.from_file(tokenizer).compile().encode(query, padding=None)
+ids = numpy.array([encoding.ids])
 feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
 onnxruntime.InferenceSession(network).run(None, feed)
 """
