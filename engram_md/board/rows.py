@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 
 from engram_md.index.cards import Card
+from engram_md.lifecycle.ageing import can_go_stale
 from engram_md.memory.model import STALE_TAG, Status
 from engram_md.memory.retention import DAY
 from engram_md.memory.text import clip, without_link_targets
 from engram_md.retrieval import views
-from engram_md.retrieval.graph import ENTITY
 from engram_md.retrieval.hits import Hit, Standing, hits_of, marked
 from engram_md.retrieval.views import Json
 from engram_md.workspace import Workspace
@@ -55,7 +55,7 @@ def untagged(title: str) -> str:
 
 def is_overdue(workspace: Workspace, card: Card, moment: float) -> bool:
     """Whether, by its own dates, `decay` would add the stale tag at that moment."""
-    if not card.topic_key or card.date is None or card.type == ENTITY:
+    if not can_go_stale(card) or card.date is None:
         return False
     limit = moment - workspace.settings(card.scope).stale_days * DAY
     return card.date <= limit and not card.title.startswith(STALE_TAG)

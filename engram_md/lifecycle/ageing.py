@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from engram_md.index.cards import Card
 from engram_md.lifecycle.past import Past
 from engram_md.lifecycle.skim import Skimmed
 from engram_md.memory.dates import format_day, from_seconds
@@ -93,7 +94,7 @@ class Ageing:
 
     def _tag(self, ruling: Ruling, edited: float | None) -> None:
         file = ruling.file
-        if not _can_go_stale(file) or (updated := _latest(self._written(file), edited)) is None:
+        if not can_go_stale(file) or (updated := _latest(self._written(file), edited)) is None:
             return
         is_tagged = file.is_tagged
         limit = self.now - self.settings.stale_days * DAY
@@ -140,7 +141,7 @@ class Ageing:
             days = self._half_life(file)
             since = self.now + days * DAY * math.log2(floor) if days and floor else -math.inf
         limit = self.now - self.settings.stale_days * DAY
-        if _can_go_stale(file) and (written is None or written <= limit):
+        if can_go_stale(file) and (written is None or written <= limit):
             since = min(since, limit)
         return since
 
@@ -158,7 +159,7 @@ class Ageing:
         return retention(self._half_life(file), last_use, self.now)
 
 
-def _can_go_stale(file: Skimmed) -> bool:
+def can_go_stale(file: Skimmed | Card) -> bool:
     """An entity's title is the name by which links find it."""
     return bool(file.topic_key) and file.type != "entity"
 

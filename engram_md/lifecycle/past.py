@@ -5,6 +5,7 @@ so that an edit dates from when it reached this branch.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -120,11 +121,15 @@ def _wordings(old: bytes | None, new: bytes | None) -> tuple[Wording | None, Wor
         before, after = read_document(old), read_document(new)
         if before.header_lines == after.header_lines:  # Then it need not be parsed.
             return _wording(before, {}), _wording(after, {})
-        return _wording(before, read_header(before).values), _wording(
-            after, read_header(after).values
-        )
+        return _whole_wording(before), _whole_wording(after)
     except FormatError:
         return None, None
+
+
+@lru_cache(maxsize=16)
+def _whole_wording(document: Document) -> Wording:
+    """Each version is the new side of one change and the old side of the next."""
+    return _wording(document, read_header(document).values)
 
 
 def _wording(document: Document, values: Mapping[str, Value]) -> Wording:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from engram_md.errors import EngramError, UsageError
 from engram_md.index.cards import Card, text_digest
-from engram_md.lifecycle import gate, links
+from engram_md.lifecycle import gate, links, marks
 from engram_md.lifecycle.draft import Checked, Draft, check
 from engram_md.lifecycle.gate import Approval, Verdict, Written
 from engram_md.lifecycle.init import create_store
@@ -145,8 +145,8 @@ def rewrite(planner: Planner, card: Card, fields: dict[str, Any], text: str | No
     if not planner.change(card, fields, text):
         return False
     memory = planner.memory(card)
-    if "title" in memory.stated and memory.title.startswith(STALE_TAG):
-        planner.change(card, {"title": memory.title.removeprefix(STALE_TAG).strip() or None})
+    if memory.title.startswith(STALE_TAG):
+        planner.change(card, *marks.untagged(planner.content(card)))
     return True
 
 

@@ -64,7 +64,8 @@ def read_document(data: bytes) -> Document:
         raise FormatError(TOO_LARGE)
     text, encoding, bom = decode(data)
     lines = split_lines(text)
-    _refuse_conflict(lines)
+    if "<<<<<<<" in text:
+        _refuse_conflict(lines)
     return Document(lines, encoding, bom, _find_fences(lines))
 
 
@@ -120,7 +121,9 @@ def _find_fences(lines: tuple[str, ...]) -> tuple[int, int] | None:
     if start is None or not _OPENING_FENCE.fullmatch(lines[start]):
         return None
     rest = range(start + 1, len(lines))
-    end = next((n for n in rest if _CLOSING_FENCE.fullmatch(lines[n])), None)
+    end = next(
+        (n for n in rest if lines[n][0] in "-." and _CLOSING_FENCE.fullmatch(lines[n])), None
+    )
     if end is None:
         key = _KEY.match(lines[start + 1]) if rest else None
         if key and field_name(key[1]) in READERS:
@@ -138,6 +141,8 @@ def _find_fences(lines: tuple[str, ...]) -> tuple[int, int] | None:
 
 def _is_front_matter(lines: tuple[str, ...]) -> bool:
     """Tells fields from prose between two horizontal rules."""
+    if lines and lines[0].partition(": ")[0] in READERS:
+        return True
     filled = [line for line in lines if line.strip()]
     content = [line for line in filled if not line.lstrip().startswith("#")]
     if not content:  # Nothing, comments or a heading; only a heading starts with a capital.

@@ -1,53 +1,21 @@
-"""Front matter as text values with positions, read from PyYAML's events.
-
-Events keep `0123` and `no` as typed, and let us stop at the first sign of deep nesting or an
-alias bomb, before anything is built.
-"""
+"""Front matter as entries, with the lines that are not valid YAML read as they were meant."""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import yaml
 
 from engram_md.errors import FormatError
-from engram_md.memory.document import MAX_HEADER_BYTES, Document
+from engram_md.memory.document import Document
 from engram_md.memory.fields import field_name
 from engram_md.memory.model import Value
+from engram_md.memory.nodes import MAX_DEPTH, TOO_DEEP, MisreadError, Node, compose
 
-MAX_DEPTH = 20
 MAX_REPAIRS = 40
-_TOO_DEEP = f"the front matter nests past the limit of {MAX_DEPTH} levels"
-_MAX_EXPANDED = 2 * MAX_HEADER_BYTES
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_NULLS = ("", "~", "null", "Null", "NULL")
-# YAML refuses these or reads them as line breaks, so private-use characters stand in for them.
-_AWKWARD = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_STAND_IN = re.compile("[\U00100000-\U0010fffd]")
-_STAND_IN_BASE = 0x100000
 _PAIR = re.compile(r"(\s*(?:- +)?[\w.-]+(?: [\w.-]+)*[ \t]*:)\s*(\S.*?)\s*")
 _ITEM = re.compile(r"(\s*-)\s+(\S.*?)\s*")
-
-
-class Position(NamedTuple):
-    """Counted from 0, within the front matter."""
-
-    line: int
-    column: int
-
-
-class Node(NamedTuple):
-    value: Value
-    start: Position
-    end: Position
-    style: str
-    """A quote, `|`, `>`, `flow`, `block`, or empty for a plain scalar."""
-    children: Sequence["Node"] = ()
-    """A list's items; a mapping's keys and values in turn."""
-    size: int = 1
-    depth: int = 0
 
 
 class Entry(NamedTuple):
@@ -70,13 +38,6 @@ class Header:
         return {name: entry.node.value for name, entry in self.entries.items()}
 
 
-class _MisreadError(Exception):
-    """YAML accepts the line but would drop part of it: `title: !important change`."""
-
-    def __init__(self, line: int) -> None:
-        self.line = line
-
-
 def read_header(document: Document) -> Header:
     if not document.fences:
         return Header()
@@ -93,11 +54,11 @@ def _compose_with_repairs(lines: list[str]) -> tuple[Node | None, dict[int, str]
     repairs: dict[int, str] = {}
     while True:
         try:
-            root = _compose(lines)
+            root = compose(lines)
             if root is None or isinstance(root.value, dict):
                 return root, repairs
             suspects, reason = [root.start.line], "expected 'key: value' lines"
-        except _MisreadError as error:
+        except MisreadError as error:
             suspects, reason = [error.line], "a value starts with a YAML symbol"
         except yaml.MarkedYAMLError as error:
             marks = (error.problem_mark, error.context_mark)
@@ -126,7 +87,7 @@ def _repair(line: str, number: int) -> str | None:
         return None
     lead, value = found.groups()
     if re.match(rf"(?:[\[{{][^\[\]{{}}]*){{{MAX_DEPTH}}}", value):  # libyaml gave up first.
-        raise FormatError(_TOO_DEEP, number)
+        raise FormatError(TOO_DEEP, number)
     if _is_value(value):
         return None if line[len(lead)] in " \t" else f"{lead} {value}"
     closer = {"[": "]", "{": "}", '"': '"', "'": "'"}.get(value[0])
@@ -142,78 +103,10 @@ def _repair(line: str, number: int) -> str | None:
 
 def _is_value(text: str) -> bool:
     try:
-        _compose([f"key: {text}"])
-    except (yaml.YAMLError, _MisreadError):
+        compose([f"key: {text}"])
+    except (yaml.YAMLError, MisreadError):
         return False
     return True
-
-
-def _compose(lines: list[str]) -> Node | None:
-    text = "\n".join(lines) + "\n"
-    text, hidden = _AWKWARD.subn(lambda c: chr(_STAND_IN_BASE + min(ord(c[0]), 0xFFFD)), text)
-    events = yaml.parse(text, Loader=_LOADER)
-    next(events)
-    if isinstance(next(events), yaml.StreamEndEvent):
-        return None
-    root = _Composer(events, bool(hidden)).node(next(events), 0)
-    for _ in events:  # Anything after the mapping is an error that only reading on reveals.
-        pass
-    return root
-
-
-class _Composer:
-    def __init__(self, events: Iterator[Any], has_stand_ins: bool) -> None:
-        self._events = events
-        self._has_stand_ins = has_stand_ins
-        self._anchors: dict[str, Node] = {}
-
-    def node(self, event: Any, level: int) -> Node:
-        start = Position(event.start_mark.line, event.start_mark.column)
-        end = Position(event.end_mark.line, event.end_mark.column)
-        if isinstance(event, yaml.ScalarEvent):
-            node = self._scalar(event, start, end)
-        elif isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise _MisreadError(start.line)
-            target = self._anchors[event.anchor]
-            return Node(target.value, start, end, "", (), target.size, target.depth)
-        else:
-            node = self._collection(event, start, level + 1)
-        if event.anchor:
-            self._anchors[event.anchor] = node
-        return node
-
-    def _scalar(self, event: Any, start: Position, end: Position) -> Node:
-        if event.tag and not event.tag.startswith("tag:yaml.org"):
-            raise _MisreadError(start.line)
-        text, style = event.value, event.style or ""
-        if self._has_stand_ins:
-            text = _STAND_IN.sub(lambda c: chr(ord(c[0]) - _STAND_IN_BASE), text)
-        value = None if not style and text in _NULLS else text
-        return Node(value, start, end, style, (), len(text) + 1)
-
-    def _collection(self, opening: Any, start: Position, level: int) -> Node:
-        if level > MAX_DEPTH:
-            raise FormatError(_TOO_DEEP, start.line)
-        children = []
-        for event in self._events:
-            if type(event) in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
-                break
-            children.append(self.node(event, level))
-        size = 1 + sum(child.size for child in children)
-        depth = 1 + max((child.depth for child in children), default=0)
-        if depth > MAX_DEPTH:
-            raise FormatError(_TOO_DEEP, start.line)
-        if size > _MAX_EXPANDED:
-            raise FormatError("YAML aliases expand past the limit of 64 KiB", start.line)
-        value: Value = [child.value for child in children]
-        if isinstance(opening, yaml.MappingStartEvent):
-            pairs = zip(children[::2], children[1::2], strict=True)
-            value = {str(key.value): node.value for key, node in pairs}
-        if opening.flow_style:
-            end = Position(event.end_mark.line, event.end_mark.column)
-            return Node(value, start, end, "flow", children, size, depth)
-        return Node(value, start, children[-1].end, "block", children, size, depth)
 
 
 def _entries(root: Node | None, first_line: int) -> dict[str, Entry]:

@@ -11,8 +11,9 @@ from engram_md.errors import FormatError
 from engram_md.memory.dates import format_time
 from engram_md.memory.document import Document, read_document, unix_newlines
 from engram_md.memory.fields import READERS
-from engram_md.memory.header import Entry, Header, Node, Position, read_header
+from engram_md.memory.header import Entry, Header, read_header
 from engram_md.memory.model import Value
+from engram_md.memory.nodes import Node, Position
 from engram_md.memory.placement import BOOKKEEPING as BOOKKEEPING
 from engram_md.memory.placement import BOOKKEEPING_COMMENT, places
 
@@ -261,7 +262,8 @@ class _Patcher:
     def _end(self, node: Node) -> int:
         """Just past the value's last character. YAML counts trailing blank lines into blocks."""
         line = node.end.line
-        end = self._starts[line + 1] if line in self._header.repairs else self._offset(node.end)
+        is_repaired = line in self._header.repairs and node.end.column > 0
+        end = self._starts[line + 1] if is_repaired else self._offset(node.end)
         return len(self._text[:end].rstrip(" \t\r\n"))
 
     def _next_line(self, offset: int) -> int:

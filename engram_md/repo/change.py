@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ class Change:
     subject: str
     details: str = ""
 
-    @property
+    @cached_property
     def message(self) -> str:
         subject = clip(one_line(mask(self.subject)), _SUBJECT_CHARACTERS)
         return printable(f"{subject}\n\n{mask(self.details)}".strip() + "\n")

@@ -238,3 +238,14 @@ def test_an_anchor_is_stored_from_the_top_of_the_repository(project, monkeypatch
     with project.open() as store:
         saved = store.save(Draft("Text", anchors=["a.py#f", str(file), "app.py"]))
         assert store.show(saved.id).memory.anchors == ("src/a.py#f", "src/a.py", "app.py")
+
+
+def test_new_text_on_a_stale_untitled_topic_gives_a_new_title(project, store, clock):
+    clock("2026-01-01")
+    store.save(Draft("The cache is Memcached.", "decision", topic_key="cache"))
+    project.commit(date="2026-01-01")
+    clock("2026-06-01")
+    project.run("decay")
+    assert store.show("cache").memory.title.startswith("[STALE]")
+    store.save(Draft("The cache is Redis.", topic_key="cache"))
+    assert store.show("cache").memory.title == "The cache is Redis."

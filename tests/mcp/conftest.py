@@ -8,10 +8,10 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
+from engram_md.caller import Caller
 from engram_md.mcp.agents import Agents
 from engram_md.mcp.server import build_server
 from engram_md.mcp.sets import choose_tools
-from engram_md.workspace import Caller
 
 
 class Agent:

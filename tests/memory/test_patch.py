@@ -95,6 +95,11 @@ def test_a_list_keeps_its_style_and_comments():
     assert patched == b"---\ntags:\n- a  # first\n- 'b'\n- \"no\"\nroles: [ 'x', \"y\" ]\n---\n"
 
 
+def test_a_block_above_a_repaired_line_is_replaced_alone():
+    data = b"---\nlevel: >-\n  folded\ntitle: Cache: Redis\n---\n"
+    assert patch(data, {"level": "x"}) == b"---\nlevel: x\ntitle: Cache: Redis\n---\n"
+
+
 def test_a_bare_file_gains_a_header_in_its_own_form():
     patched = patch(codecs.BOM_UTF8 + b"Text\r\n", {"id": "a1"})
     assert patched == codecs.BOM_UTF8 + b"---\r\nid: a1\r\n---\r\nText\r\n"
