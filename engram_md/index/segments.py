@@ -68,4 +68,5 @@ def write_segment(
 def _weights(found: list[str], passage: Searched) -> dict[str, float]:
     """How often each term occurs, and each subject term's share of the subject."""
     subject = set(terms(passage.subject))
-    return {**Counter(found), **{SUBJECT_MARK + term: 1 / len(subject) for term in subject}}
+    shares = {term: 1 / len(subject) for term in subject} | dict.fromkeys(terms(passage.number), 1)
+    return {**Counter(found), **{SUBJECT_MARK + term: share for term, share in shares.items()}}

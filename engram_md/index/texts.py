@@ -15,6 +15,7 @@ SUBJECT_MARK = "^"
 """Before a term of a memory's subject, in the keyword index."""
 
 _LEAD_CHARACTERS = 160
+_NUMBERED = re.compile(r"(?:adr[-_]?)?(\d{3,5})[-_](?!\d)", re.IGNORECASE)
 _LABEL = re.compile(r"[^\n:.,]{1,30}(?=: )")
 
 
@@ -24,6 +25,8 @@ class Searched(NamedTuple):
     keywords: str
     subject: str = ""
     """What the memory is about: its title, or a label that opens it, as in `billing: …`."""
+    number: str = ""
+    """What a decision record in `0012-title.md` is called: `adr0012`."""
 
 
 def searched_texts(memory: Memory) -> list[Searched]:
@@ -45,7 +48,10 @@ def searched_texts(memory: Memory) -> list[Searched]:
         *link_targets(memory.body),
     ]  # fmt: skip
     label = _LABEL.match(memory.body)
-    first = Searched(texts[0], " ".join([texts[0], *labels]), title or (label[0] if label else ""))
+    subject = title or (label[0] if label else "")
+    number = f"adr{found[1]}" if (found := _NUMBERED.match(name)) else ""
+    labels += [f"adr-{found[1]}"] if found else []
+    first = Searched(texts[0], " ".join([texts[0], *labels]), subject, number)
     return [first, *(Searched(text, text) for text in texts[1:])]
 
 

@@ -108,6 +108,8 @@ class Memory:
     extra: Mapping[str, Value] = field(default_factory=dict)
     """Front matter that engram-md does not know."""
     key_facts: tuple[str, ...] = ()
+    verdict: str = ""
+    """The first key fact, when a section such as "Decision" or "Fix" opens with it."""
     links: tuple[str, ...] = ()
     """Targets of the `[mem:ID]` citations and `[[links]]` in the body."""
     passages: tuple[Passage, ...] = ()

@@ -38,6 +38,7 @@ class Outline(NamedTuple):
     title: str
     summary: str
     key_facts: tuple[str, ...]
+    verdict: str
     passages: tuple[Passage, ...]
 
 
@@ -45,7 +46,7 @@ def outline(body: str) -> Outline:
     found = blocks(body)
     first = next((block for block in found if block.kind == "paragraph"), None)
     summary = clip(one_line(first.text), SUMMARY_CHARACTERS) if first else ""
-    return Outline(_title(body, found), summary, _key_facts(found, first), _passages(body, found))
+    return Outline(_title(body, found), summary, *_key_facts(found, first), _passages(body, found))
 
 
 def blocks(body: str) -> list[Block]:
@@ -83,7 +84,7 @@ def _title(body: str, found: list[Block]) -> str:
     return clip(one_line(line), TITLE_CHARACTERS)
 
 
-def _key_facts(found: list[Block], summary: Block | None) -> tuple[str, ...]:
+def _key_facts(found: list[Block], summary: Block | None) -> tuple[tuple[str, ...], str]:
     """What a "Decision" or "Fix" section opens with, then bullets and bold-led paragraphs."""
     verdicts, points = [], []
     for above, block in zip([None, *found], found, strict=False):
@@ -94,7 +95,8 @@ def _key_facts(found: list[Block], summary: Block | None) -> tuple[str, ...]:
         elif block.kind == "item" or block.text.startswith("**"):
             points.append(block.text)
     facts = (verdicts + points)[:MAX_KEY_FACTS]
-    return tuple(clip(one_line(without_link_targets(fact)), 400) for fact in facts)
+    plain = tuple(clip(one_line(without_link_targets(fact)), 400) for fact in facts)
+    return plain, plain[0] if verdicts else ""
 
 
 def _passages(body: str, found: list[Block]) -> tuple[Passage, ...]:

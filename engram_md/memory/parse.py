@@ -51,6 +51,7 @@ def parse(data: bytes, path: str, scope: Scope = Scope.PROJECT) -> Parsed:
         body=body,
         extra=extra,
         key_facts=found.key_facts,
+        verdict=found.verdict,
         links=tuple(dict.fromkeys(target for _, target in find_links(body))),
         passages=found.passages,
         stated=tuple(stated),

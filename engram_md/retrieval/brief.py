@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from engram_md.code.anchors import parse_anchor
+from engram_md.code.symbols import Symbol
 from engram_md.errors import NotFoundError
 from engram_md.index.cards import Card
 from engram_md.index.snapshot import Snapshot
@@ -22,7 +23,7 @@ from engram_md.retrieval.recall import Pack, hand_over, to_pack
 from engram_md.retrieval.views import Json
 from engram_md.workspace import Workspace, at_one_moment
 
-_SYMBOLS = 12
+_SYMBOLS = 8
 _FILES = 20
 _NEIGHBOURS = 200
 
@@ -105,7 +106,7 @@ def _code(workspace: Workspace, memory: Memory) -> Iterator[_Neighbour]:
             public = [
                 s for s in file.symbols or () if not s.name.rpartition(".")[2].startswith("_")
             ]
-            public = sorted((s for s in public if not s.is_field), key=lambda s: "." in s.name)
+            public = sorted((s for s in public if not s.is_field), key=_prominence)
             names = list(dict.fromkeys(symbol.name for symbol in own + public))
             lines = {symbol.name: f":{symbol.lines[0]}" for symbol in own}
             listed = [name + lines.get(name, "") for name in names[:_SYMBOLS]]
@@ -119,6 +120,11 @@ def _code(workspace: Workspace, memory: Memory) -> Iterator[_Neighbour]:
                 "symbols": names[:_SYMBOLS],
             }
             yield _Neighbour(Item([full, head], section="# Code"), {"kind": "code", **about})
+
+
+def _prominence(symbol: Symbol) -> tuple[bool, bool]:
+    """Functions and types, then their methods, then constants."""
+    return symbol.name.isupper(), "." in symbol.name
 
 
 def _linked(workspace: Workspace, snapshot: Snapshot, card: Card, depth: int) -> list[_Neighbour]:

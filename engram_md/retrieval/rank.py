@@ -25,6 +25,8 @@ LEADERS = 15
 KEYWORDS = 0.25
 MEANING = 0.35
 TOKENS = 1.0
+EXACT_TOKENS = 0.55
+"""What the same words usually score. Tags and file names are not embedded, but match as well."""
 SUBJECT = 0.12
 DATE = 0.25
 ENTITY = 0.2
@@ -155,11 +157,12 @@ def _by_memory(
     cards = np.flatnonzero(is_candidate[corpus.text_of_card] & allowed)
     of_card = corpus.text_of_card[cards]
     at = np.searchsorted(texts, of_card)
+    exact = np.minimum(best[0, at], scores.coverage[of_card]) ** 2
     return _Measured(
         cards,
         best[0, at],
         best[1, at],
-        best[2, at],
+        np.maximum(best[2, at], EXACT_TOKENS * exact * best[2].any()),
         scores.coverage[of_card],
         scores.subject[of_card],
         [tuple(passages[n]) for n in at.tolist()],

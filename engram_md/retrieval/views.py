@@ -21,7 +21,7 @@ LINE_TOKENS = 27  # With the id, type and date, about 40 a line.
 TITLE_TOKENS = 14
 _LINE_CHARACTERS = 140
 LISTED = ("id", "title", "type", "status", "path", "scope", "date")
-_INTERNAL = ("passages", "stated", "fingerprint", "status_text")
+_INTERNAL = ("passages", "stated", "fingerprint", "status_text", "verdict")
 MEMORY_FIELDS = tuple(field.name for field in fields(Memory) if field.name not in _INTERNAL)
 FIELDS = (*MEMORY_FIELDS, "date", "citation", "retention", "score", "hook")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:[-*+|#]|\d+\.))")
@@ -51,8 +51,8 @@ def line(hit: Hit, query: str = "", with_time: bool = False) -> str:
     if is_untitled and (not sentence or sentence[:20] == memory.title[:20]):
         opening = one_line(memory.body) if is_short else memory.summary or memory.title
         return f"{lead}{marks(hit)} {clip_tokens(opening, LINE_TOKENS)}"
-    title = clip_tokens(memory.title, TITLE_TOKENS)
-    sentence = clip_tokens(sentence, LINE_TOKENS - count_tokens(title))
+    title = clip_tokens(_plain_text(memory.title), TITLE_TOKENS)
+    sentence = clip_tokens(_plain_text(sentence), LINE_TOKENS - count_tokens(title))
     return f"{lead}{marks(hit)} {title}" + (f" — {sentence}" if sentence else "")
 
 
@@ -68,7 +68,7 @@ def hook(hit: Hit, query: str) -> str:
         fallback = memory.key_facts[0]
     wanted = set(analyzer.terms(query)).difference(analyzer.terms(memory.title))
     sentences = [
-        one_line(_MARKUP.sub("", without_link_targets(sentence)))
+        _plain_text(sentence)
         for sentence in _SENTENCE_END.split(_passages(memory, hit.passages[:1]))
         if wanted and not sentence.lstrip("… \n").startswith(("#", "```", "<!--"))
     ]
@@ -114,9 +114,11 @@ def item(hit: Hit, section: str = "", briefly: bool = False) -> Item:
         return Item([*forms, f"{heading(hit)} {memory.title}"], (), section, is_essential=True)
     is_long = len(memory.passages) > 1
     stated = memory.summary if "summary" in memory.stated else ""
+    best = _passages(memory, hit.passages[:1]) if is_long else ""
     texts = [
         memory.body or stated,
-        _passages(memory, hit.passages[:1]) if is_long else "",
+        best and _with_verdict(memory, best),
+        best,
         gist(memory),
         memory.summary,
     ]
@@ -144,6 +146,10 @@ def checked_fields(names: Sequence[str]) -> Sequence[str]:
     return names
 
 
+def _plain_text(markdown: str) -> str:
+    return one_line(_MARKUP.sub("", without_link_targets(markdown)))
+
+
 def _plain(value: object) -> object:
     if isinstance(value, datetime):
         return format_time(value)
@@ -161,6 +167,12 @@ def _passages(memory: Memory, numbers: Iterable[int]) -> str:
     return text.rstrip() + (" …" if text and end < len(memory.body) else "")
 
 
+def _with_verdict(memory: Memory, excerpt: str) -> str:
+    """An excerpt of a decision that leaves out what was decided would mislead."""
+    has_it = memory.verdict[:30] in one_line(without_link_targets(excerpt))
+    return excerpt if has_it else f"{excerpt}\n{memory.verdict}"
+
+
 class _Excerpts:
     """Ever more of a long memory: the passages that matched, then those nearest the best."""
 
@@ -174,5 +186,5 @@ class _Excerpts:
         order = list(dict.fromkeys([*hit.passages, *nearest]))
         count = 2
         while count < len(order):
-            yield entry(hit, _passages(hit.memory, order[:count]))
+            yield entry(hit, _with_verdict(hit.memory, _passages(hit.memory, order[:count])))
             count += 1 + count // 16

@@ -230,3 +230,16 @@ def test_an_answer_beside_the_matching_memory_is_lifted(project, team):
     project.note("apart", "The cluster will be Heron.")
     found = ids(team.search("what did we call the new cluster"))
     assert found.index("s1") < found.index("apart")
+
+
+def test_a_record_is_found_by_its_number_and_excerpted_with_its_decision(project, store):
+    options = "\n".join(f"* Fetcher {n} gives entries in a format of its own" for n in range(40))
+    body = (
+        f"# Fetchers\n\nWhich format?\n\n## Options\n\n{options}\n\n## Decision\n\nWe pick BibTeX."
+    )
+    project.write("memories/0012-fetchers.md", body)
+    project.write(
+        "memories/0013-adr.md", "# ADR template\n\nAn ADR such as ADR-0001 looks like this."
+    )
+    assert store.search("ADR-0012")[0].path == "0012-fetchers.md"
+    assert "We pick BibTeX." in store.recall("what does fetcher 3 give?", 200).text
