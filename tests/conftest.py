@@ -1,6 +1,7 @@
 """Tests use real repositories, the real index and the real model, away from the user's own."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,8 @@ def isolated(tmp_path_factory, monkeypatch, model_cache):
     for name, value in variables.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(home)
+    yield
+    shutil.rmtree(home, ignore_errors=True)  # Each holds its own optimised copy of the model.
 
 
 @pytest.fixture

@@ -27,6 +27,7 @@ _FIXED = (
     "XDG_DATA_HOME",
     "XDG_CONFIG_HOME",
 )
+_SERVER_GC_THRESHOLD = 5_000  # The command starts with one too high for a long life.
 _PER_CALLER = ("ENGRAM_MD_", "GIT_INDEX_FILE", "NO_COLOR", "TERM")
 
 
@@ -70,6 +71,7 @@ def warm_path(store: Store) -> Iterator[None]:
 
 
 def answerer(store: Store) -> Handler:
+    gc.set_threshold(_SERVER_GC_THRESHOLD)
     own = store.workspace.caller.environ
     fixed = _fixed(own)
     kept = {name: value for name, value in own.items() if not name.startswith(_PER_CALLER)}

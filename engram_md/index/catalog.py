@@ -12,6 +12,7 @@ from typing import Any
 from engram_md.errors import ConflictError, FormatError
 from engram_md.index import cards
 from engram_md.index.cards import Card, DamagedError, Reading
+from engram_md.index.recent import Recent
 from engram_md.index.texts import VERSION
 from engram_md.memory.document import CONFLICT
 from engram_md.memory.ids import derived_id
@@ -29,6 +30,8 @@ Progress = Callable[[str, int, int], None]
 # Marshal's format differs between Pythons.
 STATE_NAME = f"index-{VERSION}-{cards.LAYOUT}-py{sys.version_info.minor}"
 _BATCH = 500
+_KEPT_IN_MEMORY = 1024
+_SMALL_BODY = 8000
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp INTEGER, reading BLOB);
 CREATE TABLE IF NOT EXISTS records (path TEXT PRIMARY KEY, digest BLOB, memory BLOB);
@@ -47,6 +50,7 @@ class Catalog:
         self._listing = Listing({}, [], set())
         self._unsettled: set[str] = set()
         self._watcher: Watcher | None = None
+        self._recent: Recent[object, Memory] = Recent(_KEPT_IN_MEMORY)
         self._origins: dict[str, str] = {}
         self._git_stamp: tuple[int, ...] | None = None
         self.cards: list[Card] = []
@@ -71,6 +75,13 @@ class Catalog:
             raise
 
     def memory(self, card: Card) -> Memory:
+        key = (card.path, card.id, card.digest)
+        if memory := self._recent.get(key):
+            return memory
+        memory = self._load_memory(card)
+        return self._recent.keep(key, memory) if len(memory.body) < _SMALL_BODY else memory
+
+    def _load_memory(self, card: Card) -> Memory:
         try:
             query = "SELECT memory FROM records WHERE path = ? AND digest = ?"
             rows = self._database.rows(query, (card.path, card.digest))

@@ -1,6 +1,8 @@
 """The segments as one table of passages, matched to one snapshot's memories."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 
 import numpy as np
@@ -16,6 +18,9 @@ from engram_md.index.vectors import Rows
 
 _CACHED_POSTINGS = 4_000_000  # 32 MB.
 _CACHED_TERMS = 4096
+_WORTH_THREADS = 30_000  # Rows. FAISS scans about 12,000 a millisecond.
+_MOST_THREADS = 4
+_NOTHING = np.zeros(0, np.int64), np.zeros(0, np.float32)
 
 
 class Corpus:
@@ -100,13 +105,20 @@ class Corpus:
 
     def nearest(self, query: Floats, allowed: NDArray[np.bool_], count: int) -> tuple[Rows, Floats]:
         """The allowed rows nearest the query, best first, with approximate cosines."""
-        rows, scores = [np.zeros(0, np.int64)], [np.zeros(0, np.float32)]
-        for segment, offset in zip(self._segments, self._offsets, strict=False):
+
+        def search(segment: Segment, offset: int) -> tuple[Rows, Floats]:
             within = allowed[offset : offset + len(segment)]
-            if segment.vectors and within.any():
-                found, cosines = segment.vectors.nearest(query, within, min(count, len(segment)))
-                rows.append(found + offset)
-                scores.append(cosines)
+            if not (segment.vectors and within.any()):
+                return _NOTHING
+            found, cosines = segment.vectors.nearest(query, within, min(count, len(segment)))
+            return found + offset, cosines
+
+        if len(allowed) < _WORTH_THREADS:
+            results = list(map(search, self._segments, self._offsets))
+        else:
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+                results = list(pool.map(search, self._segments, self._offsets))
+        rows, scores = zip(_NOTHING, *results, strict=True)
         joined = np.concatenate(scores)
         best = np.argsort(-joined, kind="stable")[:count]
         return np.concatenate(rows)[best], joined[best]

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engram_md.errors import ModelError
 from engram_md.index.model_files import ModelFiles
+from engram_md.repo.places import make_writable
 
 MAX_TOKENS = 256
 MAX_THREADS = 8
@@ -36,20 +39,12 @@ class Embedder(Protocol):
 
 class OnnxEmbedder:
     def __init__(self, files: ModelFiles) -> None:
-        # onnxruntime 1.32 sends telemetry unless this is set before it loads.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
         from tokenizers import Tokenizer, Truncation
 
         self.name = files.name
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
         try:
             self._tokenizer = Tokenizer.from_file(files.tokenizer).compile()
-            self._session = onnxruntime.InferenceSession(
-                str(files.network), options, providers=["CPUExecutionProvider"]
-            )
+            self._session = _session(files)
         except Exception as error:  # Both libraries raise plain Exception for a bad file.
             raise ModelError(_damaged(files.network, error)) from None
         self.is_english_only = self._tokenizer.get_vocab_size() < _MULTILINGUAL_VOCABULARY
@@ -62,8 +57,6 @@ class OnnxEmbedder:
         if len(texts) < 4:
             yield from map(self._embed, texts)
             return
-        from concurrent.futures import ThreadPoolExecutor
-
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
         try:
             yield from pool.map(self._embed, texts)
@@ -87,6 +80,35 @@ class OnnxEmbedder:
 def unit(vectors: Floats) -> Floats:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
+
+
+def _session(files: ModelFiles) -> Any:
+    """Optimising the graph is most of loading it, so the result is kept for the next command."""
+    # onnxruntime 1.32 sends telemetry unless this is set before it loads.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    def load(network: Path, level: object, keep_at: str = "") -> Any:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # A second gained a query nothing, and slowed indexing.
+        options.log_severity_level = 4
+        options.graph_optimization_level, options.optimized_model_filepath = level, keep_at
+        return onnxruntime.InferenceSession(str(network), options, ["CPUExecutionProvider"])
+
+    levels = onnxruntime.GraphOptimizationLevel
+    kept = files.cache / f"optimised-{files.name}-{onnxruntime.__version__}.onnx"
+    with suppress(Exception):  # Absent or damaged.
+        return load(kept, levels.ORT_DISABLE_ALL)
+    if not make_writable(files.cache):
+        return load(files.network, levels.ORT_ENABLE_EXTENDED)
+    draft = kept.with_name(f"{os.urandom(6).hex()}.tmp")
+    try:
+        session = load(files.network, levels.ORT_ENABLE_EXTENDED, str(draft))
+        with suppress(OSError):
+            draft.replace(kept)
+        return session
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _damaged(network: Path, error: Exception) -> str:

@@ -8,11 +8,13 @@ import numpy as np
 
 from engram_md.index.cards import DamagedError, seal, unseal
 from engram_md.index.embedder import Embedder, Embedding, Floats
+from engram_md.index.recent import Recent
 from engram_md.repo.database import Database
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, value BLOB);"
+_KEPT_IN_MEMORY = 4096  # 10 to 30 MB.
 _BATCH = 256  # What an interrupt can lose, and what is held in memory.
-_TOKENS_AT_ONCE = 192  # As floats, these stay in the processor's cache.
+_TOKENS_AT_ONCE = 512  # As floats, these stay in the processor's cache.
 _SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32) * 2 - 1
 """For each value of a byte, its bits as -1 or 1."""
 
@@ -27,6 +29,7 @@ class Stored(NamedTuple):
 class Embeddings:
     def __init__(self, folder: Path, embedder_name: str) -> None:
         self._database = Database(folder / f"embeddings-1-{embedder_name}.sqlite", _SCHEMA)
+        self._recent: Recent[bytes, Stored] = Recent(_KEPT_IN_MEMORY)
 
     def add(
         self, texts: Mapping[bytes, str], embedder: Embedder, advance: Callable[[int], None]
@@ -46,14 +49,17 @@ class Embeddings:
         return len(missing)
 
     def get(self, keys: Sequence[bytes]) -> list[Stored]:
-        values = dict(self._select("key, value", keys))
+        found = {key: self._recent[key] for key in keys if key in self._recent}
+        for key, value in self._select("key, value", [key for key in keys if key not in found]):
+            found[key] = self._recent.keep(key, Stored._make(unseal(value)))
         try:
-            return [Stored._make(unseal(values[key])) for key in keys]
+            return [found[key] for key in keys]
         except KeyError:
             raise DamagedError("an embedding is missing") from None
 
     def discard(self) -> None:
         self._database.discard()
+        self._recent.clear()
 
     def close(self) -> None:
         self._database.close()

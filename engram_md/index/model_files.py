@@ -23,6 +23,8 @@ class ModelFiles(NamedTuple):
     name: str
     network: Path
     tokenizer: Path
+    cache: Path
+    """For what is derived from them."""
 
 
 def find_model(settings: Settings, environ: Mapping[str, str]) -> ModelFiles | None:
@@ -35,7 +37,7 @@ def find_model(settings: Settings, environ: Mapping[str, str]) -> ModelFiles | N
         if not network or not (folder / TOKENIZER).is_file():
             raise ModelError(f"{folder} must hold {settings.model_file} and {TOKENIZER}")
         found = network.stat()
-        return _files(f"{network}:{found.st_size}:{found.st_mtime_ns}", network, folder)
+        return _files(f"{network}:{found.st_size}:{found.st_mtime_ns}", network, folder, environ)
     for cache in (_own_cache(environ), _hub_cache(environ)):
         entry = cache / ("models--" + settings.model.replace("/", "--"))
         with suppress(OSError):
@@ -43,7 +45,7 @@ def find_model(settings: Settings, environ: Mapping[str, str]) -> ModelFiles | N
             folder = entry / "snapshots" / revision
             if (folder / settings.model_file).is_file() and (folder / TOKENIZER).is_file():
                 identity = f"{settings.model}:{revision}:{settings.model_file}"
-                return _files(identity, folder / settings.model_file, folder)
+                return _files(identity, folder / settings.model_file, folder, environ)
     return None
 
 
@@ -77,8 +79,10 @@ def download_model(
     raise ModelError(message)
 
 
-def _files(identity: str, network: Path, folder: Path) -> ModelFiles:
-    return ModelFiles(text_key(identity).hex()[:16], network, folder / TOKENIZER)
+def _files(identity: str, network: Path, folder: Path, environ: Mapping[str, str]) -> ModelFiles:
+    return ModelFiles(
+        text_key(identity).hex()[:16], network, folder / TOKENIZER, _own_cache(environ)
+    )
 
 
 def _own_cache(environ: Mapping[str, str]) -> Path:

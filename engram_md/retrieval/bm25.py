@@ -36,7 +36,9 @@ def keyword_scores(corpus: Corpus, terms: Iterable[str]) -> KeywordScores:
     for term in terms:
         found, counts = corpus.postings(term)
         owners = corpus.text_of_row[found]
-        firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+        is_first = np.ones(len(owners), bool)
+        np.not_equal(owners[1:], owners[:-1], out=is_first[1:])
+        firsts = is_first.nonzero()[0]
         in_rows = rarity(len(found), corpus.row_total)
         in_texts = rarity(len(firsts), corpus.text_total)
         row_weight += in_rows

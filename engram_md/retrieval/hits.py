@@ -25,7 +25,7 @@ IMPORTANCE = 0.05
 CONFIDENCE = 0.04
 USE = 0.03
 _MANY_USES = 30
-_SPARE = 20  # How far down the ranking a nudge can reach.
+_SPARE = 10  # How far down the ranking a nudge can reach.
 
 
 class Standing(NamedTuple):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from engram_md.errors import UsageError
@@ -52,7 +53,7 @@ def line(hit: Hit, query: str = "", with_time: bool = False) -> str:
         opening = one_line(memory.body) if is_short else memory.summary or memory.title
         return f"{lead}{marks(hit)} {clip_tokens(opening, LINE_TOKENS)}"
     title = clip_tokens(_plain_text(memory.title), TITLE_TOKENS)
-    sentence = clip_tokens(_plain_text(sentence), LINE_TOKENS - count_tokens(title))
+    sentence = clip_tokens(sentence, LINE_TOKENS - count_tokens(title))
     return f"{lead}{marks(hit)} {title}" + (f" — {sentence}" if sentence else "")
 
 
@@ -66,13 +67,14 @@ def hook(hit: Hit, query: str) -> str:
         and (not fallback or fallback[-1] in "?:")
     ):
         fallback = memory.key_facts[0]
-    wanted = set(analyzer.terms(query)).difference(analyzer.terms(memory.title))
+    wanted = _terms_of(query) - _terms_of(memory.title)
     sentences = [
-        _plain_text(sentence)
+        sentence.strip()
         for sentence in _SENTENCE_END.split(_passages(memory, hit.passages[:1]))
         if wanted and not sentence.lstrip("… \n").startswith(("#", "```", "<!--"))
     ]
-    return max([fallback, *sentences], key=lambda s: len(wanted.intersection(analyzer.terms(s))))
+    best = max([fallback, *sentences], key=lambda s: len(wanted & _terms_of(s)))
+    return _plain_text(best)
 
 
 def heading(hit: Hit) -> str:
@@ -144,6 +146,11 @@ def checked_fields(names: Sequence[str]) -> Sequence[str]:
     if unknown := [name for name in names if name not in FIELDS]:
         raise UsageError(f"unknown field '{unknown[0]}'; choose from {', '.join(FIELDS)}")
     return names
+
+
+@lru_cache(maxsize=4096)
+def _terms_of(text: str) -> frozenset[str]:
+    return frozenset(analyzer.terms(without_link_targets(text)))
 
 
 def _plain_text(markdown: str) -> str:

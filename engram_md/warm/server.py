@@ -40,18 +40,19 @@ def listening(store: Path, environ: Mapping[str, str], handle: Handler) -> Itera
     _sweep(folder)
     address = folder / f"{client.key(str(store))}-{os.getpid()}-{os.urandom(2).hex()}"
     server = _Server(address, handle)
-    threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
+    threading.Thread(target=server.serve_until_closed, daemon=True).start()
     try:
         yield
     finally:
         address.unlink(missing_ok=True)
-        server.shutdown()
-        server.server_close()
+        server.closed.set()
 
 
-class _Server(socketserver.ThreadingTCPServer):
-    daemon_threads = True
+class _Server(socketserver.TCPServer):
+    """One request at a time, on one thread: answers share one lock anyway."""
+
     request_queue_size = 64
+    timeout = 0.5
 
     def __init__(self, address: Path, handle: Handler) -> None:
         self.answer = handle
@@ -59,7 +60,7 @@ class _Server(socketserver.ThreadingTCPServer):
         self.secrets = [] if client.HAS_UNIX_SOCKETS else [os.urandom(16).hex() for _ in range(2)]
         self._working: set[socket.socket] = set()
         self._sending = threading.Lock()
-        self._beat = threading.Event()
+        self.closed = threading.Event()
         if client.HAS_UNIX_SOCKETS:
             self.address_family = socket.AF_UNIX
             super().__init__(str(address), _Connection)  # type: ignore[arg-type]
@@ -77,12 +78,14 @@ class _Server(socketserver.ThreadingTCPServer):
             with self._sending:
                 self._working.discard(connection)
 
-    def server_close(self) -> None:
-        self._beat.set()
-        super().server_close()
+    def serve_until_closed(self) -> None:
+        """Unlike `serve_forever`, this lets the process end in the middle of a long answer."""
+        with self:
+            while not self.closed.is_set():
+                self.handle_request()
 
     def _keep_alive(self) -> None:
-        while not self._beat.wait(_HEARTBEAT_SECONDS):
+        while not self.closed.wait(_HEARTBEAT_SECONDS):
             with self._sending:
                 for connection in list(self._working):
                     with suppress(OSError):
@@ -94,7 +97,7 @@ class _Connection(socketserver.BaseRequestHandler):
 
     def handle(self) -> None:
         connection: socket.socket = self.request
-        connection.settimeout(client.SILENCE_SECONDS)
+        connection.settimeout(client.ACCEPT_SECONDS)
         try:
             if not self._is_the_user(connection):
                 return
@@ -107,6 +110,7 @@ class _Connection(socketserver.BaseRequestHandler):
         with self.server.working_for(connection):
             answer = self.server.answer(Request(*message))
         with suppress(OSError):
+            connection.settimeout(client.SILENCE_SECONDS)
             client.send(connection, answer)
 
     def _is_the_user(self, connection: socket.socket) -> bool:

@@ -1,5 +1,7 @@
 """The index is disposable, and the model optional."""
 
+from pathlib import Path
+
 import pytest
 
 import engram_md
@@ -117,3 +119,12 @@ def test_a_folder_outside_git_is_read_and_left_alone(tmp_path):
     with engram_md.open_store(tmp_path) as store:
         assert "Redis" in store.recall("cache").text
     assert [path.name for path in tmp_path.iterdir()] == ["note.md"]
+
+
+def test_a_damaged_copy_of_the_model_is_made_again(project):
+    project.note("cache", "The cache is Redis.")
+    before = project.run("search", "cache", "--explain").output
+    [kept] = Path.home().rglob("optimised-*.onnx")
+    for content in (kept.read_bytes(), kept.read_bytes()[:99_999]):
+        kept.write_bytes(content)
+        assert project.run("search", "cache", "--explain").output == before
