@@ -59,8 +59,9 @@ class Speed:
         return folder
 
     def _peer(self, size: int) -> Memsearch | None:
-        folder, hub_cache = self._project(size) / "memories", self._model.tokenizer.parents[3]
-        return self._memsearch and Memsearch(self._memsearch, folder, hub_cache)
+        home = self._project(size) / "memsearch"
+        notes = datasets.synthetic(self._conversations, size)
+        return self._memsearch and Memsearch(self._memsearch, home, notes, self._model)
 
     def _first_index(self) -> dict:
         folder = self._project(MEDIUM)
