@@ -86,7 +86,7 @@ class Speed:
             "floor": lambda n: cost_of([*floor, queries[n]], folder),
         }
         jobs |= {"memsearch": lambda n: peer.cold(queries[n])} if peer else {}
-        return {name: cost._asdict() for name, cost in in_turns(11, **jobs).items()}
+        return {name: cost._asdict() for name, cost in in_turns(19, **jobs).items()}
 
     def _small_commands(self) -> dict:
         folder, queries = self._project(MEDIUM), self._queries[::17]
@@ -111,14 +111,8 @@ class Speed:
             assert client.ask(asked, str(folder), os.environ, (False, False))
 
         with server(folder) as process:
-            pairs = [
-                (
-                    seconds_for(search, query),
-                    seconds_for(lambda q: [*self._embedder.embed([q])], query),
-                )
-                for query in queries
-            ]
-            searches, embeddings = zip(*pairs, strict=True)
+            searches = [seconds_for(search, query) for query in queries]
+            embeddings = [seconds_for(list, self._embedder.embed([query])) for query in queries]
             figures = {
                 "seconds": median(searches),
                 "p95_seconds": sorted(searches)[len(searches) * 95 // 100],

@@ -29,6 +29,7 @@ from engram_md.repo.settings import FILE_NAME, Settings, load_settings
 
 if TYPE_CHECKING:
     from engram_md.index.corpus import Corpus
+    from engram_md.index.embedder import Embedder
     from engram_md.index.search_index import SearchIndex
 
 T = TypeVar("T")
@@ -175,8 +176,6 @@ class Workspace:
 
     def with_corpus(self, work: "Callable[[Corpus], T]", quiet: bool = False) -> T:
         """Runs `work` on the up-to-date index, rebuilding that if it proves damaged."""
-        from engram_md.index.search_index import SearchIndex
-
         with self._shared.lock:
             snapshot = self.snapshot(quiet)
             index = self.index()
@@ -190,13 +189,12 @@ class Workspace:
                 return work(index.corpus(snapshot, self.caller.progress, self.warn))
             except ModelError as error:  # An embeddings endpoint can fail at any moment.
                 self.warn(f"searching by keywords only: {error}")
-                index = SearchIndex(index.state, self.main.shared_state, None)
+                index = self._new_index(None)
                 return work(index.corpus(snapshot, self.caller.progress, self.warn))
 
     def index(self, insist: bool = False) -> "SearchIndex":
         """Loads the model. `insist` tries a download again however lately one failed."""
         from engram_md.index.embedders import choose_embedder, embedder_settings
-        from engram_md.index.search_index import SearchIndex
 
         shared, chosen = self._shared, self.settings()
         wanted = embedder_settings(chosen)
@@ -209,10 +207,15 @@ class Workspace:
             if not shared.index or embedder or shared.index.embedder:
                 if shared.index:
                     shared.index.close()
-                state = self.main.state / "past" if self.is_past else self.main.state
-                shared.index = SearchIndex(state, self.main.shared_state, embedder)
+                shared.index = self._new_index(embedder)
                 shared.index_settings = wanted
             return shared.index
+
+    def _new_index(self, embedder: "Embedder | None") -> "SearchIndex":
+        from engram_md.index.search_index import SearchIndex
+
+        state = self.main.state / "past" if self.is_past else self.main.state
+        return SearchIndex(state, self.main.shared_state, embedder)
 
     def discard_index(self) -> None:
         with self._shared.lock:

@@ -43,7 +43,8 @@ class _Commands(click.Group):
 
             hint = "".join(f" Did you mean '{n}'?" for n in get_close_matches(name, COMMANDS, 1))
             ctx.fail(f"No such command '{name}'.{hint}")
-        return super().resolve_command(ctx, args)
+        found, command, rest = super().resolve_command(ctx, args)
+        return found, command, _with_dashes_as_text(command, rest) if command else rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
@@ -63,6 +64,20 @@ class _Commands(click.Group):
             if type(error).__module__ != "sqlite3" or type(error).__name__ != "OperationalError":
                 raise
             raise _Failure(EngramError(f"local state cannot be used: {error}")) from None
+
+
+def _with_dashes_as_text(command: click.Command, arguments: list[str]) -> list[str]:
+    """A Markdown list starts with a dash, but no option has a space in its name."""
+    if "--" in arguments or isinstance(command, click.Group):
+        return arguments
+    options = [option for option in command.params if isinstance(option, click.Option)]
+    taking_values = {name for option in options if not option.is_flag for name in option.opts}
+    kept: list[str] = []
+    texts: list[str] = []
+    for before, argument in zip(["", *arguments], arguments, strict=False):
+        is_text = argument[:1] == "-" and len(argument.partition("=")[0].split()) > 1
+        (texts if is_text and before not in taking_values else kept).append(argument)
+    return [*kept, "--", *texts] if texts else kept
 
 
 class _Failure(click.ClickException):

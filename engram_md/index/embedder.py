@@ -1,7 +1,7 @@
 """Turns text into vectors with an ONNX sentence model."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -38,13 +38,21 @@ class Embedder(Protocol):
 
 
 class OnnxEmbedder:
-    def __init__(self, files: ModelFiles) -> None:
+    def __init__(self, files: ModelFiles, meanwhile: Callable[[], object] = lambda: None) -> None:
+        """Loading releases the GIL, so it runs on other threads while this one does `meanwhile`."""
+        # onnxruntime 1.32 sends telemetry unless this is set before it loads.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         from tokenizers import Tokenizer, Truncation
 
         self.name = files.name
+        with ThreadPoolExecutor(2) as pool:
+            tokenizer = pool.submit(lambda: Tokenizer.from_file(files.tokenizer).compile())
+            import onnxruntime
+
+            session = pool.submit(_session, onnxruntime, files)
+            meanwhile()
         try:
-            self._tokenizer = Tokenizer.from_file(files.tokenizer).compile()
-            self._session = _session(files)
+            self._tokenizer, self._session = tokenizer.result(), session.result()
         except Exception as error:  # Both libraries raise plain Exception for a bad file.
             raise ModelError(_damaged(files.network, error)) from None
         self.is_english_only = self._tokenizer.get_vocab_size() < _MULTILINGUAL_VOCABULARY
@@ -82,11 +90,8 @@ def unit(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
 
 
-def _session(files: ModelFiles) -> Any:
+def _session(onnxruntime: Any, files: ModelFiles) -> Any:
     """Optimising the graph is most of loading it, so the result is kept for the next command."""
-    # onnxruntime 1.32 sends telemetry unless this is set before it loads.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
 
     def load(network: Path, level: object, keep_at: str = "") -> Any:
         options = onnxruntime.SessionOptions()

@@ -1,6 +1,7 @@
 """Chooses the embedder that the settings name."""
 
 from collections.abc import Callable, Mapping
+from importlib import import_module
 
 from engram_md.errors import ModelError
 from engram_md.index.embedder import Embedder, OnnxEmbedder
@@ -33,8 +34,9 @@ def choose_embedder(
             return RemoteEmbedder(settings, spend)
         if settings.model == "none":
             return None
-        files = find_model(settings, environ)
-        return OnnxEmbedder(files or download_model(settings, environ, warn, insist))
+        files = find_model(settings, environ) or download_model(settings, environ, warn, insist)
+        # Whoever wants an embedder wants FAISS and Whoosh next, and they are slow to import.
+        return OnnxEmbedder(files, lambda: import_module("engram_md.index.segments"))
     except ModelError as error:
         warn(f"searching by keywords only: {error}")
         return None

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from whoosh.codec.whoosh3 import W3Codec
 from whoosh.fields import FieldType, Schema
 from whoosh.filedb.filestore import FileStorage, RamStorage
 from whoosh.formats import Existence
@@ -32,8 +33,6 @@ class _Terms(FieldType):  # type: ignore[misc]
 
 def build(rows: Sequence[Mapping[str, float]], scratch: Path) -> dict[str, bytes]:
     """The files of a Whoosh index whose document numbers are the positions in `rows`."""
-    from whoosh.codec.whoosh3 import W3Codec
-
     # Not RamStorage: its writers share one fixed folder among temporary files.
     index = FileStorage(str(scratch), supports_mmap=False).create_index(Schema(text=_Terms()))
     writer = index.writer(codec=W3Codec(blocklimit=_BLOCK, compression=1), compound=False)

@@ -29,7 +29,7 @@ class SearchIndex:
         self.embedder = embedder
         self.embedded = 0
         """How many passages this object has had to embed."""
-        self.state = state
+        self._state = state
         self._folder = state / STATE_NAME / (embedder.name if embedder else "keywords")
         self._embeddings = Embeddings(shared_state, embedder.name) if embedder else None
         self._segments: dict[str, Segment] = {}
@@ -41,7 +41,7 @@ class SearchIndex:
         self._corpus = None
         corpus = self._open(snapshot)
         if corpus.missing():
-            with locks.hold(self.state / "index.lock", WAIT_SECONDS, "indexing", warn):
+            with locks.hold(self._state / "index.lock", WAIT_SECONDS, "indexing", warn):
                 corpus = self._extend(self._open(snapshot), progress)
         self._corpus = corpus
         return corpus
@@ -101,7 +101,7 @@ class SearchIndex:
         unwanted = {segment.path for segment in spent}
         unwanted |= {path for path in self._folder.glob("*") if path.suffix != SUFFIX}
         version = STATE_NAME.rpartition("-")[0] + "-"
-        unwanted |= {p for p in self.state.glob("index-*") if not p.name.startswith(version)}
+        unwanted |= {p for p in self._state.glob("index-*") if not p.name.startswith(version)}
         for path in unwanted:
             with suppress(OSError):
                 shutil.rmtree(path) if path.is_dir() else path.unlink()

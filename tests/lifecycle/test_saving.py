@@ -249,3 +249,9 @@ def test_new_text_on_a_stale_untitled_topic_gives_a_new_title(project, store, cl
     assert store.show("cache").memory.title.startswith("[STALE]")
     store.save(Draft("The cache is Redis.", topic_key="cache"))
     assert store.show("cache").memory.title == "The cache is Redis."
+
+
+def test_text_may_start_with_a_dash(project):
+    saved = project.save("fact", "- one\n- two", "--title", "- a list")
+    shown = project.json("show", saved, "--full")
+    assert (shown["title"], shown["body"]) == ("- a list", "- one\n- two")
