@@ -24,6 +24,7 @@ from engram_md.repo.settings import Settings
 from engram_md.warm import client
 
 SMALL, MEDIUM = 1_000, 5_000
+_BLOCKS = 8
 _FLOOR = """
 import sys, faiss, whoosh.index, onnxruntime, tokenizers, numpy
 network, tokenizer, query = sys.argv[1:]
@@ -111,15 +112,19 @@ class Speed:
             assert client.ask(asked, str(folder), os.environ, (False, False))
 
         with server(folder) as process:
-            searches = [seconds_for(search, query) for query in queries]
-            embeddings = [seconds_for(list, self._embedder.embed([query])) for query in queries]
+            searches, embeddings, peers = [], [], []
+            # In blocks: a machine's speed drifts, and single turns would empty each other's caches.
+            for block in (queries[start::_BLOCKS] for start in range(_BLOCKS)):
+                searches += [seconds_for(search, query) for query in block]
+                embeddings += [seconds_for(list, self._embedder.embed([query])) for query in block]
+                peers += [peer.warm(block)] if peer else []
             figures = {
                 "seconds": median(searches),
                 "p95_seconds": sorted(searches)[len(searches) * 95 // 100],
                 "embedding_seconds": median(embeddings),
                 "mebibytes": resident_mebibytes(process),
             }
-            figures |= {"memsearch_seconds": peer.warm(queries)} if peer else {}
+            figures |= {"memsearch_seconds": median(peers)} if peer else {}
             for number in range(10_000 if size == SMALL else 0):
                 search(f"{self._queries[number % len(self._queries)]} {number}")
                 if (number + 1) % 1000 == 0:

@@ -53,7 +53,10 @@ def keyword_scores(corpus: Corpus, terms: Iterable[str]) -> KeywordScores:
         coverage[owners] += in_texts
         named, shares = corpus.postings(SUBJECT_MARK + term)
         subject[corpus.text_of_row[named]] += shares
-    return KeywordScores(rows / row_weight, texts / text_weight, coverage / text_weight, subject)
+    rows /= row_weight
+    texts /= text_weight
+    coverage /= text_weight
+    return KeywordScores(rows, texts, coverage, subject)
 
 
 def _saturated(counts: Floats, relative_length: Floats) -> Floats:

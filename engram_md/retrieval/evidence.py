@@ -82,10 +82,10 @@ def measure(corpus: Corpus, text: str, query: Embedding | None, rows: Rows) -> E
 
 def keyword_evidence(corpus: Corpus, scores: KeywordScores) -> Floats:
     """For each passage: its own keyword score, with some of its whole memory's."""
-    whole = scores.texts.repeat(corpus.counts)
-    return np.where(scores.rows > 0, scores.rows + WHOLE_MEMORY * (whole - scores.rows), 0).astype(
-        np.float32
-    )
+    mixed = (1 - WHOLE_MEMORY) * scores.rows
+    matched = np.flatnonzero(mixed > 0)
+    mixed[matched] += WHOLE_MEMORY * scores.texts[corpus.text_of_row[matched]]
+    return mixed
 
 
 def _token_weights(corpus: Corpus, text: str, count: int) -> Floats:
