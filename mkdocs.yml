@@ -1,0 +1,46 @@
+site_name: engram-md
+site_description: Memory for coding agents, kept as Markdown files in git
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: indigo
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: indigo
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: {permalink: true}
+validation:
+  omitted_files: warn
+  anchors: warn
+exclude_docs: |
+  *.py
+  __pycache__/
+nav:
+  - index.md
+  - getting-started.md
+  - Memories:
+      - format.md
+      - editing.md
+      - writing.md
+      - search.md
+      - context.md
+      - board.md
+  - Teams and agents:
+      - review.md
+      - decay.md
+      - agents.md
+      - importing.md
+      - language-model.md
+  - Inside:
+      - benchmarks.md
+      - architecture.md
+  - Reference:
+      - reference/cli.md
+      - reference/mcp.md
+      - reference/python.md
+      - reference/settings.md
