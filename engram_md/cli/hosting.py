@@ -94,6 +94,8 @@ def mcp(
 @click.option("--recall-on-prompt", is_flag=True, help="Also recall for each prompt.")
 @click.option("--no-hooks", is_flag=True, help="Install no hooks.")
 @_server_options
+# It never asks, but takes the flag that scripts give to every other command that writes.
+@click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
 @click.option(
     "--command",
     metavar="TEXT",

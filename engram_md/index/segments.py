@@ -20,6 +20,7 @@ from engram_md.repo.places import replace_file
 
 SUFFIX = ".segment"
 KEY_BYTES = 16
+_NUMBER_SHARE = 3  # To the model all record numbers are alike, so the right one must outweigh it.
 
 
 class Segment:
@@ -68,5 +69,7 @@ def write_segment(
 def _weights(found: list[str], passage: Searched) -> dict[str, float]:
     """How often each term occurs, and each subject term's share of the subject."""
     subject = set(terms(passage.subject))
-    shares = {term: 1 / len(subject) for term in subject} | dict.fromkeys(terms(passage.number), 1)
+    shares = {term: 1 / len(subject) for term in subject} | dict.fromkeys(
+        terms(passage.number), _NUMBER_SHARE
+    )
     return {**Counter(found), **{SUBJECT_MARK + term: share for term, share in shares.items()}}
