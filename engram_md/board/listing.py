@@ -1,9 +1,9 @@
 """The memories: filtered, sorted and paged."""
 
 from engram_md.board.asked import Asked
-from engram_md.board.rows import is_overdue, rows, untagged
+from engram_md.board.rows import is_overdue, rows
 from engram_md.index.cards import Card
-from engram_md.memory.model import STALE_TAG
+from engram_md.memory.model import STALE_TAG, without_stale_tag
 from engram_md.retrieval.filters import Filters, select
 from engram_md.retrieval.hits import hits_of, marked, standings
 from engram_md.retrieval.views import Json
@@ -65,7 +65,7 @@ def _flagged(workspace: Workspace, cards: list[Card], flag: str) -> list[Card]:
 
 def _ordered(workspace: Workspace, newest: list[Card], order: str) -> list[Card]:
     if order == "title":
-        return sorted(newest, key=lambda card: untagged(card.title).casefold())
+        return sorted(newest, key=lambda card: without_stale_tag(card.title).casefold())
     if order in ("newest", "oldest"):
         return newest if order == "newest" else newest[::-1]
     keys = [s.retention if order == "weakest" else -s.uses for s in standings(workspace, newest)]

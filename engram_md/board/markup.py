@@ -11,9 +11,8 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from engram_md.board.rows import untagged
 from engram_md.index.cards import Card
-from engram_md.memory.model import Memory
+from engram_md.memory.model import Memory, without_stale_tag
 from engram_md.memory.text import find_links
 
 Resolve = Callable[[str], Card | None]
@@ -74,7 +73,7 @@ def _citation(_: Any, tokens: Sequence[Token], n: int, __: Any, env: Any) -> str
     written, card = escape(tokens[n].content), env["resolve"](tokens[n].info)
     if card is None:
         return f'<span class="citation dangling" title="No such memory">{written}</span>'
-    title = escape(untagged(card.title))
+    title = escape(without_stale_tag(card.title))
     return f'<a class="citation" href="{escape(_address(card))}" title="{title}">{written}</a>'
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from engram_md.index.cards import Card
 from engram_md.lifecycle.ageing import can_go_stale
-from engram_md.memory.model import STALE_TAG, Status
+from engram_md.memory.model import STALE_TAG, Status, without_stale_tag
 from engram_md.memory.retention import DAY
 from engram_md.memory.text import clip, without_link_targets
 from engram_md.retrieval import views
@@ -20,7 +20,7 @@ def row(hit: Hit) -> Json:
     memory = hit.memory
     summary = without_link_targets(memory.summary) if memory.has_own_title else ""
     return views.as_json(hit, (*views.LISTED, "tags", "pinned", "retention")) | {
-        "title": untagged(memory.title),
+        "title": without_stale_tag(memory.title),
         "summary": clip(summary, _SUMMARY_CHARACTERS),
         "stale": memory.title.startswith(STALE_TAG),
     }
@@ -43,14 +43,10 @@ def mention(workspace: Workspace, card: Card) -> Json:
         "scope": card.scope,
         "path": card.path,
         "type": card.type,
-        "title": untagged(card.title),
+        "title": without_stale_tag(card.title),
         "status": workspace.snapshot().status(card, workspace.seconds()),
         "at": card.created or card.updated,
     }
-
-
-def untagged(title: str) -> str:
-    return title.removeprefix(STALE_TAG).strip()
 
 
 def is_overdue(workspace: Workspace, card: Card, moment: float) -> bool:

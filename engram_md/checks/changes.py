@@ -7,7 +7,7 @@ from engram_md.index.cards import Card
 from engram_md.index.snapshot import Snapshot
 from engram_md.lifecycle.plan import Related
 from engram_md.memory.fields import READERS
-from engram_md.memory.model import STALE_TAG, Memory, Status
+from engram_md.memory.model import STALE_TAG, Memory, Status, without_stale_tag
 from engram_md.memory.patch import plain_value
 from engram_md.memory.text import clip
 from engram_md.retrieval.views import Json
@@ -57,7 +57,7 @@ def changes(before: Snapshot, after: Snapshot, now: float) -> Iterator[Changed]:
 
 def wording(memory: Memory) -> list[str]:
     """The lines that say something. A title that only repeats the text is not one of them."""
-    title = memory.title.removeprefix(STALE_TAG).strip()
+    title = without_stale_tag(memory.title)
     lines = [f"title: {title}"] * ("title" in memory.stated and not _opens_with(memory, title))
     lines += [f"summary: {memory.summary}"] * ("summary" in memory.stated)
     return lines + memory.body.split("\n")

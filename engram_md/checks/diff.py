@@ -12,11 +12,12 @@ from engram_md.index.snapshot import Snapshot
 from engram_md.lifecycle import conflicts, related
 from engram_md.memory.model import Problem, Severity, Status
 from engram_md.repo import git_refs
-from engram_md.repo.folder import Folder, is_memory_path
+from engram_md.repo.folder import Folder
 from engram_md.repo.git import Repository
-from engram_md.repo.renames import committed_origins, current_origins
+from engram_md.repo.renames import current_origins
 from engram_md.repo.scan import scan
 from engram_md.retrieval.drift import Doubt, put_in_doubt
+from engram_md.retrieval.past import snapshot_at
 from engram_md.retrieval.views import Json
 from engram_md.workspace import Workspace
 
@@ -70,8 +71,8 @@ def diff(workspace: Workspace, base: str, head: str | None) -> MemoryDiff:
             f"{base} and {head or 'HEAD'} share no history" + _DEEPEN * repository.is_shallow
         )
     head = head and tip
-    before = _at_commit(folder, repository, fork)
-    after = _at_commit(folder, repository, head) if head else _in_work_tree(folder)
+    before = snapshot_at(folder, fork)
+    after = snapshot_at(folder, head) if head else _in_work_tree(folder)
     known = {(problem.path, problem.message) for problem in before.problems(now)}
     errors = [problem for problem in after.problems(now) if problem.severity is Severity.ERROR]
     broken = {problem.path for problem in errors}
@@ -94,15 +95,6 @@ def _commit(repository: Repository, revision: str) -> str:
         return commit
     hint = _DEEPEN if repository.is_shallow else "; name a branch, tag or commit, or fetch it first"
     raise UsageError(f"'{revision}' is not a commit in this repository{hint}")
-
-
-def _at_commit(folder: Folder, repository: Repository, commit: str) -> Snapshot:
-    tree = repository.tree(commit, folder.prefix or ".")
-    blobs = {path.removeprefix(folder.prefix): blob for path, blob in tree.items()}
-    blobs = {path: blob for path, blob in blobs.items() if is_memory_path(path)}
-    contents = repository.blobs(blobs.values())
-    files = {path: contents[blob] for path, blob in blobs.items()}
-    return Snapshot.of_files(files, folder.scope, committed_origins(folder, commit).paths)
 
 
 def _in_work_tree(folder: Folder) -> Snapshot:

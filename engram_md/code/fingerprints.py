@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from engram_md.code.anchors import Anchor
 from engram_md.code.symbols import CodeFile, Symbol, read_code
 from engram_md.code.trees import Tree, short_digest
-from engram_md.memory.model import STALE_TAG, Memory
+from engram_md.memory.model import Memory, without_stale_tag
 from engram_md.repo.database import Database
 from engram_md.repo.folder import Folder
 
@@ -75,7 +75,7 @@ class Fingerprints:
 
 def statement(memory: Memory) -> str:
     """A digest of what a memory says and when. Decay's edits and feedback leave it alone."""
-    title = memory.title.removeprefix(STALE_TAG).strip()
+    title = without_stale_tag(memory.title)
     updated = memory.updated and memory.updated.timestamp()
     summary = memory.summary if "summary" in memory.stated else ""
     return short_digest(

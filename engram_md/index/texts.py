@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engram_md.memory.model import STALE_TAG, Memory, Value
+from engram_md.memory.model import Memory, Value, without_stale_tag
 from engram_md.memory.text import link_targets, without_link_targets
 
 VERSION = 1
@@ -31,7 +31,7 @@ class Searched(NamedTuple):
 
 def searched_texts(memory: Memory) -> list[Searched]:
     """One for each passage, each under the title, then one for prose in the front matter."""
-    title = memory.title.removeprefix(STALE_TAG).strip() if memory.has_own_title else ""
+    title = without_stale_tag(memory.title) if memory.has_own_title else ""
     texts = []
     for passage in memory.passages:
         text = without_link_targets(memory.body[passage.start : passage.end]).strip()

@@ -14,7 +14,7 @@ from engram_md.lifecycle.ageing import Ageing, Ruling
 from engram_md.lifecycle.past import Past
 from engram_md.lifecycle.plan import Plan
 from engram_md.lifecycle.skim import Skimmed, skim
-from engram_md.memory.model import STALE_TAG, Status
+from engram_md.memory.model import Status, without_stale_tag
 from engram_md.memory.patch import patch_read
 from engram_md.memory.retention import DAY
 from engram_md.memory.text import clip, counted
@@ -159,7 +159,7 @@ def _aged(workspace: Workspace, ruling: Ruling) -> _File | None:
     except FormatError as error:
         workspace.warn(f"{memory.path}:{error.line}: not aged: {error}")
         return None
-    name = memory.title.removeprefix(STALE_TAG).strip()
+    name = without_stale_tag(memory.title)
     changes = [
         Aged(f.kind, memory.id, memory.path, name, f.reason, f.retention) for f in ruling.findings
     ]

@@ -15,13 +15,12 @@ from engram_md.index.embeddings import vectors_of
 from engram_md.lifecycle import gate, links, related
 from engram_md.lifecycle.gate import Approval, Verdict, Written
 from engram_md.lifecycle.plan import Effect, Plan, Planner
+from engram_md.lifecycle.related import RECORD_TYPES
 from engram_md.memory.text import counted
 from engram_md.workspace import Workspace
 
 _ROWS_AT_ONCE = 256
 _JOINED_FIELDS = ("tags", "aliases", "anchors", "depends_on", "relations", "check", "prs")
-_DISTINCT_TYPES = ("entity", "session", "meeting")
-"""Two of these that read alike are still two things."""
 
 
 class Cluster(NamedTuple):
@@ -53,7 +52,7 @@ def _clusters(corpus: Corpus, scope: str, threshold: float, now: float) -> list[
     groups = defaultdict(list)
     served = corpus.snapshot.served(now)
     for n, card in enumerate(corpus.snapshot.cards):
-        if served[n] and card.scope == scope and card.type not in _DISTINCT_TYPES:
+        if served[n] and card.scope == scope and card.type not in RECORD_TYPES:
             groups[card.type, card.namespace, frozenset(card.roles), card.expires].append(n)
     return [
         cluster

@@ -6,7 +6,7 @@ import zlib
 from engram_md.memory.document import read_document
 from engram_md.memory.fields import read_status
 from engram_md.memory.header import Header, read_header
-from engram_md.memory.model import STALE_TAG, Status
+from engram_md.memory.model import STALE_TAG, Status, without_stale_tag
 from engram_md.memory.patch import Fields, Remarked, remark_on
 
 _WAS = "was "
@@ -42,7 +42,7 @@ def untagged(data: bytes) -> tuple[Fields, str | None]:
         return {}, re.sub(re.escape(STALE_TAG) + " *", "", document.body, count=1)
     title = entry.node.value.strip() if isinstance(entry.node.value, str) else ""
     is_copy = remark_on(document, entry) == _copy_remark(title)
-    return {"title": None if is_copy else title.removeprefix(STALE_TAG).strip() or None}, None
+    return {"title": None if is_copy else without_stale_tag(title) or None}, None
 
 
 def _copy_remark(title: str) -> str:

@@ -22,6 +22,7 @@ DEPENDS_ON = "suggested_depends_on"
 
 SUMMARY_TAG = "summary"
 RECORD_TYPES = ("entity", "meeting", "session")
+"""Two of these that read alike are still two things."""
 
 MOST = 5
 # Cosines under MiniLM, chosen on the tuning pairs of benchmarks/conflict_gate.py. Rewordings lie

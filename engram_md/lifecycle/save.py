@@ -14,7 +14,7 @@ from engram_md.lifecycle.plan import Effect, Plan, Planner, Related
 from engram_md.lifecycle.related import DUPLICATE, find_related
 from engram_md.lifecycle.review import with_note
 from engram_md.memory.ids import new_id
-from engram_md.memory.model import DEFAULT_TYPE, STALE_TAG, Scope, Status
+from engram_md.memory.model import DEFAULT_TYPE, STALE_TAG, Scope, Status, without_stale_tag
 from engram_md.memory.secrets import MASK, mask
 from engram_md.memory.text import clip, counted, one_line
 from engram_md.workspace import Workspace
@@ -191,7 +191,7 @@ def _update(
     if not is_named or memory.body == text:
         # Saying the same thing in another session is a repeat, not a change.
         fields = {name: value for name, value in fields.items() if name != "session"}
-        title = memory.title.removeprefix(STALE_TAG).strip()
+        title = without_stale_tag(memory.title)
         differing = {
             name: value
             for name, value in fields.items()

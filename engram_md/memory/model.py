@@ -134,3 +134,7 @@ class Memory:
 def canonical_type(name: str) -> str:
     name = name.strip().lower()
     return TYPE_SYNONYMS.get(name, name)
+
+
+def without_stale_tag(title: str) -> str:
+    return title.removeprefix(STALE_TAG).strip()

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from engram_md.errors import EngramError, UsageError
+from engram_md.errors import EngramError, GitError, UsageError
 from engram_md.index.snapshot import Snapshot
 from engram_md.memory.dates import from_seconds, parse_duration
 from engram_md.repo.folder import Folder, is_memory_path
@@ -33,7 +33,9 @@ def snapshot_at(folder: Folder, commit: str) -> Snapshot:
     blobs = {path.removeprefix(prefix): blob for path, blob in tree.items()}
     blobs = {path: blob for path, blob in blobs.items() if is_memory_path(path)}
     contents = repository.blobs(blobs.values())
-    files = {path: contents[blob] for path, blob in blobs.items() if blob in contents}
+    if lost := [path for path, blob in blobs.items() if blob not in contents]:
+        raise GitError(f"git has lost {lost[0]} as of {commit[:9]}; check it with 'git fsck'")
+    files = {path: contents[blob] for path, blob in blobs.items()}
     return Snapshot.of_files(files, folder.scope, committed_origins(folder, commit).paths)
 
 
