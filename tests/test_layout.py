@@ -14,7 +14,7 @@ import engram_md
 from engram_md.cli.commands import COMMANDS
 
 PACKAGE = Path(engram_md.__file__).parent
-FRONT_ENDS = {"board", "mcp", "serve"}
+FRONT_ENDS = {"board", "lsp", "mcp", "serve"}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -58,7 +58,7 @@ def test_each_command_has_an_example_and_those_that_report_take_json(name):
     for leaf in getattr(command, "commands", {name: command}).values():
         assert f"engram-md {name}" in leaf.help
         has_json = any("--json" in parameter.opts for parameter in leaf.params)
-        assert has_json or name in ("serve", "mcp", "hook", "board", "completion")
+        assert has_json or name in ("serve", "mcp", "lsp", "hook", "board", "completion")
 
 
 def test_completion_offers_ids(project):

@@ -7,9 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from engram_md.checks.lint_code import dead_references
 from engram_md.checks.lint_file import check_file, fixed
 from engram_md.checks.lint_imports import outdated_imports, served_twice
-from engram_md.checks.lint_links import References, dead_references
+from engram_md.checks.lint_links import References
 from engram_md.errors import FormatError
 from engram_md.gate.planner import Plan
 from engram_md.gate.submit import Approval, Policy, submit
@@ -79,14 +80,14 @@ def lint(workspace: Workspace, fix: bool, scope: str | None) -> Linted:
     files |= mended
     snapshot, now = workspace.snapshot(quiet=True), workspace.seconds()
     problems += _unreadable(snapshot.problems(now), workspace, folder)
-    problems += [problem for path, data in files.items() for problem in check_file(path, data)]
-    problems += References(snapshot, folder.scope, lambda path: files.get(path, b"")).problems(now)
+    flaws = [flaw for path, data in files.items() for flaw in check_file(path, data)]
+    flaws += References(snapshot, folder.scope).flaws(files, now)
     included = set()
     if folder.scope is Scope.PROJECT:
-        problems += [*dead_references(workspace), *_about_included(workspace, folder)]
-        problems += served_twice(workspace, folder)
+        flaws += dead_references(workspace)
+        problems += [*_about_included(workspace, folder), *served_twice(workspace, folder)]
         included = {card.file for card in snapshot.cards if card.is_included and not card.home}
-    problems += outdated_imports(workspace, folder, files)
+    problems += [*(flaw.problem for flaw in flaws), *outdated_imports(workspace, folder, files)]
     from_here = _from(workspace.caller.cwd, folder.root)
     count = len(files) + len(included)
     return Linted(sorted(set(problems)), count, [*mended], from_here, folder.prefix)

@@ -1,19 +1,22 @@
 """What `lint` finds within one file, and what `--fix` does about it."""
 
+import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import regex
 
+from engram_md.checks.flaw import Fix, Flaw
 from engram_md.errors import FormatError
 from engram_md.memory.document import Document, decode, read_document, split_lines
 from engram_md.memory.fields import PROSE_FIELDS, READERS
 from engram_md.memory.file_secrets import secrets_in_file
-from engram_md.memory.header import Entry, Header, read_header
+from engram_md.memory.header import read_header
 from engram_md.memory.model import TYPE_SYNONYMS, TYPES, Problem, Severity, Status, Value
 from engram_md.memory.parse import kept_in
+from engram_md.memory.places import Places, Span, filled_span
 from engram_md.memory.secrets import NOT_SECRET, mask
 from engram_md.memory.text import clip
 
@@ -40,24 +43,26 @@ _SCAN = regex.compile(f"(?:{'|'.join(_ORDINARY)})(*SKIP)(*FAIL)|{_HIDDEN}", rege
 _ANY = regex.compile(_HIDDEN)
 
 
-def check_file(path: str, data: bytes) -> Iterator[Problem]:
+def check_file(path: str, data: bytes) -> Iterator[Flaw]:
     """Beyond what reading the file already reports."""
     try:
         text = decode(data)[0]
     except FormatError:
         return
-    lines = split_lines(text)
+    lines = [line.rstrip("\r\n") for line in split_lines(text)]
     with suppress(FormatError):
-        document = read_document(data)
-        header = read_header(document)
-        yield from _header_problems(path, document, header)
-        yield from _unused_kept(path, document, header)
+        places = Places.of(data)
+        yield from _repairs(path, places, lines)
+        yield from _slips(path, places)
+        yield from _unused_kept(path, places)
     for located in secrets_in_file(data):
-        yield Problem(path, located.line, located.message)
-    for number, content in enumerate(lines, 1):
-        if found := list(dict.fromkeys(find_invisible(content))):
-            names = ", ".join(found[:3]) + (" and more" if found[3:] else "")
-            yield Problem(path, number, f"invisible character: {names}; {_FIX} removes it")
+        line, opening = lines[located.line - 1], located.text.partition("\n")[0]
+        span = filled_span(line, located.line - 1)
+        if (start := line.find(opening)) >= 0:
+            span = span._replace(start=start, end=start + len(opening))
+        yield Flaw(Problem(path, located.line, located.message), span)
+    for number, line in enumerate(lines):
+        yield from _invisible(path, number, line)
 
 
 def fixed(data: bytes) -> bytes:
@@ -77,21 +82,28 @@ def fixed(data: bytes) -> bytes:
     return document.encode("".join(lines))
 
 
-def _header_problems(path: str, document: Document, header: Header) -> Iterator[Problem]:
-    for number, repaired in header.repairs.items():
+def _repairs(path: str, places: Places, lines: Sequence[str]) -> Iterator[Flaw]:
+    for number, repaired in places.header.repairs.items():
+        at = _first_header_line(places.document) + number - 1
         meant = clip(mask(repaired).strip(), 60)
         message = f"invalid YAML, read as '{meant}'; {_FIX} rewrites it"
-        yield Problem(path, _first_header_line(document) + number, message, Severity.WARNING)
-    for name, entry in header.entries.items():
-        if (field := _meant_field(name, entry.node.value)) and field not in header.entries:
-            yield Problem(path, entry.line, f"unknown field '{name}'; did you mean '{field}'?")
-        for doubt in (_odd_word(name, entry.node.value), _cut(name, entry, document, header)):
-            if doubt:
-                yield Problem(path, entry.line, doubt, Severity.WARNING)
+        fix = Fix("Rewrite as valid YAML", Span(at, 0, len(lines[at])), repaired)
+        yield Flaw(Problem(path, at + 1, message, Severity.WARNING), fix.span, fix)
 
 
-def _unused_kept(path: str, document: Document, header: Header) -> Iterator[Problem]:
+def _slips(path: str, places: Places) -> Iterator[Flaw]:
+    entries = places.header.entries
+    for name, entry in entries.items():
+        if (field := _meant_field(name, entry.node.value)) and field not in entries:
+            message = f"unknown field '{name}'; did you mean '{field}'?"
+            fix = Fix(f"Change to '{field}'", places.key(name), field)
+            yield Flaw(Problem(path, entry.line, message), fix.span, fix)
+        yield from filter(None, (_odd_word(path, name, places), _cut(path, name, places)))
+
+
+def _unused_kept(path: str, places: Places) -> Iterator[Flaw]:
     """Whoever removes a value from the text may forget that this field holds it too."""
+    document, header = places.document, places.header
     if not (kept := kept_in(header)):
         return
     others = [value for name, value in header.values.items() if name != NOT_SECRET]
@@ -100,7 +112,8 @@ def _unused_kept(path: str, document: Document, header: Header) -> Iterator[Prob
     for number, value in enumerate(kept, 1):
         if value not in text:
             message = f"{NOT_SECRET}: value {number} is nowhere else in this file; remove it"
-            yield Problem(path, header.entries[NOT_SECRET].line, message, Severity.WARNING)
+            problem = Problem(path, header.entries[NOT_SECRET].line, message, Severity.WARNING)
+            yield Flaw(problem, places.item(NOT_SECRET, value))
 
 
 def _texts(value: Value) -> list[str]:
@@ -127,20 +140,25 @@ def _meant_field(name: str, value: Value) -> str | None:
         return None
 
 
-def _odd_word(name: str, value: Value) -> str | None:
+def _odd_word(path: str, name: str, places: Places) -> Flaw | None:
     """Unknown types and statuses are allowed, so a slip in one would pass unnoticed."""
+    entry = places.header.entries[name]
+    value = entry.node.value
     known = {"type": [*TYPES, *TYPE_SYNONYMS], "status": [*map(str, Status)]}.get(name)
     if not known or not isinstance(value, str) or (word := value.strip().lower()) in known:
         return None
     meant = _nearly(word, known)
     if meant is None or (name == "status" and READERS[name](word) == meant):
         return None
-    return f"unknown {name} '{word}'; did you mean '{meant}'?"
+    fix = Fix(f"Change to '{meant}'", places.item(name, value.strip()), meant)
+    message = f"unknown {name} '{word}'; did you mean '{meant}'?"
+    return Flaw(Problem(path, entry.line, message, Severity.WARNING), fix.span, fix)
 
 
-def _cut(name: str, entry: Entry, document: Document, header: Header) -> str | None:
+def _cut(path: str, name: str, places: Places) -> Flaw | None:
     """`title: Undo #41` is `Undo` to YAML."""
-    node = entry.node
+    document, header = places.document, places.header
+    node = header.entries[name].node
     if node.style or node.end.line in header.repairs or node.end.line >= len(document.header_lines):
         return None
     rest = document.header_lines[node.end.line][node.end.column :]
@@ -148,7 +166,14 @@ def _cut(name: str, entry: Entry, document: Document, header: Header) -> str | N
     if not re.match(r"\s*#\S" if not is_prose else r" ?#|\s*#\S", rest):
         return None
     lost = clip(mask(rest).strip(), 40)
-    return f"{mask(name)}: YAML cuts '{lost}' off as a comment; quote the value to keep it"
+    message = f"{mask(name)}: YAML cuts '{lost}' off as a comment; quote the value to keep it"
+    number = _first_header_line(document) + node.end.line - 1
+    line = document.lines[number]
+    is_one_line = node.start.line == node.end.line
+    span = filled_span(line, number, node.start.column if is_one_line else node.end.column)
+    fix = Fix("Quote the value", span, json.dumps(line[span.start : span.end], ensure_ascii=False))
+    problem = Problem(path, header.entries[name].line, message, Severity.WARNING)
+    return Flaw(problem, span, fix if is_one_line else None)
 
 
 def _nearly(word: str, known: Iterable[str]) -> str | None:
@@ -173,10 +198,15 @@ def _within(one: str, other: str, slips: int) -> bool:
     return any(_within(left, right, slips - 1) for left, right in rests)
 
 
-def find_invisible(line: str) -> Iterator[str]:
-    """The code point and name of each."""
-    for character in _SCAN.findall(line) if _ANY.search(line) else ():
-        yield f"U+{ord(character):04X} {unicodedata.name(character, '').lower()}".strip()
+def _invisible(path: str, number: int, line: str) -> Iterator[Flaw]:
+    if not (found := list(_SCAN.finditer(line)) if _ANY.search(line) else []):
+        return
+    characters = list(dict.fromkeys(one[0] for one in found))
+    names = [f"U+{ord(c):04X} {unicodedata.name(c, '').lower()}".strip() for c in characters[:3]]
+    listed = ", ".join(names) + (" and more" if characters[3:] else "")
+    problem = Problem(path, number + 1, f"invisible character: {listed}; {_FIX} removes it")
+    fix = Fix("Remove invisible characters", Span(number, 0, len(line)), without_invisible(line))
+    yield Flaw(problem, Span(number, *found[0].span()), fix)
 
 
 def without_invisible(text: str) -> str:

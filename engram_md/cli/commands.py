@@ -63,6 +63,7 @@ SECTIONS = {
         "board": ("servers", "Watch the store in a browser."),
         "serve": ("servers", "Keep the index loaded, so that commands answer at once."),
         "mcp": ("servers", "Serve the store to agents over MCP."),
+        "lsp": ("servers", "Serve the store to your editor, as a language server."),
         "hook": ("hosts", "Handle an agent's hook event from stdin."),
         "doctor": ("hosts", "Check the whole setup, and give remedies."),
         "status": ("read", "Count the memories and name unreadable files."),

@@ -1,4 +1,4 @@
-"""Starts `serve`, `board` and `mcp`, each of which also answers the command line's reads."""
+"""Starts `serve`, `board`, `mcp` and `lsp`, each of which also answers the command line's reads."""
 
 import gc
 import io
@@ -42,7 +42,7 @@ def serve(run: Invocation) -> None:
     """Keep the index and the model loaded, in the foreground, until you stop it.
 
     While it runs, commands that read this store answer in milliseconds, with the same output.
-    `mcp` and `board` do the same on the side.
+    `mcp`, `board` and `lsp` do the same on the side.
 
     \b
     Example:
@@ -234,3 +234,28 @@ def mcp(
                 serve_http(server, address, lambda url: click.echo(f"Serving {url}", run.err))
             else:
                 serve_stdio(server, wire)
+
+
+@click.command()
+@click.option("--stdio", is_flag=True, hidden=True)  # Some clients add it unasked.
+@click.pass_obj
+def lsp(run: Invocation, stdio: bool) -> None:
+    """Serve the store to an editor over the Language Server Protocol, on stdio.
+
+    In a memory it gives lint's findings, drift, completion, links and actions. In code it gives
+    the memories about that code, and the lines that break a rule. It writes no file, and nothing
+    in it counts as use. The editor starts it.
+
+    \b
+    Example:
+      engram-md lsp
+    """
+    wires = sys.stdin.buffer, sys.stdout.buffer
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A thread that reads stdin cannot be interrupted.
+    with redirect_stdout(sys.stderr):
+        import numpy  # noqa: F401  On Windows, a first import can hang while stdin is being read.
+
+        from engram_md.lsp.server import serve_editor
+
+        caller = replace(run.caller, progress=lambda doing, done, total: None)
+        serve_editor(run.store_option, caller, warm_path, wires)

@@ -142,6 +142,10 @@ class Planner:
         """A new memory from a whole file, whose comments and spelling `create` would not keep."""
         return self._put(path, None, data, memory_id)
 
+    def take_unsaved(self, path: str, data: bytes, memory_id: str) -> Card:
+        """Plans from an editor's text instead of the file. Only that editor can apply the plan."""
+        return self._put(path, data, data, memory_id)
+
     def change(
         self, card: Card, fields: Fields, body: str | None = None, touch: bool = True
     ) -> bool:

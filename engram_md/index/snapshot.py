@@ -131,12 +131,20 @@ class Snapshot:
 
     def get(self, scope: str, memory_id: str) -> Card | None:
         """By exact id, within one store, as references between memories are."""
-        return next((card for card in self._by_id.get(memory_id, ()) if card.scope == scope), None)
+        return next(iter(self.with_id(scope, memory_id)), None)
+
+    def with_id(self, scope: str, memory_id: str) -> list[Card]:
+        """More than one if a file was copied."""
+        return [card for card in self._by_id.get(memory_id, ()) if card.scope == scope]
 
     def topic(self, scope: str, key: str, namespace: str | None, now: float) -> Card | None:
         """The active memory on that topic key."""
+        return next(iter(self.on_topic(scope, key, namespace, now)), None)
+
+    def on_topic(self, scope: str, key: str, namespace: str | None, now: float) -> list[Card]:
+        """Every active memory that has the key, the one that is served first."""
         found = self._by_topic.get((key.casefold(), (namespace or "").casefold()), ())
-        return next((c for c in self._active_first(found, now) if c.scope == scope), None)
+        return [card for card in self._active_first(found, now) if card.scope == scope]
 
     def current(self, card: Card) -> Card:
         """The end of the chain of supersession."""
@@ -160,7 +168,7 @@ class Snapshot:
         path = name.replace("\\", "/").removeprefix("./")
         lookups: tuple[Callable[[], Iterable[Card]], ...] = (
             lambda: self._by_id.get(reference) or self._by_id.get(name, ()),
-            lambda: self._on_topic(name, now, scope),
+            lambda: self._by_key(name, now, scope),
             lambda: [c for c in self.cards if path in (c.path, c.path[:-3], c.file)],
             lambda: self._at(path),
             lambda: self._named(reference.strip().casefold(), now),
@@ -208,7 +216,7 @@ class Snapshot:
             if self.status(card, now) is not Status.RETRACTED and not self.successors(card)
         ]
 
-    def _on_topic(self, key: str, now: float, scope: str | None) -> list[Card]:
+    def _by_key(self, key: str, now: float, scope: str | None) -> list[Card]:
         groups = [
             [card for card in cards if scope in (None, card.scope)]
             for (topic, _), cards in self._by_topic.items()

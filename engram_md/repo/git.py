@@ -241,6 +241,14 @@ class Repository:
         """Tracked files, and untracked ones that are not ignored."""
         return self._list_files(paths, "--cached", "--others")
 
+    def files_with(self, text: str) -> list[str]:
+        """Of those, the text files that hold it."""
+        try:
+            output = self.run("grep", "-lIzF", "--no-color", "--untracked", "-e", text, "--")
+        except GitError:  # It exits 1 when there are none.
+            return []
+        return [path for path in _split(output) if path]
+
     def untracked_blobs(self, path: str) -> dict[str, str]:
         """The blob id that each untracked Markdown file would get."""
         names = self._list_files([path], "--others")

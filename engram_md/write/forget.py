@@ -21,7 +21,7 @@ def forget(
     if purge:
         step = partial(_purge_named, reference)
         return change_one(workspace, reference, scope, approval, "Purge", step)
-    return change_one(workspace, reference, scope, approval, "Retract", _retract)
+    return change_one(workspace, reference, scope, approval, "Retract", plan_retract)
 
 
 def plan_purge(planner: Planner, card: Card) -> Effect:
@@ -35,7 +35,7 @@ def plan_purge(planner: Planner, card: Card) -> Effect:
     return effect
 
 
-def _retract(planner: Planner, card: Card) -> Effect:
+def plan_retract(planner: Planner, card: Card) -> Effect:
     changed = planner.change(card, {"status": Status.RETRACTED}, touch=False)
     return step_effect(planner, card, changed, "retracted", "retracted")
 

@@ -29,7 +29,7 @@ def verify(
 
     def confirm(own: list[Holder]) -> Written:
         names = [holder.reference for holder in own]
-        return change_each(own[0].workspace, names, own[0].scope, approval, "Verify", _plan)
+        return change_each(own[0].workspace, names, own[0].scope, approval, "Verify", plan_verify)
 
     return joined([*map(confirm, by_store.values())])
 
@@ -47,7 +47,7 @@ def code_changes(workspace: Workspace, reference: str, scope: str | None) -> str
     return ""
 
 
-def _plan(planner: Planner, card: Card) -> Effect:
+def plan_verify(planner: Planner, card: Card) -> Effect:
     status = planner.snapshot.status(card, planner.now.timestamp())
     if status not in (Status.ACTIVE, Status.DECAYED):
         raise EngramError(

@@ -1,0 +1,1 @@
+"""The language server: the store in an editor."""

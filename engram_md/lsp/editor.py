@@ -1,0 +1,83 @@
+"""What the server knows of one editor: its folders, its open files, and their stores."""
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from pygls.workspace import PositionCodec
+
+from engram_md.caller import Caller
+from engram_md.errors import EngramError
+from engram_md.lsp.buffer import Buffer, Buffers
+from engram_md.lsp.lending import Lent, WhileOpen
+from engram_md.lsp.views import Unsaved, View, Views, unsaved_in
+from engram_md.workspace import Workspace
+
+EXPECTED = (EngramError, OSError, sqlite3.Error)
+_WARNINGS_REMEMBERED = 1000
+
+
+class Situation(NamedTuple):
+    buffer: Buffer
+    view: View | None
+    """None where there is no store, or it cannot be read."""
+    unsaved: Unsaved | None
+    """None for a file that is no memory."""
+
+
+class Editor:
+    def __init__(
+        self, named: str | None, caller: Caller, while_open: WhileOpen, tell: Callable[[str], None]
+    ) -> None:
+        """`tell` shows a message to the person. Lesser warnings go to the caller's log."""
+        self._log, self._tell = caller.warn, tell
+        self._said: set[tuple[bool, str]] = set()
+        self.folders = [caller.cwd]
+        self.buffers = Buffers(PositionCodec())
+        self.views = Views(named, replace(caller, warn=self.warn))
+        self.lent = Lent(while_open)
+
+    def situate(self, buffer: Buffer, is_typing: bool = False) -> Situation:
+        unsaved = None
+        try:
+            if workspace := self._workspace_at(buffer.path.parent):
+                unsaved = unsaved_in(workspace.main, buffer)
+                return Situation(buffer, self.views.view(workspace, is_typing), unsaved)
+        except EXPECTED as error:
+            self.warn(str(error), is_shown=True)
+        return Situation(buffer, None, unsaved)
+
+    def all_views(self) -> list[View]:
+        """Of the editor's folders and of its open files."""
+        found: dict[Path, View] = {}
+        for folder in (*self.folders, *(b.path.parent for b in self.buffers.open.values())):
+            with suppress(*EXPECTED):
+                if (workspace := self._workspace_at(folder)) and workspace.main.root not in found:
+                    found[workspace.main.root] = self.views.view(workspace)
+        return list(found.values())
+
+    def lend_to_folders(self) -> None:
+        """Again and again, since `init` may come later."""
+        for folder in self.folders:
+            with suppress(*EXPECTED):
+                self._workspace_at(folder)
+
+    def warn(self, message: str, is_shown: bool = False) -> None:
+        """Once, since every keystroke would meet the same."""
+        if len(self._said) > _WARNINGS_REMEMBERED:
+            self._said.clear()
+        if (is_shown, message) not in self._said:
+            self._said.add((is_shown, message))
+            (self._tell if is_shown else self._log)(message)
+
+    def close(self) -> None:
+        self.views.close()
+        self.lent.close()
+
+    def _workspace_at(self, folder: Path) -> Workspace | None:
+        if workspace := self.views.workspace_at(folder):
+            self.lent.lend(workspace)
+        return workspace

@@ -1,0 +1,34 @@
+"""The stores that may load the model: they answer the command line, and searches by symbol."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
+
+from engram_md.find.find import find
+from engram_md.memory.fields import Memory
+from engram_md.store import Store, open_store
+from engram_md.workspace import Workspace
+
+WhileOpen = Callable[[Store], AbstractContextManager[object]]
+
+
+class Lent(ExitStack):
+    """Each is opened apart from the editor's view of it, so a search never holds up typing."""
+
+    def __init__(self, while_open: WhileOpen) -> None:
+        super().__init__()
+        self._while_open = while_open
+        self.stores: dict[Path, Store] = {}
+
+    def lend(self, workspace: Workspace) -> None:
+        """Nothing is read or loaded until somebody asks."""
+        if (root := workspace.main.root) not in self.stores:
+            store = self.stores[root] = self.enter_context(open_store(root, workspace.caller))
+            self.enter_context(self._while_open(store))
+
+    def search(self, root: Path, query: str, most: int) -> list[Memory]:
+        """As `search`, which would also note an entity in an agent's session."""
+        workspace = self.stores[root].workspace
+        with workspace.one_moment():
+            found = workspace.retrying(lambda: find(workspace, query, None, most, touch=False))
+        return [hit.memory for hit in found.hits]

@@ -1,0 +1,192 @@
+"""Which store a file goes by, and what is kept of that store between keystrokes."""
+
+import os
+import time
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from engram_md.caller import Caller, find_store
+from engram_md.code.drift import DriftChecker
+from engram_md.errors import FormatError
+from engram_md.find.edges import Graph, graph_of
+from engram_md.index.cards import Card, card_of, digest
+from engram_md.index.snapshot import Snapshot
+from engram_md.lsp.buffer import Buffer
+from engram_md.memory.model import Scope
+from engram_md.memory.parse import Parsed, parse
+from engram_md.memory.places import Places
+from engram_md.repo.folder import Folder, contained, is_memory_path
+from engram_md.workspace import Workspace
+
+T = TypeVar("T")
+_QUICK_LOOK_SECONDS = 0.003
+"""Of CPU. File events keep a look under this; a scan of a large store does not."""
+
+
+class View:
+    """One store and its code as they are on disk. Any change to either makes a new view."""
+
+    def __init__(self, workspace: Workspace, snapshot: Snapshot) -> None:
+        self.workspace, self.snapshot = workspace, snapshot
+        self.folder = workspace.main
+        self.now = workspace.seconds()
+        self._moment = self._moment_now()
+        self._kept: dict[Hashable, Any] = {}
+        self._watched: dict[str, object] = {}
+
+    @property
+    def graph(self) -> Graph:
+        return graph_of(self.snapshot)
+
+    @cached_property
+    def code(self) -> DriftChecker:
+        """Only for asking what is gone. Reading history would leave a git process running."""
+        return DriftChecker(self.folder)
+
+    def kept(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._kept:
+            self._kept[key] = compute()
+        value: T = self._kept[key]
+        return value
+
+    def watch(self, path: str) -> None:
+        """The view is outdated once this file or folder of the repository changes."""
+        if path not in self._watched:
+            self._watched[path] = self._stamp(path)
+
+    def is_outdated(self) -> bool:
+        """By anything but the store's files."""
+        has_changed = any(self._stamp(path) != old for path, old in self._watched.items())
+        return has_changed or self._moment != self._moment_now()
+
+    def file_of(self, card: Card) -> Path:
+        return Path(os.path.normpath(self.snapshot.roots[card.scope] / card.file))
+
+    def own_card(self, path: str) -> Card | None:
+        """By its path in the store."""
+        card = self.graph.resolve(self.folder.scope, f"./{path}")
+        return card if card and card.path == path else None
+
+    def cited(self, name: str) -> Card | None:
+        """What a citation in code means: the project's memory, else the user's own."""
+        return next(filter(None, (self.graph.resolve(s, name) for s in self.snapshot.roots)), None)
+
+    def code_path(self, file: Path) -> str | None:
+        """From the top of the repository. None for a file that is not the project's."""
+        inside = self.folder.scope is Scope.PROJECT and contained(self.folder.top, file)
+        return inside.relative_to(self.folder.top).as_posix() if inside else None
+
+    def close(self) -> None:
+        if "code" in self.__dict__:
+            self.code.close()
+
+    def _moment_now(self) -> object:
+        repository = self.folder.repository
+        expired = self.snapshot.expired_count(self.workspace.seconds())
+        return repository and repository.stamp(), expired
+
+    def _stamp(self, path: str) -> object:
+        with suppress(OSError, ValueError):
+            found = os.stat(self.folder.top / path)
+            return found.st_mtime_ns, found.st_size, found.st_ino
+        return None
+
+
+@dataclass(frozen=True)
+class Unsaved:
+    """A memory as the editor has it."""
+
+    buffer: Buffer
+    path: str
+    """In its store."""
+    scope: Scope
+
+    @cached_property
+    def reading(self) -> Parsed | FormatError:
+        try:
+            return parse(self.buffer.data, self.path, self.scope)
+        except FormatError as error:
+            return error
+
+    @cached_property
+    def parsed(self) -> Parsed | None:
+        return self.reading if isinstance(self.reading, Parsed) else None
+
+    @cached_property
+    def places(self) -> Places | None:
+        return Places(self.parsed.document, self.parsed.header) if self.parsed else None
+
+    def card(self, view: View) -> Card | None:
+        """A file that states no id keeps the one that the store knows it by."""
+        if not self.parsed:
+            return None
+        card, saved = (
+            card_of(self.parsed.memory, digest(self.buffer.data)),
+            view.own_card(self.path),
+        )
+        return card._replace(id=saved.id) if saved and not (card.has_id or saved.has_id) else card
+
+
+class Views:
+    """They never load the model, and share no lock with anything that does."""
+
+    def __init__(self, named: str | None, caller: Caller) -> None:
+        self._named, self._caller = named, caller
+        self._all = Workspace(None, caller)
+        self._all.watch()
+        self._views: dict[Path, View] = {}
+        self._is_slow: dict[Path, bool] = {}
+
+    def workspace_at(self, folder: Path) -> Workspace | None:
+        """As a command that was run there would have it. None if there is no store at all."""
+        is_global = folder.is_relative_to(self._all.main.root)
+        # A relative --store means the same folder for every file.
+        named = find_store(self._named, self._caller) if self._names_a_store else None
+        caller = replace(self._caller, cwd=folder)
+        root = None if is_global else named or find_store(None, caller)
+        workspace = self._all.for_caller(caller)
+        if root:
+            return workspace.within(workspace.store_at(root.resolve()))
+        return workspace if workspace.main.root.is_dir() else None
+
+    def view(self, workspace: Workspace, is_typing: bool = False) -> View:
+        """While a person types, a store that is slow to look at is taken as it last was."""
+        root = workspace.main.root
+        view = self._views.get(root)
+        if view and is_typing and self._is_slow.get(root):
+            return view
+        began = time.thread_time()
+        snapshot = workspace.snapshot(quiet=True)
+        if view and view.snapshot is snapshot:
+            self._is_slow[root] = time.thread_time() - began > _QUICK_LOOK_SECONDS
+            if is_typing or not view.is_outdated():
+                return view
+        if view:
+            view.close()
+        self._views[root] = View(workspace, snapshot)
+        return self._views[root]
+
+    def forget(self) -> None:
+        """For when any of the code may have changed."""
+        while self._views:
+            self._views.popitem()[1].close()
+
+    def close(self) -> None:
+        self.forget()
+        self._all.close()
+
+    @property
+    def _names_a_store(self) -> bool:
+        return bool(self._named or self._caller.environ.get("ENGRAM_MD_STORE"))
+
+
+def unsaved_in(folder: Folder, buffer: Buffer) -> Unsaved | None:
+    """None for a file that is no memory of that store."""
+    if not buffer.path.is_relative_to(folder.root):
+        return None
+    path = buffer.path.relative_to(folder.root).as_posix()
+    return Unsaved(buffer, path, folder.scope) if is_memory_path(path) else None

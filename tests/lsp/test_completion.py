@@ -1,0 +1,86 @@
+"""What is offered, and what the text then is."""
+
+import random
+
+import pytest
+
+from engram_md.lsp.choices import Choices
+from engram_md.lsp.completion import MOST
+from engram_md.memory.fields import FIELDS
+
+HEADER = [
+    ("top‸", "topic_key", "topic_key: "),
+    ("ty‸ep: rule", "type", "type: rule"),
+    ("type: de‸", "decision", "type: decision"),
+    ("Type:‸", "rule", "Type: rule"),
+    ("status: ‸", "retracted", "status: retracted"),
+    ("pinned: ‸", "true", "pinned: true"),
+    ("importance: h‸", "high", "importance: high"),
+    ("created: ‸", "2026-03-10", "created: 2026-03-10"),
+    ("tags: [😀, sto‸]", "storage", "tags: [😀, storage]"),
+    ("tags:\n  - billing\n  - ‸", "storage", "tags:\n  - billing\n  - storage"),
+    ("topic_key: led‸", "billing/ledger", "topic_key: billing/ledger"),
+    ("supersedes: idempotency k‸", "Idempotency keys", "supersedes: keys"),
+    ("depends_on: [keys, rows led‸", "Ledger rows", "depends_on: [keys, ledger"),
+    ("relations: [uses idem‸]", "Idempotency keys", "relations: [uses keys]"),
+    ("anchors: [‸]", "src/", "anchors: [src/]"),
+    ("anchors: pay‸", "src/pay.py", "anchors: src/pay.py"),
+    ('anchors: ["src/‸"]', "src/pay.py", 'anchors: ["src/pay.py"]'),
+    ("anchors:\n- src/pay.py#po‸", "Ledger.post_entry", "anchors:\n- src/pay.py#Ledger.post_entry"),
+]
+BODY = [
+    ("😀 日本 [mem:idem‸", "Idempotency keys", "😀 日本 [mem:keys]"),
+    ("See [mem:‸].", "Ledger rows", "See [mem:ledger]."),
+    ("See [mem:le‸dgr].", "Ledger rows", "See [mem:ledger]."),
+    ("See [[ROWS‸]].", "Ledger rows", "See [[ledger]]."),
+    ("See [why](ledger r‸", "Ledger rows", "See [why](ledger.md)"),
+]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_each_place_has_its_offers(draft, newline):
+    in_header = [(f"---\n{a}\n---\n", label, f"---\n{b}\n---\n") for a, label, b in HEADER]
+    in_body = [(f"One.\n{a}\n", label, f"One.\n{b}\n") for a, label, b in BODY]
+    for typed, label, result in (*in_header, *in_body):
+        offers = draft.offers(typed.replace("\n", newline))
+        assert offers.get(label) == result.replace("\n", newline), typed
+
+
+def test_every_field_that_the_header_lacks_is_offered_even_before_it_is_closed(draft):
+    assert [*draft.offers("---\ntitle: A\n‸")] == [name for name in FIELDS if name != "title"]
+
+
+@pytest.mark.parametrize("text", ["ty‸", "---\ntitle: de‸\n---\n", "---\nid: a\n---\ntags: ‸"])
+def test_prose_gets_nothing(draft, text):
+    assert not draft.offers(text)
+
+
+def test_only_what_can_be_linked_is_offered(editor, shop):
+    shop.run("save", "A note of my own.", "--scope", "global")
+    file = editor.open(shop.memories / "keys.md")
+    assert [*file.offers("[mem:‸")] == ["Ledger rows"]
+
+
+def test_an_awkward_path_is_quoted_so_that_it_reads_back(draft, shop):
+    shop.write("web/[id], old.ts", "")
+    draft.type(draft.offers("---\nanchors: [web/‸]\n---\n")["web/[id], old.ts"])
+    assert not draft.diagnostics
+
+
+def test_code_can_cite_by_title(editor, shop):
+    file = editor.open(shop.root / "app.py", "# [mem:idem‸\n")
+    assert file.offers() == {"Idempotency keys": "# [mem:keys]\n"}
+    assert not file.offers("rows[[‸")
+
+
+def test_choices_agree_with_a_plain_filter():
+    chance = random.Random(1)
+    names = [" ".join("".join(chance.choices("abÉ", k=3)) for _ in "123") for _ in range(300)]
+    choices = Choices((name, number) for number, name in enumerate(names))
+    for typed in ("", "a", "ab é", "ÉÉÉ aaa", "bbb bab", "z"):
+        words = typed.casefold().split()
+        having = {n for n, name in enumerate(names) if all(w in name.casefold() for w in words)}
+        found = choices.matching(typed, MOST)
+        assert {*found} <= having
+        assert len({*found}) == min(len(having), MOST)
+    assert names[choices.matching("bab", MOST)[0]].startswith("bab")
