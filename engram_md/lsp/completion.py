@@ -166,7 +166,7 @@ def _values(name: str, typed: str, view: View | None, unsaved: Unsaved) -> Offer
         [format_day(view.workspace.now())] if view and kind is DATE and name != "expires" else []
     )
     offers = {
-        w: Offer(w, w, Kind.EnumMember)
+        w: Offer(w, w, Kind.Value)
         for w in Choices(zip(words, words, strict=True)).matching(typed, MOST)
     }
     for value, count in _used(view, name).matching(typed, MOST) if view and name in _USED else ():
@@ -195,7 +195,7 @@ def _anchors(typed: str, view: View) -> Offers:
     symbols = sorted(read_code(file, data).symbols or (), key=lambda found: found.is_field)
     found = Choices((one.name, one) for one in symbols).matching(symbol, MOST)
     named = {one.name: f"line {one.lines[0]}" for one in found}
-    return Offers(symbol, (Offer(n, n, Kind.Function, line) for n, line in named.items()))
+    return Offers(symbol, (Offer(n, n, Kind.Reference, line) for n, line in named.items()))
 
 
 def _paths(view: View) -> Choices[str]:
