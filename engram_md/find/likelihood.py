@@ -7,6 +7,7 @@ answer reaches falls with the words asked, so both go into the estimate.
 import math
 from typing import NamedTuple
 
+from engram_md.find.edges import ENTITY
 from engram_md.find.hits import MOST_LEADS
 from engram_md.find.query import Query
 from engram_md.find.rank import Match, Ranking
@@ -51,6 +52,19 @@ class Judged(NamedTuple):
 
 
 def judge(corpus: Corpus, query: Query, asked: Asked, ranking: Ranking) -> Judged:
+    """An entity outscores all else on its own name, so what follows it is judged without it."""
+    judged, cards = _judge(corpus, query, asked, ranking), corpus.snapshot.cards
+    if not ranking.matches or cards[ranking.matches[0].card].type != ENTITY:
+        return judged
+    others = [match for match in ranking.matches if cards[match.card].type != ENTITY]
+    rest = _judge(corpus, query, asked, ranking._replace(matches=others))
+    answers = {match.card: match for match in (*judged.answers, *rest.answers)}
+    leads = {m.card: m for m in (*rest.leads, *judged.leads) if m.card not in answers}
+    likelihoods = judged.likelihoods | rest.likelihoods
+    return Judged([*answers.values()], [*leads.values()][:MOST_LEADS], likelihoods)
+
+
+def _judge(corpus: Corpus, query: Query, asked: Asked, ranking: Ranking) -> Judged:
     matches = ranking.matches
     if not matches:
         return Judged([], [], {})

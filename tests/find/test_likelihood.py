@@ -66,3 +66,14 @@ def test_the_quality_of_selection_has_a_floor(tmp_path, name):
     floors = {"found": 0.6, "reached": 0.8, "fact": 0.7, "precision": 0.55, "quiet": 0.6}
     assert {k: figures[k] for k, least in floors.items() if figures[k] < least} == {}
     assert figures["tokens"] < 400 and figures["tokens_unanswered"] < 250
+
+
+def test_an_entity_does_not_push_out_the_memory_that_answers(project):
+    answer = project.save(
+        "Billing keeps its ledger in Postgres, because refunds need transactions."
+    )
+    project.save("The logo is green.")
+    project.run("entity", "add", "Ledger", "--type", "service")
+    found = project.json("recall", "which database holds the ledger?")["results"]
+    assert [hit["type"] for hit in found] == ["entity", "fact"]
+    assert found[1]["id"] == answer
