@@ -24,7 +24,8 @@ def cli_page() -> Iterator[str]:
         "`engram-md [--store DIR] COMMAND`. Results go to stdout, and warnings and progress to "
         "stderr. `--json` prints one JSON object, in which a memory's `path` is relative to its "
         "store. The exit status is 0 for success (no hits included), 1 for a refusal or a finding, "
-        "and 2 for wrong usage."
+        "and 2 for wrong usage. `--help` lists the first commands to learn, and `--help-all` "
+        "those on this page."
     )
     root = click.Context(cli, info_name="engram-md", terminal_width=96)
     for section, names in SECTIONS.items():

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from engram_md import __version__
-from engram_md.cli.commands import ALIASES, COMMANDS, PHRASES, SECTIONS
+from engram_md.cli.commands import ALIASES, COMMANDS, FIRST_COMMANDS, PHRASES, SECTIONS
 from engram_md.errors import EngramError, UsageError
 
 _EXAMPLES = """\b
@@ -18,6 +18,7 @@ Examples:
   engram-md recall "why postgres?" --budget 500
   engram-md --store docs/decisions search "build tool"
 """
+_WANTS_ALL = "engram_md.help_all"
 
 
 class _Commands(click.Group):
@@ -50,11 +51,17 @@ class _Commands(click.Group):
         return found, command, _with_dashes_as_text(command, rest) if command else rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, COMMANDS))
-        for title, commands in SECTIONS.items():
+        wants_all = ctx.meta.get(_WANTS_ALL)
+        sections = SECTIONS if wants_all else FIRST_COMMANDS
+        width = max(len(name) for names in sections.values() for name in names)
+        for title, names in sections.items():
             with formatter.section(title):
-                for name, (_, summary) in commands.items():
-                    formatter.write(f"  {name:<{width}}  {summary}\n")
+                for name in names:
+                    formatter.write(f"  {name:<{width}}  {COMMANDS[name][1]}\n")
+        formatter.write_paragraph()
+        if not wants_all:
+            formatter.write(f"'engram-md --help-all' lists all {len(COMMANDS)} commands.\n")
+        formatter.write("'engram-md COMMAND --help' explains one, with examples.\n")
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -91,6 +98,13 @@ class _Failure(click.ClickException):
         self.exit_code = 2 if isinstance(error, UsageError) else 1  # type: ignore[misc]
 
 
+def _show_all(context: click.Context, _: click.Parameter, is_given: bool) -> None:
+    if is_given and not context.resilient_parsing:
+        context.meta[_WANTS_ALL] = True
+        click.echo(context.get_help())
+        context.exit()
+
+
 @click.group(
     "engram-md",
     cls=_Commands,
@@ -104,6 +118,14 @@ class _Failure(click.ClickException):
     help="The folder of memories. Default: the nearest memories/.",
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")
+@click.option(
+    "--help-all",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_all,
+    help="List every command and exit.",
+)
 @click.pass_context
 def cli(context: click.Context, store: str | None) -> None:
     """Memory for coding agents, kept as Markdown files in git."""

@@ -56,7 +56,7 @@ SECTIONS = {
         "cleanup": ("write", "Retire or remove what has expired."),
     },
     "Set up and run": {
-        "init": ("init", "Create a store."),
+        "init": ("init", "Create a store, and offer the rest of the setup."),
         "setup": ("hosts", "Wire the store into a coding agent."),
         "import": ("importers", "Bring in memories from another tool or folder."),
         "export": ("importers", "Write every memory as JSON lines."),
@@ -70,6 +70,12 @@ SECTIONS = {
         "completion": ("completion", "Print the completion script for a shell."),
     },
 }
+FIRST_COMMANDS = {
+    "Start": ("init", "setup", "doctor"),
+    "Remember and recall": ("save", "recall", "search", "show", "list"),
+    "Keep memories true": ("edit", "forget", "verify", "review", "board"),
+}
+"""What `--help` shows. Agents, hooks and CI run most of the others."""
 ALIASES = {"ss": "save-session", "query": "search"}
 PHRASES = {"decision list": "list --type decision"}
 """Aliases of two words. Like the others, they are for prompts written for other tools."""

@@ -1,19 +1,13 @@
 """Flags and help for `init`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import click
 
-from engram_md.cli import options
-from engram_md.cli.approval import has_terminal
+from engram_md.cli import approval, options
+from engram_md.cli.init_questions import HOOK_QUESTION, Guide, ask_source
 from engram_md.cli.invocation import Invocation
-from engram_md.init.init import Initialised
-from engram_md.memory.text import printable
-from engram_md.store import Store, init_store, open_store
-
-_INCLUDE_QUESTION = "Recall from {} too? It stays where it is, and is never written."
-_HOOK_QUESTION = "Publish which memories you use (ids, days and counts) on each git push?"
+from engram_md.store import init_store, open_store
 
 
 @click.command()
@@ -38,7 +32,7 @@ _HOOK_QUESTION = "Publish which memories you use (ids, days and counts) on each 
 @click.option(
     "--source",
     metavar="URL",
-    help="Where the workflows install engram-md from. Default: as before, or as this copy was.",
+    help="Where the workflows install engram-md from. Default: as before, or this copy's origin.",
 )
 @options.scope("The store to create.")
 @options.reports
@@ -54,9 +48,10 @@ def init(
 ) -> None:
     """Create a store: memories/ at the top of the repository, or FOLDER.
 
-    Running it again changes nothing, but can add files to include, the hook or the workflows for
-    review and decay, and updates a workflow that nobody has edited. Reading needs no init: any
-    folder of Markdown will do.
+    On a terminal and with no flags, it then asks about each further step: files to include, agents
+    to connect, the push hook and the GitHub workflows. Running it again offers what is still
+    missing. With flags it takes the steps that they name, and --github updates a workflow that
+    nobody has edited. Reading needs no init: any folder of Markdown will do.
 
     \b
     Examples:
@@ -68,27 +63,23 @@ def init(
     if source and not github:
         raise click.UsageError("--source is for the workflows; add --github")
     made = init_store(folder or run.store_option, run.caller, commit=commit, scope=scope)
+    has_flags = (commit, hook) != (None, None) or include or github or scope or run.as_json
+    can_ask = approval.has_terminal()
     with open_store(made.store, run.caller) as store:
-        made = _with_includes(made, store, include)
+        if can_ask and not has_flags:
+            return Guide(run, store).lead(made)
+        if include:
+            made = replace(made, included=tuple(store.include(include)))
+        else:
+            made = replace(made, includable=tuple(store.includable()))
         if github:
+            source = source or (ask_source(run, store) if can_ask else None)
             made = replace(made, workflows=store.write_workflows(source))
         is_offered = hook is None and store.wants_push_hook()
-        if is_offered and has_terminal():
-            hook = click.confirm(_HOOK_QUESTION, default=True, err=True)
+        if is_offered and can_ask:
+            hook = click.confirm(HOOK_QUESTION, default=True, err=True)
         elif is_offered:
             made = replace(made, hook_offered=True)
         if hook:
             made = replace(made, hook=store.install_push_hook())
-    run.emit(made)
-
-
-def _with_includes(made: Initialised, store: Store, named: Sequence[str]) -> Initialised:
-    if not named and has_terminal():
-        named = [
-            path
-            for path in store.includable()
-            if click.confirm(_INCLUDE_QUESTION.format(printable(path)), default=True, err=True)
-        ]
-    elif not named:
-        return replace(made, includable=tuple(store.includable()))
-    return replace(made, included=tuple(store.include(named))) if named else made
+    return run.emit(made)

@@ -4,15 +4,17 @@ import re
 from collections.abc import Sequence
 
 from engram_md.code.trees import WorkTree
-from engram_md.errors import EngramError
+from engram_md.errors import EngramError, FormatError
 from engram_md.find.paths import repository_paths
+from engram_md.formats.generated import generated_blocks
 from engram_md.gate.import_marks import read_known
 from engram_md.gate.planner import Plan
 from engram_md.gate.submit import Approval, Policy, Verdict, submit
 from engram_md.index.sources import RULE_FILES, Sources, is_includable, is_within
-from engram_md.memory.document import decode_text
+from engram_md.memory.document import decode_text, unix_newlines
 from engram_md.memory.model import Scope
 from engram_md.repo.change import Change, Edit
+from engram_md.repo.folder import Folder, read_limited
 from engram_md.repo.settings import FILE_NAME
 from engram_md.repo.stores import is_nested, stores_over
 from engram_md.workspace import Workspace
@@ -47,11 +49,24 @@ def usual_sources(workspace: Workspace) -> list[str]:
             continue
         stores = stores_over(folder.top, (folder.top / source).parent) if is_nested(folder) else []
         is_ours = stores[:1] == [folder.root] or not is_nested(folder)
-        if is_ours and not is_within(path, include) and not (folder.top / path).is_symlink():
+        if is_ours and not is_within(path, include) and _is_worth_offering(folder, path, source):
             found[source] = True
         if path in copied or (match and path.removeprefix(f"{source}/") in copied):
             imported.add(source)
     return [source for source in found if source not in imported]
+
+
+def _is_worth_offering(folder: Folder, path: str, source: str) -> bool:
+    """Not a link, nor a file that holds only what a tool wrote, as `setup` leaves AGENTS.md."""
+    file = folder.top / path
+    if file.is_symlink() or path != source:
+        return not file.is_symlink()
+    try:
+        text = unix_newlines(decode_text(read_limited(str(file)) or b""))
+    except (FormatError, OSError):
+        return False
+    generated = {number for block in generated_blocks(text) for number in block.lines}
+    return any(line.strip() for n, line in enumerate(text.split("\n")) if n not in generated)
 
 
 def add_includes(workspace: Workspace, paths: Sequence[str]) -> list[str]:

@@ -15,7 +15,7 @@ from engram_md.memory.text import HasHints, Json
 from engram_md.repo.git import find_repository
 from engram_md.workspace import Workspace
 
-_FIRST_STEP = 'Next: engram-md save decision "What you decided, and why."'
+FIRST_STEP = 'Next: engram-md save decision "What you decided, and why."'
 _HOOK_OFFER = "To let decay in CI see what you use, sync on each push: engram-md init --hook"
 
 
@@ -34,7 +34,7 @@ class Initialised(HasHints):
 
     @property
     def text(self) -> str:
-        lines = [self._opening, *(part.text for part in (self.hook, self.workflows) if part)]
+        lines = [self.opening, *(part.text for part in (self.hook, self.workflows) if part)]
         if self.included:
             lines.append(f"Now served in place: {', '.join(self.included)}.")
         if self.includable:
@@ -43,7 +43,7 @@ class Initialised(HasHints):
         if self.hook_offered:
             lines.append(_HOOK_OFFER)
         if self.created:
-            lines.append(_FIRST_STEP)
+            lines.append(FIRST_STEP)
         return "\n".join(lines)
 
     def to_json(self) -> Json:
@@ -55,7 +55,7 @@ class Initialised(HasHints):
         }
 
     @property
-    def _opening(self) -> str:
+    def opening(self) -> str:
         if not self.created:
             return f"{self.store} is already a store."
         how = "Each write is a commit." if self.commit else "Writes ride with your own commits."

@@ -9,20 +9,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engram_md.errors import EngramError, GitError, UsageError
+from engram_md.init.source import EXAMPLE, RULE, Source, installed_source, is_usable
 from engram_md.locate import STORE_NAME
 from engram_md.memory.document import unix_newlines
-from engram_md.memory.secrets import find_secrets
 from engram_md.memory.text import Json
 from engram_md.repo.files import replace_file
-from engram_md.repo.folder import contained
+from engram_md.repo.folder import Folder, contained
 from engram_md.repo.stores import all_stores, is_nested
 from engram_md.workspace import Workspace
 
 NAMES = ("memory-review.yml", "memory-decay.yml")
 FOLDER = ".github/workflows"
 _VARIABLE = "${{ vars.ENGRAM_MD_SOURCE }}"
-# Never a bare name: whoever registered that on a package index would run code in the workflow.
-_SOURCE = re.compile(r"(?:engram-md ?@ ?)?(?:https|git\+https|git\+ssh)://\S+|\.|\./\S*")
 _SETTING = re.compile(r"^  ENGRAM_MD_(STORE|SOURCE): (.*)$", re.MULTILINE)
 _SEAL = "# `engram-md init --github` updates this file until you edit it. Checksum: "
 _UNSEALED = ("ad212a2073c3", "b0641fe40800")
@@ -45,6 +43,8 @@ class Workflows:
             f"Kept {path}, which was edited or is for another store; delete it to get a new one."
             for path in self.kept
         ]
+        if self.written and self.source:
+            lines.append(f"They install {self.source}, which a runner must be able to read.")
         if self.written:
             lines.append(
                 'Commit them, and turn on "Allow GitHub Actions to create and approve pull '
@@ -67,12 +67,10 @@ def write_workflows(workspace: Workspace, source: str | None) -> Workflows:
     folder = workspace.main
     if (repository := folder.repository) is None:
         raise GitError(f"{folder.root} is not in a git repository; run 'git init' first")
-    if source is not None and not _is_usable(source):
-        raise UsageError(
-            "--source is a URL without credentials, such as git+https://HOST/OWNER/engram-md@TAG, "
-            "or a path in the repository that starts with ./; a bare name is never installed"
-        )
-    store, for_new = _store_to_name(workspace), source or recorded_source()
+    if source is not None and not is_usable(source):
+        raise UsageError(f"--source is {RULE}")
+    own = Source(source) if source else installed_source(repository)
+    store, for_new = _store_to_name(workspace), own.url
     wanted = _settings(store, for_new)
     written, kept, updated, in_use = [], [], [], for_new
     for name in NAMES:
@@ -94,17 +92,34 @@ def write_workflows(workspace: Workspace, source: str | None) -> Workflows:
             text = text.replace("\n", "\r\n") if "\r\n" in before else text
             replace_file(target, text.encode(), flush=True)
             updated.append(path)
-    if written and not for_new:
-        workspace.warn(
-            "this copy of engram-md was not installed from a URL, so the workflows do not know "
-            "where to get it; set ENGRAM_MD_SOURCE at the top of each, or as a repository variable"
-        )
+    if written and own.remark:
+        workspace.warn(_about(own))
     if updated and not source:
         workspace.warn(
             "the workflows install engram-md from where they did before, and an older version "
             "may lack their commands; if so, run this again with --source"
         )
     return Workflows(tuple(written), tuple(kept), for_new if written else in_use, tuple(updated))
+
+
+def _about(source: Source) -> str:
+    again = f"run 'engram-md init --github --source {EXAMPLE}'"
+    if source.url:
+        return f"{source.remark}; the workflows install that commit, and for another, {again}"
+    return (
+        f"the workflows do not know where to get engram-md: {source.remark}. They fail until you "
+        f"{again}, or set ENGRAM_MD_SOURCE as a repository variable"
+    )
+
+
+def missing_workflows(folder: Folder) -> list[str]:
+    names = NAMES if folder.repository else ()
+    return [name for name in names if not os.path.lexists(folder.top / FOLDER / name)]
+
+
+def is_on_github(folder: Folder) -> bool:
+    remotes = folder.repository and folder.repository.ask("remote", "--verbose")
+    return "github" in (remotes or "") or (folder.top / FOLDER).is_dir()
 
 
 def _store_to_name(workspace: Workspace) -> str:
@@ -161,23 +176,3 @@ def _value(setting: str) -> str | None:
         return str(json.loads(setting))
     except ValueError:
         return None
-
-
-def recorded_source() -> str | None:
-    """The URL that the installer noted (PEP 610), pinned to the commit that was installed."""
-    from importlib import metadata
-
-    try:
-        noted = json.loads(metadata.distribution("engram-md").read_text("direct_url.json") or "{}")
-    except (metadata.PackageNotFoundError, ValueError):
-        return None
-    url: str = noted.get("url", "")
-    if vcs := noted.get("vcs_info"):
-        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
-    if noted.get("subdirectory"):
-        url += f"#subdirectory={noted['subdirectory']}"
-    return url if _is_usable(url) else None
-
-
-def _is_usable(source: str) -> bool:
-    return bool(_SOURCE.fullmatch(source)) and "${{" not in source and not find_secrets(source)

@@ -1,0 +1,49 @@
+"""The hosts that `init` offers to set up."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from engram_md.caller import Caller
+from engram_md.hosts.config import project_root
+from engram_md.hosts.installed import installed_wiring, used_hosts, wired_hosts
+from engram_md.hosts.setup import SetUp, _like_the_others, set_up
+from engram_md.hosts.table import HOSTS, Host
+
+_PROGRAMS = {
+    "claude-code": ("claude",),
+    "cursor": ("cursor", "cursor-agent"),
+    "vscode": ("code",),
+    "kiro": ("kiro", "kiro-cli"),
+}
+"""Where they are not just the host's name. They are looked for, and never run."""
+
+
+@dataclass(frozen=True)
+class Offers:
+    wired: list[Host]
+    used: list[Host]
+    """The project has their files, and they are not wired yet."""
+    installed: list[Host]
+    """On this machine, with no sign of them in the project."""
+
+
+def find_offers(caller: Caller) -> Offers:
+    root = project_root(caller.cwd)
+    wired, used = wired_hosts(root), used_hosts(root)
+    installed = [host for host in HOSTS.values() if _is_installed(host, caller)]
+    return Offers(
+        wired, [h for h in used if h not in wired], [h for h in installed if h not in used]
+    )
+
+
+def add_host(host: Host, store: Path, caller: Caller) -> SetUp:
+    """As `setup` with no name would, so the hosts that are wired keep their flags."""
+    root = project_root(caller.cwd)
+    had = {h.name: own for h in wired_hosts(root) if (own := installed_wiring(root, h))}
+    return set_up(host, _like_the_others(host, had), str(store), caller, dry_run=False)
+
+
+def _is_installed(host: Host, caller: Caller) -> bool:
+    programs = _PROGRAMS.get(host.name, (host.name,))
+    return any(shutil.which(name, path=caller.environ.get("PATH")) for name in programs)
