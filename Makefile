@@ -7,7 +7,7 @@ HOSTS := $(CURDIR)/$(VENV)-hosts
 .PHONY: demo test test-hosts fix docs bench
 
 demo: $(READY)
-	$(BIN)/engram-md recall "why is there no background daemon?" --budget 300 --no-touch
+	@$(BIN)/python docs/demo.py
 
 test: $(READY)
 	$(BIN)/ruff check .
