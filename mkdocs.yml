@@ -23,6 +23,7 @@ exclude_docs: |
 nav:
   - index.md
   - getting-started.md
+  - walkthrough.md
   - Memories:
       - format.md
       - editing.md
@@ -43,6 +44,7 @@ nav:
       - benchmarks.md
       - architecture.md
   - Reference:
+      - compatibility.md
       - reference/cli.md
       - reference/mcp.md
       - reference/python.md

@@ -1,12 +1,11 @@
-"""The manual's commands run, its reference is current, and the wheel is whole."""
+"""The first pages show what an installed wheel prints, and the reference is current."""
 
 import os
-import re
 import runpy
-import shutil
 import subprocess
 import sys
-import zipfile
+import sysconfig
+import venv
 from pathlib import Path
 
 import click
@@ -14,37 +13,79 @@ import pytest
 
 from engram_md.cli import cli
 from engram_md.cli.commands import COMMANDS
-
-ROOT = Path(__file__).parent.parent
-needs_a_shell = pytest.mark.skipif(os.name == "nt", reason="the examples are for a POSIX shell")
-
-
-def shell_blocks(page):
-    return re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+from tests.pages import ROOT, blocks, follow, steady
+from tests.terminal import needs_a_terminal, only_on_path
 
 
-@needs_a_shell
-@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md"])
-def test_the_examples_run(project, page):
-    shutil.rmtree(project.memories)
-    script = "".join(block for block in shell_blocks(page) if "make " not in block)
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        ["sh", "-ec", script],
-        env=os.environ | {"PATH": path},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-    )
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
     assert done.returncode == 0, done.stderr
-    assert re.search(r"\[mem:\w+\] \d{4}-\d\d-\d\d decision Billing", done.stdout)
-    assert "No relevant memories" not in done.stdout
+    return done.stdout
 
 
-def test_the_demo_answers_from_the_projects_own_store(project):
-    shutil.copytree(ROOT / "memories", project.memories, dirs_exist_ok=True)
-    question = re.search(r'engram-md recall "(.*?)"', (ROOT / "Makefile").read_text())[1]
-    assert "daemon" in project.json("recall", question)["results"][0]["title"]
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A new environment with the wheel in it. To stay offline, it borrows our dependencies."""
+    folder = tmp_path_factory.mktemp("installed").resolve()
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=ROOT)
+    venv.create(folder, symlinks=os.name != "nt")
+    paths = sysconfig.get_paths("venv", {"base": folder, "platbase": folder})
+    python = Path(paths["scripts"], "python.exe" if os.name == "nt" else "python")
+    pip = [sys.executable, "-I", "-m", "pip", "--python", python]
+    run(*pip, "install", "--no-deps", "--no-index", *folder.glob("*.whl"))
+    borrowed = {sysconfig.get_path("purelib"), sysconfig.get_path("platlib")}
+    Path(paths["purelib"], "borrowed.pth").write_text("\n".join(borrowed))
+    return python, Path(paths["purelib"], "engram_md")
+
+
+def test_the_wheel_holds_every_file_of_the_package(installed):
+    def files(package):
+        found = (path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc")
+        return {path.relative_to(package) for path in found}
+
+    assert files(installed[1]) == files(ROOT / "engram_md")
+
+
+@needs_a_terminal
+@pytest.mark.parametrize("page", ["index", "getting-started", "walkthrough"])
+def test_an_installed_wheel_prints_what_the_page_shows(installed, page, tmp_path, monkeypatch):
+    python, package = installed
+    monkeypatch.delenv("PYTHONPATH")
+    programs = only_on_path(tmp_path / "bin", monkeypatch, "sh", "git", "mkdir")
+    (programs / "engram-md").symlink_to(python.with_name("engram-md"))
+    assert str(python) in (programs / "engram-md").read_text()
+    imported = run(python, "-c", "import engram_md; print(engram_md.__file__)")
+    assert Path(imported.strip()).parent == package
+
+    shown = "".join(blocks(f"docs/{page}.md", "console"))
+    assert "[mem:" in shown
+    assert steady(follow(shown)) == steady(shown)
+
+
+def test_the_demo_prints_what_the_readme_shows_and_leaves_nothing(project, tmp_path, monkeypatch):
+    project.note("mine", "The TLS certificates are rotated each month.")
+    monkeypatch.setenv("ENGRAM_MD_STORE", str(project.memories))
+    monkeypatch.setenv("GIT_DIR", str(project.root / ".git"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+
+    def everything():
+        return {path for folder in (tmp_path, Path.home()) for path in folder.rglob("*")}
+
+    before = everything()
+    [shown] = blocks("README.md", "text")
+    assert steady(run(sys.executable, ROOT / "docs" / "demo.py")) == steady(shown)
+    assert everything() == before
+
+
+def listed(text):
+    return {line.split()[0] for line in text.splitlines() if line.strip()} & set(COMMANDS)
+
+
+def test_help_shows_a_few_commands_and_points_to_the_rest(project):
+    short = project.run("--help").stdout
+    assert {"init", "save", "recall"} <= listed(short) and len(listed(short)) < 15
+    assert "'engram-md --help-all' lists" in short
+    assert listed(project.run("--help-all").stdout) == set(COMMANDS)
 
 
 def test_the_reference_pages_are_current():
@@ -61,20 +102,13 @@ def test_each_command_has_an_example_and_those_that_report_take_json(name):
         assert has_json or name in ("serve", "mcp", "hook", "board", "completion")
 
 
-def test_completion_offers_ids(project):
+@pytest.mark.parametrize(("typed", "offered"), [("show k3", "k3f9a2qd"), ("sea", "search seance")])
+def test_completion_offers_ids_and_the_commands_that_help_leaves_out(project, typed, offered):
     project.note("k3f9a2qd", "Text.")
     asking = {
         "_ENGRAM_MD_COMPLETE": "bash_complete",
-        "COMP_WORDS": "engram-md show k3",
-        "COMP_CWORD": "2",
+        "COMP_WORDS": f"engram-md {typed}",
+        "COMP_CWORD": str(len(typed.split())),
     }
-    assert project.process(env=os.environ | asking).communicate()[0] == "plain,k3f9a2qd\n"
-
-
-def test_the_wheel_holds_every_file_of_the_package(tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", str(tmp_path)]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        packed = set(wheel.namelist())
-    files = (path for path in (ROOT / "engram_md").rglob("*") if path.is_file())
-    assert {path.relative_to(ROOT).as_posix() for path in files if path.suffix != ".pyc"} <= packed
+    lines = project.process(env=os.environ | asking).communicate()[0].split()
+    assert lines == [f"plain,{word}" for word in offered.split()]
