@@ -23,8 +23,9 @@ def play(demo: "Demo") -> None:
     print("# Save what you know. Each memory is a Markdown file in the repository.")
     demo.show("save", "decision", DECISION)
     demo.show("save", FACT, "--anchor", code.name)
-    print("\n# Ask in other words. The answer comes with an id to cite.")
-    demo.show("recall", "which database holds our financial records?")
+    print("\n# Ask a question. The answer comes with an id to cite.")
+    # It shares its words with the memory, so it is answered even if the model cannot be fetched.
+    demo.show("recall", "why is the ledger in Postgres?")
     print("\n# Ask what nobody has written down, and it says so.")
     demo.show("recall", "how do we rotate the TLS certificates?")
     print(f"\n# Now {code.name} changes to MAX_RETRIES = 5, and nobody updates the memory.")
