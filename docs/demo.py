@@ -5,9 +5,11 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
-from engram_md.index.model_files import find_model
+from engram_md.errors import ModelError
+from engram_md.index.model_files import download_model, find_model
 from engram_md.repo.settings import Settings
 
 DECISION = "The ledger is in Postgres: refunds need transactions."
@@ -60,9 +62,11 @@ class Demo:
 
 
 def _isolated(scratch: Path) -> dict[str, str]:
-    """None of the user's settings or memories. A model that they have is read, not fetched anew."""
+    """None of the user's settings or memories. The model is theirs, so it is fetched only once."""
     environ = {k: v for k, v in os.environ.items() if not k.startswith(("ENGRAM_MD_", "GIT_"))}
-    if model := find_model(Settings(), os.environ):
+    with suppress(ModelError):  # The demo then goes by keywords, and its commands say so.
+        model = find_model(Settings(), os.environ)
+        model = model or download_model(Settings(), os.environ, _warn, insist=False)
         environ["HF_HUB_CACHE"] = str(model.tokenizer.parents[3])
     homes = (
         "HOME",
@@ -74,6 +78,10 @@ def _isolated(scratch: Path) -> dict[str, str]:
     )
     alone = {"ENGRAM_MD_NO_SERVER": "1", "GIT_CONFIG_NOSYSTEM": "1"}
     return environ | dict.fromkeys(homes, str(scratch)) | alone
+
+
+def _warn(message: str) -> None:
+    print(message, file=sys.stderr)
 
 
 if __name__ == "__main__":

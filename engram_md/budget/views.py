@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -74,6 +74,13 @@ def line(hit: Hit, query: str = "", with_time: bool = False) -> str:
     made = memory.created or memory.updated
     date = f"{made:%Y-%m-%d %H:%M}" if with_time and made else format_day(memory.date)
     lead = " ".join(filter(None, (memory.id, memory.type, date)))
+    bare = without_stale_tag(memory.title)
+    if bare != memory.title and not memory.body.startswith(STALE_TAG):
+        # Decay copies the text's first words into the title, to have something to tag.
+        untagged = replace(hit, memory=replace(memory, title=bare))
+        if not untagged.memory.has_own_title:
+            start = f"{lead}{marks(hit)} "
+            return f"{start}{STALE_TAG} {line(untagged, query, with_time).removeprefix(start)}"
     is_untitled = not memory.has_own_title
     is_short = is_untitled and len(memory.body) <= _LINE_CHARACTERS
     sentence = "" if is_short else hook(hit, query)

@@ -13,7 +13,7 @@ from engram_md.errors import UsageError
 from engram_md.gate.draft import Draft, with_front_matter
 from engram_md.gate.submit import Approval, Written, joined
 from engram_md.memory.model import TYPES, canonical_type
-from engram_md.memory.text import printable
+from engram_md.memory.text import counted, printable
 from engram_md.store import DEDUP_THRESHOLD
 
 
@@ -219,8 +219,13 @@ def verify(
         raise UsageError("give some ids; 'engram-md list --drifted --stale' shows those in doubt")
     from engram_md.cli.triage import in_doubt, walk
 
-    written = list(walk(run, in_doubt(run, scope), approval))
-    run.emit(joined(written) if written else Written((), run.store.root))
+    doubted = in_doubt(run, scope)
+    if written := list(walk(run, doubted, approval)):
+        run.emit(joined(written))
+    elif doubted and not run.as_json:
+        run.write(f"Nothing was changed; {counted(len(doubted), 'memory')} still in doubt.")
+    else:
+        run.emit(Written((), run.store.root))
 
 
 @click.command()

@@ -7,16 +7,8 @@ from pathlib import Path
 from engram_md.caller import Caller
 from engram_md.hosts.config import project_root
 from engram_md.hosts.installed import installed_wiring, used_hosts, wired_hosts
-from engram_md.hosts.setup import SetUp, _like_the_others, set_up
+from engram_md.hosts.setup import SetUp, like_the_others, set_up
 from engram_md.hosts.table import HOSTS, Host
-
-_PROGRAMS = {
-    "claude-code": ("claude",),
-    "cursor": ("cursor", "cursor-agent"),
-    "vscode": ("code",),
-    "kiro": ("kiro", "kiro-cli"),
-}
-"""Where they are not just the host's name. They are looked for, and never run."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +33,9 @@ def add_host(host: Host, store: Path, caller: Caller) -> SetUp:
     """As `setup` with no name would, so the hosts that are wired keep their flags."""
     root = project_root(caller.cwd)
     had = {h.name: own for h in wired_hosts(root) if (own := installed_wiring(root, h))}
-    return set_up(host, _like_the_others(host, had), str(store), caller, dry_run=False)
+    return set_up(host, like_the_others(host, had), str(store), caller, dry_run=False)
 
 
 def _is_installed(host: Host, caller: Caller) -> bool:
-    programs = _PROGRAMS.get(host.name, (host.name,))
+    programs = host.programs or (host.name,)
     return any(shutil.which(name, path=caller.environ.get("PATH")) for name in programs)

@@ -138,13 +138,13 @@ def set_up_all(given: Wiring, store_path: str | None, caller: Caller, dry_run: b
     had = {host.name: own for host in hosts if (own := installed_wiring(root, host))}
     chosen = []
     for host in hosts:
-        wiring = had.get(host.name) or _like_the_others(host, had)
+        wiring = had.get(host.name) or like_the_others(host, had)
         chosen.append((host, (wiring.without_store() if store_path else wiring).updated(given)))
     previews = [set_up(host, own, store_path, caller, True) for host, own in chosen]
     return _joined(previews if dry_run else [set_up(*c, store_path, caller, False) for c in chosen])
 
 
-def _like_the_others(host: Host, had: Mapping[str, Wiring]) -> Wiring:
+def like_the_others(host: Host, had: Mapping[str, Wiring]) -> Wiring:
     """A new host must get the same store, and must not change a server that it shares."""
     sharers = [own for name, own in had.items() if HOSTS[name].servers_file == host.servers_file]
     model = next(iter([*sharers, *had.values()]), Wiring())

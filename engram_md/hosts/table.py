@@ -78,6 +78,8 @@ class Host:
     follows_imports: bool = False
     """Whether `@path` in such a file loads that one too."""
     most_instruction_bytes: float = math.inf
+    programs: tuple[str, ...] = ()
+    """That show it to be installed, if not just its name. They are looked for, and never run."""
 
     @property
     def ends_sessions(self) -> bool:
@@ -86,6 +88,7 @@ class Host:
 
 CLAUDE_CODE = Host(
     "claude-code",
+    programs=("claude",),
     signs=(".claude", "CLAUDE.md"),
     servers_file=".mcp.json",
     hooks_file=".claude/settings.json",
@@ -130,6 +133,7 @@ CODEX = Host(
 
 CURSOR = Host(
     "cursor",
+    programs=("cursor", "cursor-agent"),
     signs=(".cursor", ".cursorrules"),
     servers_file=".cursor/mcp.json",
     # It does not promise to start a server in the project's folder.
@@ -176,6 +180,7 @@ GEMINI = Host(
 
 VSCODE = Host(
     "vscode",
+    programs=("code",),
     signs=(".vscode/mcp.json", ".github/copilot-instructions.md", ".github/prompts"),
     servers_file=".vscode/mcp.json",
     servers_key="servers",
@@ -245,6 +250,7 @@ OPENCODE = Host(
 
 KIRO = Host(
     "kiro",
+    programs=("kiro", "kiro-cli"),
     signs=(".kiro",),
     servers_file=".kiro/settings/mcp.json",
     hooks_file=".kiro/hooks/engram-md.json",

@@ -15,3 +15,9 @@ def test_the_three_levels_keep_their_sizes(project, store):
         "id",
         "summary",
     }
+
+
+def test_a_stale_memory_whose_title_is_its_opening_is_listed_once(project):
+    text = "Billing keeps its ledger in Postgres."
+    project.note("a", text, title="'[STALE] Billing keeps its ledger in…'", created="2026-03-02")
+    assert project.run("list").stdout == f"a fact 2026-03-02 [STALE] {text}\n"

@@ -82,7 +82,7 @@ def test_on_a_terminal_it_walks_through_them_beside_the_codes_diff(in_doubt, edi
     assert in_doubt.json("show", "moved")["anchors"] == ["pay.py#refunds"]
     assert in_doubt.json("show", "stale")["status"] == "retracted"
     assert doubted(in_doubt) == ["touched"]
-    in_doubt.run("verify", stdin="q\n")
+    assert "1 memory still in doubt" in in_doubt.run("verify", stdin="q\n").stdout
     assert doubted(in_doubt) == ["touched"]
     in_doubt.run("verify", stdin="c\n")
     assert doubted(in_doubt) == []
