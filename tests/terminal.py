@@ -34,7 +34,8 @@ def converse(command, answers, cwd):
             screen += chunk
             if waiting and screen[answered_at:].endswith(f"{waiting[0][0]}: ".encode()):
                 typed, answered_at = waiting.pop(0)[1], len(screen)
-                os.write(ours, (typed if typed in (CTRL_C, CTRL_D) else f"{typed}\n").encode())
+                # Enter after Ctrl-C too: Python misses a signal that comes just before it reads.
+                os.write(ours, (typed if typed == CTRL_D else f"{typed}\n").encode())
         status = process.wait()
     finally:
         if process.poll() is None:
