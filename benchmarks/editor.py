@@ -65,6 +65,10 @@ def _round(memory: File, code: File, number: int, word: str) -> dict[str, float]
         memory.type(typed)
         return seconds_for(memory.ask, "completion")
 
+    def saving_and_typing() -> None:
+        memory.save()
+        memory.type(text("more"))
+
     return {
         "Diagnostics, in a memory's text": seconds_for(memory.type, text(word)),
         "Diagnostics, in a half-typed anchor": seconds_for(memory.type, text("", f"src/{number}")),
@@ -73,6 +77,7 @@ def _round(memory: File, code: File, number: int, word: str) -> dict[str, float]
         "The same, with a word's first four letters": completing(text(f"[mem:{word[:4]}{CURSOR}")),
         "Completion of a tag": completing(text().replace("billing", f"topic{number % 9}{CURSOR}")),
         "Completion of an anchor": completing(text("", f"pa{CURSOR}")),
+        "Saving a memory, then the next diagnostics": seconds_for(saving_and_typing),
     }
 
 

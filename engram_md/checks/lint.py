@@ -11,6 +11,7 @@ from engram_md.checks.lint_code import dead_references
 from engram_md.checks.lint_file import check_file, fixed
 from engram_md.checks.lint_imports import outdated_imports, served_twice
 from engram_md.checks.lint_links import References
+from engram_md.checks.lint_targets import LinkTargets
 from engram_md.errors import FormatError
 from engram_md.gate.planner import Plan
 from engram_md.gate.submit import Approval, Policy, submit
@@ -81,7 +82,8 @@ def lint(workspace: Workspace, fix: bool, scope: str | None) -> Linted:
     snapshot, now = workspace.snapshot(quiet=True), workspace.seconds()
     problems += _unreadable(snapshot.problems(now), workspace, folder)
     flaws = [flaw for path, data in files.items() for flaw in check_file(path, data)]
-    flaws += References(snapshot, folder.scope).flaws(files, now)
+    targets = LinkTargets(folder.root, folder.repository)
+    flaws += References(snapshot, folder.scope, targets).flaws(files, now)
     included = set()
     if folder.scope is Scope.PROJECT:
         flaws += dead_references(workspace)

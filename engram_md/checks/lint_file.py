@@ -173,7 +173,7 @@ def _cut(path: str, name: str, places: Places) -> Flaw | None:
     span = filled_span(line, number, node.start.column if is_one_line else node.end.column)
     fix = Fix("Quote the value", span, json.dumps(line[span.start : span.end], ensure_ascii=False))
     problem = Problem(path, header.entries[name].line, message, Severity.WARNING)
-    return Flaw(problem, span, fix if is_one_line else None)
+    return Flaw(problem, span, fix if is_one_line and is_prose else None)
 
 
 def _nearly(word: str, known: Iterable[str]) -> str | None:

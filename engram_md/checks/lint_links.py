@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from engram_md.checks.flaw import Flaw
@@ -12,10 +11,9 @@ from engram_md.find.edges import graph_of
 from engram_md.index.cards import Card
 from engram_md.index.snapshot import Snapshot
 from engram_md.memory.links import Kind
-from engram_md.memory.model import Problem, Scope, Severity, Status
+from engram_md.memory.model import Problem, Severity, Status
 from engram_md.memory.places import Places
 from engram_md.memory.text import clip
-from engram_md.repo.git import find_repository
 
 _INDEXED = re.compile(r"[A-Za-z\d)]")
 
@@ -23,10 +21,11 @@ _INDEXED = re.compile(r"[A-Za-z\d)]")
 class References:
     """Those among one store's memories. A memory's file is given for finding places in it."""
 
-    def __init__(self, snapshot: Snapshot, scope: str) -> None:
+    def __init__(self, snapshot: Snapshot, scope: str, targets: LinkTargets) -> None:
         self._snapshot = snapshot
         self._graph = graph_of(snapshot)
         self._scope = scope
+        self._targets = targets
 
     def flaws(self, files: Mapping[str, bytes], now: float) -> Iterator[Flaw]:
         """What lies between several files is reported in one of them."""
@@ -101,11 +100,6 @@ class References:
                 absent = "file" if link.kind is Kind.PATH else "memory in this store"
                 message = f"dangling {kind}: '{clip(link.target, 80)}' names no {absent}"
                 yield Flaw(Problem(card.file, span.line + 1, message, Severity.WARNING), span)
-
-    @cached_property
-    def _targets(self) -> LinkTargets:
-        root = self._graph.root(self._scope)
-        return LinkTargets(root, find_repository(root) if self._scope == Scope.PROJECT else None)
 
     def _found(self, targets: Iterable[str], unsaved: Card | None = None) -> set[Card]:
         found = (

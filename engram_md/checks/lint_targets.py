@@ -65,12 +65,11 @@ class LinkTargets:
 
     @cached_property
     def _files(self) -> set[str]:
-        own = {
-            Path(folder, name).relative_to(self._top).as_posix()
-            for folder, _, names in os.walk(self._root)
-            if ".git" not in Path(folder).parts
-            for name in names
-        }
+        own = set()
+        for folder, inner, names in os.walk(self._root):
+            inner[:] = [name for name in inner if name != ".git"]
+            lead = f"{Path(folder).relative_to(self._top).as_posix()}/".removeprefix("./")
+            own |= {lead + name for name in names}
         return own | set(self._repository.files() if self._repository else ())
 
 

@@ -258,4 +258,5 @@ def lsp(run: Invocation, stdio: bool) -> None:
         from engram_md.lsp.server import serve_editor
 
         caller = replace(run.caller, progress=lambda doing, done, total: None)
-        serve_editor(run.store_option, caller, warm_path, wires)
+        status = serve_editor(run.store_option, caller, warm_path, wires)
+    raise click.exceptions.Exit(status)

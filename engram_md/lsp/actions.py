@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from lsprotocol import types as lsp
 
-from engram_md.checks.flaw import Flaw
+from engram_md.checks.flaw import Fix, Flaw
 from engram_md.checks.lint_file import fixed
 from engram_md.gate.planner import Planner
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer
-from engram_md.lsp.diagnostics import as_diagnostic, drift_of, flaws_in, successors
+from engram_md.lsp.diagnostics import as_diagnostic, drift_of, flaws_in
 from engram_md.lsp.source import retired_citations
 from engram_md.lsp.views import Unsaved, View
 from engram_md.memory.ids import new_id
@@ -37,15 +37,10 @@ def actions(
     buffer: Buffer, lines: range, view: View | None, unsaved: Unsaved | None
 ) -> Iterator[Action]:
     """Fixes for what is on those lines, then what applies to the whole memory."""
-    flaws = (
-        [*flaws_in(unsaved, view)]
-        if unsaved
-        else [*retired_citations(buffer, view)]
-        if view
-        else []
-    )
-    flaws = [flaw for flaw in flaws if flaw.span.line in lines]
-    yield from (_fix(buffer, flaw) for flaw in flaws if flaw.fix)
+    in_code = retired_citations(buffer, view) if view and not unsaved else ()
+    for flaw in flaws_in(unsaved, view) if unsaved else in_code:
+        if flaw.fix and flaw.span.line in lines:
+            yield _fix(buffer, flaw, flaw.fix)
     if not unsaved:
         return
     if (mended := fixed(buffer.data)) != buffer.data:
@@ -55,10 +50,9 @@ def actions(
             yield Action(title, kind, partial(_planned, unsaved, view, card, step))
 
 
-def _fix(buffer: Buffer, flaw: Flaw) -> Action:
-    assert flaw.fix
-    edit = lsp.TextEdit(buffer.range(flaw.fix.span), flaw.fix.text)
-    return Action(flaw.fix.title, QUICK_FIX, lambda: [edit], as_diagnostic(buffer, flaw))
+def _fix(buffer: Buffer, flaw: Flaw, fix: Fix) -> Action:
+    edit = lsp.TextEdit(buffer.range(fix.span), fix.text)
+    return Action(fix.title, QUICK_FIX, lambda: [edit], as_diagnostic(buffer, flaw))
 
 
 def _changes(
@@ -66,7 +60,7 @@ def _changes(
 ) -> Iterator[tuple[str, lsp.CodeActionKind, Step]]:
     status = view.snapshot.status(card, view.now)
     if status is Status.ACTIVE and unsaved.scope is Scope.PROJECT:
-        for old, new in successors(view, view.code.gone(card.anchors)).items():
+        for old, new in view.code.successors(view.code.checker.gone(card.anchors)).items():
             anchors = list(dict.fromkeys(new if text == old else text for text in card.anchors))
             yield f"Follow {old} to {new}", QUICK_FIX, partial(_update, {"anchors": anchors})
     if unsaved.parsed and not unsaved.parsed.document.fences:

@@ -29,6 +29,12 @@ class Buffer:
     text: str
     version: int | None
     codec: PositionCodec
+    was_on_disk: bool = False
+
+    @property
+    def has_left_the_disk(self) -> bool:
+        """Whether its file was moved or deleted while it was open."""
+        return self.was_on_disk and not os.path.lexists(self.path)
 
     @cached_property
     def data(self) -> bytes:
@@ -96,7 +102,8 @@ class Buffers:
         """None for what is no file, such as a diff or an untitled tab."""
         if (path := path_of(uri)) is None:
             return None
-        self.open[uri] = Buffer(uri, _in_real_folder(path), text, version, self._codec)
+        was_on_disk = os.path.lexists(path) or (uri in self.open and self.open[uri].was_on_disk)
+        self.open[uri] = Buffer(uri, _in_real_folder(path), text, version, self._codec, was_on_disk)
         return self.open[uri]
 
     def get(self, uri: str) -> Buffer | None:
@@ -124,4 +131,7 @@ def path_of(uri: str) -> Path | None:
 
 
 def _in_real_folder(path: Path) -> Path:
-    return Path(os.path.realpath(path.parent), path.name)
+    """On Windows, that also gives a name the case that it has on disk."""
+    if os.path.islink(path):
+        return Path(os.path.realpath(path.parent), path.name)
+    return Path(os.path.realpath(path))

@@ -10,11 +10,14 @@ from lsprotocol import types as lsp
 from engram_md.lsp.buffer import Buffer
 from engram_md.lsp.diagnostics import in_memory
 from engram_md.lsp.editor import EXPECTED, Editor
-from engram_md.lsp.source import in_source
+from engram_md.lsp.source import Skipped, in_source
 from engram_md.lsp.views import View
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 _LONGEST_PAUSE = 10.0
+_PAUSE_IN_TYPING = 0.3
+_SLOW_SECONDS = 0.02
+"""A check that takes longer could fall behind a key that is held down."""
 _IDLE_SHARE = 50
 """A look that takes a scan is repeated so seldom that it costs a fiftieth of a core."""
 
@@ -40,6 +43,7 @@ class Checking:
     ) -> None:
         self._editor, self._publish, self._on_outside_change = editor, publish, on_outside_change
         self._files: dict[str, _Checked] = {}
+        self._unchecked: set[Skipped] = set()
 
     def opened(self, uri: str) -> None:
         self._files[uri] = _Checked()
@@ -51,7 +55,7 @@ class Checking:
         if state.waiting:
             state.waiting.cancel()
         state.typed_at = time.monotonic()
-        delay = min(state.seconds, _SECONDS_BETWEEN_LOOKS) if state.seconds > 0.02 else 0
+        delay = min(state.seconds, _SECONDS_BETWEEN_LOOKS) if state.seconds > _SLOW_SECONDS else 0
         state.waiting = asyncio.get_running_loop().call_later(delay, self._check, uri, True)
 
     def closed(self, uri: str) -> None:
@@ -67,7 +71,7 @@ class Checking:
             if (folder := buffer.path.parent) not in views:
                 views[folder] = self._editor.situate(buffer).view
             is_new = views[folder] is not state.view
-            has_paused = state.typed_at and time.monotonic() > state.typed_at + 0.3
+            has_paused = state.typed_at and time.monotonic() > state.typed_at + _PAUSE_IN_TYPING
             if is_new or has_paused:
                 self._check(uri, is_typing=False)
             has_changed |= is_new
@@ -107,7 +111,7 @@ class Checking:
         try:
             if unsaved:
                 return view, in_memory(unsaved, view, is_typing=view is typing_in)
-            return view, in_source(buffer, view) if view else []
+            return view, in_source(buffer, view, self._unchecked) if view else []
         except EXPECTED as error:  # With no view, the next look tries again.
             self._editor.warn(str(error))
             return None, in_memory(unsaved, None, is_typing=False) if unsaved else []

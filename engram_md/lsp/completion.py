@@ -3,7 +3,6 @@
 import json
 import posixpath
 import re
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -26,19 +25,19 @@ from engram_md.memory.fields import BOOLEAN, DATE, FIELDS, IDS, field_name
 from engram_md.memory.links import without_suffix
 from engram_md.memory.model import Scope
 from engram_md.memory.places import Span
+from engram_md.memory.secrets import MASK
 from engram_md.memory.text import counted
 
 TRIGGERS = [":", "[", "(", "/", "#", ",", " "]
 MOST = 50
 """Items in one answer. The editor asks again as more is typed."""
-_LISTING_SECONDS = 5.0
-"""For which the list of the repository's files is kept. Nothing tells us of a new one."""
 _FENCE = re.compile(r"(-{3,}|\.{3})\s*")
 _KEY = re.compile(r"([\w-]+)[ \t]*:[ \t]*")
 _ITEM = re.compile(r"[ \t]*-[ \t]+|[ \t]+")
 _OPEN_CITATION = re.compile(r"\[mem: ?([^\[\]]{0,80})$")
-_OPEN_WIKI = re.compile(r"\[\[([^\[\]|#]{0,80})$")
-_OPEN_PATH = re.compile(r"\]\((?!\w+:|#)([^()]{0,80})$")
+_OPEN_WIKI = re.compile(r"(?<![\w)\]])\[\[(?!\s)([^\[\]|#]{0,80})$")
+_OPEN_PATH = re.compile(r"(?<![\w!)\]])\[[^\[\]]{0,200}\]\((?!\w+:|#)([^()]{0,80})$")
+_LINK_CHARACTERS = 300
 _USED: dict[str, Callable[[Card], Iterable[str | None]]] = {
     "type": lambda card: [card.type],
     "tags": lambda card: card.tags,
@@ -69,13 +68,11 @@ class Offers(NamedTuple):
 def complete(
     buffer: Buffer, cursor: Span, view: View | None, unsaved: Unsaved | None
 ) -> lsp.CompletionList:
-    line = buffer.line(cursor.line)
-    before, after = line[: cursor.start], line[cursor.start :]
     found = None
     if unsaved and (header := _header_lines(buffer, cursor.line)):
         found = _in_header(buffer, header, cursor, view, unsaved)
     if view and not found:
-        found = _link(before, after, view, unsaved)
+        found = _link(buffer, cursor, view, unsaved)
     typed, offers, rest = found or Offers("", ())
     replaced = buffer.range(Span(cursor.line, cursor.start - len(typed), cursor.start + rest))
     items = [
@@ -129,8 +126,9 @@ def _in_header(
         offers = (Offer(name, f"{name}: ", Kind.Field, FIELDS[name].help) for name in names)
         return Offers(before, offers, old.end() if old else 0)
     lead = _KEY.match(before) or _ITEM.match(before)
-    name = next((keys[n] for n in reversed(header) if n <= cursor.line and n in keys), "")
-    if not lead or name not in FIELDS:
+    key_line = max((number for number in keys if number <= cursor.line), default=-1)
+    name = keys.get(key_line, "")
+    if not (lead and name in FIELDS and _takes_value(buffer, name, key_line, cursor.line)):
         return None
     typed = before[lead.end() :]
     if FIELDS[name].kind.is_list:
@@ -138,18 +136,32 @@ def _in_header(
         typed = re.split(r",|(?<![^\s\[])\[", typed)[-1]
     if re.search(r"""\s#|\S["']\s*$|\]\s*$""", typed):
         return None
-    is_quoted = typed.lstrip()[:1] in ("'", '"')
+    quote_mark = typed.lstrip()[:1]
     typed = typed.lstrip(" \t\"'").removeprefix("mem:")
     found = _values(name, typed, view, unsaved)
     gap = " " if before.endswith(f":{typed}") and lead.end() + len(typed) == len(before) else ""
-    spelt = (o._replace(text=gap + (o.text if is_quoted else _as_yaml(o))) for o in found.offers)
-    return found._replace(offers=spelt)
+    spelt = (o._replace(text=gap + _as_yaml(o.text, quote_mark)) for o in found.offers)
+    # A symbol after the cursor outlives a new choice of its file.
+    rest = re.match(r"""[^\s,\]"']*""" if "#" in typed else r"""[^\s,\]"'#]*""", after)
+    return Offers(found.typed, spelt, rest.end() if rest else 0)
 
 
-def _as_yaml(offer: Offer) -> str:
-    """Quoted only where a flow list would misread it. Every scalar is read as text anyway."""
-    is_plain = re.fullmatch(r"[\w./]([\w./+@-]|(?<=\S)#| (?=\w))*", offer.text)
-    return offer.text if is_plain else json.dumps(offer.text, ensure_ascii=False)
+def _takes_value(buffer: Buffer, name: str, key_line: int, number: int) -> bool:
+    """Not so where YAML would fold it into the value that is there."""
+    if number == key_line:
+        below = buffer.line(number + 1)
+        return "[" in buffer.line(number) or not (below.strip() and _ITEM.match(below))
+    value = buffer.line(key_line).partition(":")[2].strip()
+    is_item = buffer.line(number).lstrip().startswith("-") and value[:1] in ("", "#")
+    return FIELDS[name].kind.is_list and (is_item or (value[:1] == "[" and value[-1] != "]"))
+
+
+def _as_yaml(text: str, quote_mark: str) -> str:
+    """Escaped for the quote that is open. Else quoted only where a flow list would misread it."""
+    quoted = json.dumps(text, ensure_ascii=False)
+    if quote_mark in ("'", '"'):
+        return text.replace("'", "''") if quote_mark == "'" else quoted[1:-1]
+    return text if re.fullmatch(r"[\w./]([\w./+@-]|(?<=\S)#| (?=\w))*", text) else quoted
 
 
 def _values(name: str, typed: str, view: View | None, unsaved: Unsaved) -> Offers:
@@ -178,7 +190,7 @@ def _used(view: View, name: str) -> Choices[tuple[str, int]]:
     def listed() -> Choices[tuple[str, int]]:
         cards = view.snapshot.active(view.now)
         counts = Counter(value for card in cards for value in _USED[name](card) if value)
-        return Choices((value, (value, count)) for value, count in counts.most_common())
+        return Choices((v, (v, count)) for v, count in counts.most_common() if MASK not in v)
 
     return view.kept(("used", name), listed)
 
@@ -186,7 +198,7 @@ def _used(view: View, name: str) -> Choices[tuple[str, int]]:
 def _anchors(typed: str, view: View) -> Offers:
     path, mark, symbol = typed.partition("#")
     if not mark:
-        names = _paths(view).matching(path.removeprefix("./").lstrip("/"), MOST)
+        names = view.code.paths().matching(path.removeprefix("./").lstrip("/"), MOST)
         return Offers(
             typed, (Offer(n, n, Kind.Folder if n[-1] == "/" else Kind.File) for n in names)
         )
@@ -195,36 +207,38 @@ def _anchors(typed: str, view: View) -> Offers:
     symbols = sorted(read_code(file, data).symbols or (), key=lambda found: found.is_field)
     found = Choices((one.name, one) for one in symbols).matching(symbol, MOST)
     named = {one.name: f"line {one.lines[0]}" for one in found}
-    return Offers(symbol, (Offer(n, n, Kind.Reference, line) for n, line in named.items()))
+    return Offers(
+        typed, (Offer(n, f"{path}#{n}", Kind.Reference, line) for n, line in named.items())
+    )
 
 
-def _paths(view: View) -> Choices[str]:
-    """Files and folders, those nearest to the top first."""
-    kept: list[tuple[float, Choices[str]]] = view.kept("paths", list)
-    if not kept or time.monotonic() > kept[0][0] + _LISTING_SECONDS:
-        files = WorkTree(view.folder).files
-        folders = {file[: slash.end()] for file in files for slash in re.finditer("/", file)}
-        names = sorted([*folders, *files], key=lambda name: (name.count("/", 0, -1), name))
-        kept[:] = [(time.monotonic(), Choices((n, n) for n in names if n.isprintable()))]
-    return kept[0][1]
-
-
-def _link(before: str, after: str, view: View, unsaved: Unsaved | None) -> Offers | None:
-    """In code, only a citation. Editors may have closed the bracket already."""
+def _link(buffer: Buffer, cursor: Span, view: View, unsaved: Unsaved | None) -> Offers | None:
+    """In code, only a citation. A team's code cannot cite a person's own memory."""
+    line = buffer.line(cursor.line)
+    before, after = line[: cursor.start][-_LINK_CHARACTERS:], line[cursor.start :]
 
     def offers(typed: str, closer: str, spell: Callable[[Card], str]) -> Offers:
-        old = re.match(rf"[\w./%-]*{re.escape(closer[0])}{{1,{len(closer)}}}", after)
-        found = (_memory(card, spell(card) + closer) for card in _others(view, unsaved, typed))
-        return Offers(typed, found, old.end() if old else 0)
+        # The link may be closed already. Not every editor would replace what closes it.
+        old = re.match(rf"""([\w./%-]*)(?:[#|][^\[\]()]*| "[^"]*")?{re.escape(closer)}""", after)
+        cards = _others(view, unsaved, typed)
+        found = (_memory(card, spell(card) + ("" if old else closer)) for card in cards)
+        return Offers(typed, found, old.end(1) if old else 0)
 
-    if found := _OPEN_CITATION.search(before[-100:]):
+    if (found := _OPEN_CITATION.search(before)) and (unsaved or view.folder.scope is Scope.PROJECT):
         return offers(found[1], "]", lambda card: card.id)
-    if unsaved and (found := _OPEN_WIKI.search(before[-100:])):
+    found = _OPEN_WIKI.search(before) or _OPEN_PATH.search(before)
+    if not (unsaved and found) or _is_in_code(buffer, cursor):
+        return None
+    if found.re is _OPEN_WIKI:
         return offers(found[1], "]]", lambda card: _wiki_name(view, unsaved, card))
-    if unsaved and (found := _OPEN_PATH.search(before[-100:])):
-        here = unsaved.buffer.path.parent
-        return offers(found[1], ")", lambda card: quote(path_from(here, view.file_of(card), ".")))
-    return None
+    here = buffer.path.parent
+    return offers(found[1], ")", lambda card: quote(path_from(here, view.file_of(card), ".")))
+
+
+def _is_in_code(buffer: Buffer, cursor: Span) -> bool:
+    """By counting, since the span or the block is not closed yet."""
+    fences = sum(line.lstrip().startswith(("```", "~~~")) for line in buffer.lines[: cursor.line])
+    return bool(fences % 2 or buffer.line(cursor.line).count("`", 0, cursor.start) % 2)
 
 
 def _wiki_name(view: View, unsaved: Unsaved, card: Card) -> str:
@@ -237,7 +251,7 @@ def _wiki_name(view: View, unsaved: Unsaved, card: Card) -> str:
 def _others(
     view: View, unsaved: Unsaved | None, typed: str, only_own: bool = False
 ) -> Iterator[Card]:
-    """A link never leaves its store, and a team's code cannot cite a person's own memory."""
+    """A link never leaves its store."""
     found = titles(view, view.folder.scope, only_own).matching(typed, MOST + 1)
     return (card for card in found if not (unsaved and card.path == unsaved.path))
 

@@ -1,26 +1,25 @@
 """What is wrong in a memory as it is typed: `lint`'s findings, and drift."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 
 from lsprotocol import types as lsp
 
 from engram_md.checks.flaw import Flaw
 from engram_md.checks.lint_code import as_flaws, dead_in
 from engram_md.checks.lint_file import check_file
-from engram_md.checks.lint_links import References
 from engram_md.code.anchors import Drift, DriftLevel, parse_anchor
-from engram_md.code.drift import DriftChecker
 from engram_md.code.patterns import Pattern, PatternError
-from engram_md.code.stamps import stamp_of, statement
+from engram_md.code.stamps import stamp_of
 from engram_md.errors import FormatError
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer
 from engram_md.lsp.views import Unsaved, View
 from engram_md.memory.fields import Memory
+from engram_md.memory.links import Kind
 from engram_md.memory.model import Problem, Scope, Severity, Status
 from engram_md.memory.places import Places, Span, filled_span
 from engram_md.memory.text import printable
+from engram_md.repo.folder import contained
 
 SOURCE = "engram-md"
 _SEVERITIES = {
@@ -31,9 +30,11 @@ _SEVERITIES = {
 
 def in_memory(unsaved: Unsaved, view: View | None, is_typing: bool) -> list[lsp.Diagnostic]:
     """While a person types, what needs git's history is given only if it is known already."""
-    found = [as_diagnostic(unsaved.buffer, flaw) for flaw in flaws_in(unsaved, view, is_typing)]
+    flaws = list(flaws_in(unsaved, view, is_typing))
+    found = [as_diagnostic(unsaved.buffer, flaw) for flaw in flaws]
     if view and unsaved.places and (drift := drift_of(unsaved, view, is_typing)):
-        found += _drift(unsaved.buffer, unsaved.places, drift)
+        marked = {flaw.span for flaw in flaws}
+        found += _drift(unsaved.buffer, unsaved.places, drift, marked)
     return found
 
 
@@ -53,46 +54,44 @@ def flaws_in(unsaved: Unsaved, view: View | None, is_typing: bool = False) -> It
     yield from check_file(unsaved.path, unsaved.buffer.data)
     if not (view and unsaved.parsed and unsaved.places and (card := unsaved.card(view))):
         return
-    references = view.kept("references", lambda: References(view.snapshot, unsaved.scope))
-    yield from references.flaws_of(card, unsaved.buffer.data, view.now)
+    if not unsaved.buffer.has_left_the_disk:  # Else it would clash with itself under a new name.
+        yield from view.references.flaws_of(card, unsaved.buffer.data, view.now)
     yield from _unusable_checks(unsaved.parsed.memory, unsaved.places)
     if _is_about_code(view, card):
-        [dead] = dead_in(view.code, view.folder, [unsaved.parsed.memory])
-        for text in () if is_typing else (*card.anchors, *(one.text for one in dead)):
-            if (anchor := parse_anchor(text)).is_inside:
-                view.watch(anchor.fixed_start)
-        moved = successors(view, [one.text for one in dead], is_typing)
+        [dead] = dead_in(view.code.checker, view.folder, [unsaved.parsed.memory])
+        texts = [one.text for one in dead]
+        if not is_typing:
+            _watch(unsaved, view, [*card.anchors, *texts])
+        moved = view.code.successors(texts, only_known=is_typing)
         yield from as_flaws(unsaved.path, unsaved.places, dead, moved)
-
-
-def successors(view: View, dead: Sequence[str], is_typing: bool = False) -> dict[str, str]:
-    """Where dead anchors and paths have probably gone."""
-    known: dict[str, str | None] = view.kept("successors", dict)
-    if not is_typing and (new := [text for text in dead if text not in known]):
-        with closing(DriftChecker(view.folder)) as code:
-            known |= dict.fromkeys(new) | code.successors(new)
-    return {text: moved for text in dead if (moved := known.get(text))}
 
 
 def drift_of(unsaved: Unsaved, view: View, is_typing: bool = False) -> Drift | None:
     """An edit by hand clears drift once it is saved. Until then, the reasons help to make it."""
     if not (unsaved.parsed and (card := unsaved.card(view)) and _is_about_code(view, card)):
         return None
-    memory, saved = unsaved.parsed.memory, view.own_card(unsaved.path)
-    if not (is_stamped := bool(stamp_of(memory))):
-        if not saved or saved.updated != card.updated:
-            return None
-        memory = view.snapshot.memory(saved, view.now)
-    known: dict[object, Drift] = view.kept("drift", dict)
-    key = memory.path, memory.type, memory.fingerprint, statement(memory)
-    if key not in known and (is_stamped or not is_typing):
-        with closing(DriftChecker(view.folder)) as code:
-            [known[key]] = code.drifts([memory])
-    if not (drift := known.get(key)):
+    if stamp_of(unsaved.parsed.memory):  # Its own fingerprint vouches for it, with no history.
+        return view.code.drift(unsaved.parsed.memory)
+    saved = view.own_card(unsaved.path)
+    if not saved or saved.updated != card.updated:
         return None
+    memory = view.snapshot.memory(saved, view.now)
+    if not (drift := view.code.drift(memory, only_known=is_typing)):
+        return None
+    said = f"{memory.title}\n{memory.body}"
+    dropped = {r for r in drift.reasons if r.term in said and r.term not in unsaved.buffer.text}
     anchors = tuple(state for state in drift.anchors if state.anchor in card.anchors)
-    was, says = f"{memory.title}\n{memory.body}", unsaved.buffer.text
-    return Drift(anchors, tuple(r for r in drift.reasons if r.term in says or r.term not in was))
+    return Drift(anchors, tuple(reason for reason in drift.reasons if reason not in dropped))
+
+
+def _watch(unsaved: Unsaved, view: View, anchors: Sequence[str]) -> None:
+    """The code that it names, and the files outside the store that it links to."""
+    files = [view.folder.top / parse_anchor(text).fixed_start for text in anchors]
+    links = (link for _, link in unsaved.places.links()) if unsaved.places else ()
+    files += (unsaved.buffer.path.parent / k.target for k in links if k.kind is Kind.PATH)
+    for file in filter(None, (contained(view.folder.top, file) for file in files)):
+        if not file.is_relative_to(view.folder.root):
+            view.code.watch(file)
 
 
 def _is_about_code(view: View, card: Card) -> bool:
@@ -122,13 +121,17 @@ def _unusable_checks(memory: Memory, places: Places) -> Iterator[Flaw]:
             yield Flaw(Problem(memory.path, span.line + 1, message, Severity.WARNING), span)
 
 
-def _drift(buffer: Buffer, places: Places, drift: Drift) -> Iterator[lsp.Diagnostic]:
+def _drift(
+    buffer: Buffer, places: Places, drift: Drift, marked: set[Span]
+) -> Iterator[lsp.Diagnostic]:
     """On the anchor whose code changed, else on the words. A dead anchor is among the flaws."""
     changed = [state for state in drift.anchors if state.state == "changed"]
     for reason in drift.reasons:
         named = [s for s in changed if parse_anchor(s.anchor).path in reason.text]
         state = next(iter((*named, *changed, *drift.anchors)), None)
         span = places.item("anchors", state.anchor) if state else places.in_body(reason.term)
+        if not state and span in marked:  # As a dead path.
+            continue
         message = f"drift: {reason.text}; correct the memory, or confirm that it holds"
         yield diagnostic(
             buffer, span or places.value("title"), message, _SEVERITIES[Severity.WARNING]

@@ -40,11 +40,10 @@ def _target(card: Card, view: View, buffers: Buffers) -> Json:
     return {"title": title, "uri": at.uri, "line": at.range.start.line}
 
 
-async def open_memory(ls: LanguageServer, *targets: Json) -> None:
+async def open_memory(ls: LanguageServer, target: Json, *others: Json) -> None:
     """The command of a lens. The protocol has no list to pick from, other than a message's."""
-    by_title = {f"{n}. {one['title']}": one for n, one in enumerate(targets, 1)}
-    target = targets[0]
-    if targets[1:]:
+    by_title = {f"{n}. {one['title']}": one for n, one in enumerate((target, *others), 1)}
+    if others:
         choices = [lsp.MessageActionItem(title) for title in by_title]
         question = lsp.ShowMessageRequestParams(lsp.MessageType.Info, "Open a memory", choices)
         if not (picked := await ls.window_show_message_request_async(question)):

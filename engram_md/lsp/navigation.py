@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ from engram_md.checks.lint_links import named_by
 from engram_md.code.anchors import Anchor, parse_anchor
 from engram_md.code.symbols import read_code
 from engram_md.code.trees import WorkTree
-from engram_md.errors import EngramError
 from engram_md.find.hits import hits_of, with_drift
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer, Buffers
@@ -135,16 +133,11 @@ def _at(buffer: Buffer, cursor: Span, view: View) -> tuple[Mention | None, View]
     def holds(span: Span) -> bool:
         return span.line == cursor.line and span.start <= cursor.start <= span.end
 
+    cited = () if unsaved_in(view.folder, buffer) else citations_in(buffer)
+    view = next((view.knowing(name) for span, name in cited if holds(span)), view)
+    found = [mention for mention in mentions(buffer, view) if holds(mention.span)]
     # Between two, the one that starts at the cursor.
-    if found := [mention for mention in mentions(buffer, view) if holds(mention.span)]:
-        return max(found, key=lambda mention: mention.span.start), view
-    cited = [] if unsaved_in(view.folder, buffer) else citations_in(buffer)
-    for span, name in (pair for pair in cited if holds(pair[0])):
-        with suppress(EngramError):
-            workspace = view.workspace.seeing(name)
-            wider = View(workspace, workspace.snapshot(quiet=True))
-            return Mention(span, wider.snapshot.find(name, wider.now)), wider
-    return None, view
+    return max(found, key=lambda mention: mention.span.start, default=None), view
 
 
 def _code_places(view: View, anchor: Anchor, buffers: Buffers) -> list[tuple[Buffer, range]]:
@@ -169,15 +162,21 @@ def _on_name(file: Buffer, lines: range, anchor: Anchor) -> lsp.Location:
 def _about_anchor(buffer: Buffer, view: View, anchor: Anchor, buffers: Buffers) -> str:
     paths, unsaved = WorkTree(view.folder).covered(anchor), unsaved_in(view.folder, buffer)
     drift = str((unsaved and drift_of(unsaved, view)) or "")
-    if not paths or view.code.gone([str(anchor)]):
+    if not paths or view.code.checker.gone([str(anchor)]):
         found = [f"{anchor} names nothing in the repository."]
     elif paths != [anchor.path] and not anchor.symbol:
         found = [f"{anchor}: {counted(len(paths), 'file')}", *_first(paths, _FILES_NAMED)]
     else:
         file, lines = _code_places(view, anchor, buffers)[0]
-        text = mask("".join(file.lines[lines.start : lines.stop]))
+        path = view.code_path(file.path) or anchor.path
+        # What git ignores is often private, as `.env` is.
+        text = (
+            ""
+            if view.code.is_ignored(path)
+            else mask("".join(file.lines[lines.start : lines.stop]))
+        )
         shown = [clip(line.rstrip(), _LINE_CHARACTERS) for line in split_lines(text)]
-        found = [f"{view.code_path(file.path)}:{lines.start + 1}", *_first(shown, _LINES_SHOWN)]
+        found = [f"{path}:{lines.start + 1}", *_first(shown, _LINES_SHOWN)]
     return "\n".join([*([drift, ""] if drift else []), *found]).rstrip()
 
 

@@ -22,14 +22,21 @@ from engram_md.lsp.symbols import workspace_symbols
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import printable
 
+_TRUSTED_SECONDS = 10.0
+"""Others change code unseen. Opening or saving a file renews older facts about it."""
+
 
 def serve_editor(
     named: str | None, caller: Caller, while_open: WhileOpen, wires: tuple[BinaryIO, BinaryIO]
-) -> None:
-    """Until the editor says so or closes stdin. `while_open` is entered for each store."""
+) -> int:
+    """Until the editor says so or closes stdin. `while_open` is entered for each store.
+
+    Gives the exit status, which the protocol wants to be 1 for an `exit` without a `shutdown`.
+    """
     server = _Server(named, caller, while_open)
     with closing(server.editor):
         server.start_io(*wires)
+    return int(server.last_words == [lsp.EXIT])
 
 
 class _Server(LanguageServer):
@@ -42,13 +49,16 @@ class _Server(LanguageServer):
         self._checking = Checking(
             self.editor, self.text_document_publish_diagnostics, self._refresh_lenses
         )
+        self.last_words: list[str] = []
         kinds = [QUICK_FIX, REWRITE, FIX_ALL]
         handlers: dict[str, Any] = {
             lsp.INITIALIZE: self._initialize,
             lsp.INITIALIZED: lambda _: self._checking.keep_looking(),
+            lsp.SHUTDOWN: lambda _: self.last_words.append(lsp.SHUTDOWN),
+            lsp.EXIT: lambda _: self.last_words.append(lsp.EXIT),
             lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: lambda _: self._take_folders(),
             lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES: self._changed_on_disk,
-            lsp.TEXT_DOCUMENT_DID_SAVE: self._changed_on_disk,
+            lsp.TEXT_DOCUMENT_DID_SAVE: self._saved,
             lsp.TEXT_DOCUMENT_DID_OPEN: self._opened,
             lsp.TEXT_DOCUMENT_DID_CHANGE: self._typed,
             lsp.TEXT_DOCUMENT_DID_CLOSE: self._closed,
@@ -81,6 +91,7 @@ class _Server(LanguageServer):
     def _opened(self, params: lsp.DidOpenTextDocumentParams) -> None:
         file = params.text_document
         if self.editor.buffers.put(file.uri, file.text, file.version):
+            self.editor.views.forget_code(older_than=_TRUSTED_SECONDS)
             self._checking.opened(file.uri)
 
     def _typed(self, params: lsp.DidChangeTextDocumentParams) -> None:
@@ -92,8 +103,14 @@ class _Server(LanguageServer):
         self.editor.buffers.open.pop(params.text_document.uri, None)
         self._checking.closed(params.text_document.uri)
 
+    def _saved(self, params: lsp.DidSaveTextDocumentParams) -> None:
+        buffer = self.editor.buffers.get(params.text_document.uri)
+        is_memory = buffer and self.editor.situate(buffer).unsaved
+        self.editor.views.forget_code(older_than=_TRUSTED_SECONDS if is_memory else 0)
+        self._checking.look()
+
     def _changed_on_disk(self, _: object) -> None:
-        self.editor.views.forget()
+        self.editor.views.forget_code()
         self._checking.look()
 
     def _on_file(
@@ -167,9 +184,12 @@ class _Server(LanguageServer):
         if buffer := uri and self.editor.buffers.get(uri):
             _, view, unsaved = self.editor.situate(buffer)
             try:
-                for action in actions(buffer, range(0), view, unsaved):
-                    if action.title == offer.title:
-                        offer.edit = self._edit(buffer, action)
+                found = (
+                    a for a in actions(buffer, range(0), view, unsaved) if a.title == offer.title
+                )
+                if not (action := next(found, None)):
+                    raise EngramError("the file has changed, and that no longer applies")
+                offer.edit = self._edit(buffer, action)
             except EXPECTED as error:
                 self._tell(str(error))
         return offer

@@ -26,6 +26,8 @@ from engram_md.memory.places import Span, filled_span
 from engram_md.memory.text import CITATION, one_line
 from engram_md.repo.folder import Folder
 
+Skipped = tuple[str, str, str]
+"""A file, the id of a memory, and one of its patterns."""
 _RULE_CHARACTERS = 400
 
 
@@ -42,23 +44,21 @@ def citations_in(buffer: Buffer) -> Iterator[tuple[Span, str]]:
             yield Span(number, *found.span()), found[1].strip()
 
 
-def in_source(buffer: Buffer, view: View) -> list[lsp.Diagnostic]:
+def in_source(buffer: Buffer, view: View, unchecked: set[Skipped]) -> list[lsp.Diagnostic]:
+    """`unchecked` gains each pattern that cannot be run, or every keystroke would wait for it."""
     retired = [as_diagnostic(buffer, flaw) for flaw in retired_citations(buffer, view)]
-    return [*retired, *_broken_rules(buffer, view)]
+    return [*retired, *_broken_rules(buffer, view, unchecked)]
 
 
 def retired_citations(buffer: Buffer, view: View) -> Iterator[Flaw]:
     """One that names no memory is left alone: it may be an example, or another store's."""
-    snapshot = view.snapshot
     for span, name in citations_in(buffer):
-        card = view.cited(name)
+        knowing = view.knowing(name)
+        snapshot, card = knowing.snapshot, knowing.cited(name)
         if not card or (status := snapshot.status(card, view.now)) is Status.ACTIVE:
             continue
-        message, fix, current = (
-            f"[mem:{name}] is {status}: {card.title}",
-            None,
-            snapshot.current(card),
-        )
+        current, fix = snapshot.current(card), None
+        message = f"[mem:{name}] is {status}: {card.title}"
         if current is not card and snapshot.status(current, view.now) is Status.ACTIVE:
             message = f"[mem:{name}] is {status} by [mem:{current.id}]: {current.title}"
             fix = Fix(f"Cite [mem:{current.id}] instead", span, f"[mem:{current.id}]")
@@ -83,9 +83,9 @@ def groups_in(buffer: Buffer, view: View) -> list[Group]:
 
 def _bearing_on(view: View, path: str) -> list[Near]:
     def find() -> list[Near]:
-        tree, repository = WorkTree(view.folder), view.folder.repository
+        tree = WorkTree(view.folder)
         # An editor also opens libraries and what is generated.
-        if tree.is_memory(path) or (repository and repository.ignored([path])):
+        if tree.is_memory(path) or view.code.is_ignored(path):
             return []
         package = Package(Asked(tree, [path], [path]), view.snapshot.active(view.now))
         return bearing_on(view.workspace, [package])
@@ -93,19 +93,19 @@ def _bearing_on(view: View, path: str) -> list[Near]:
     return view.kept(("bearing", path), find)
 
 
-def _broken_rules(buffer: Buffer, view: View) -> Iterator[lsp.Diagnostic]:
+def _broken_rules(buffer: Buffer, view: View, unchecked: set[Skipped]) -> Iterator[lsp.Diagnostic]:
     if (path := view.code_path(buffer.path)) is None:
         return
     cards = [near.card for near in _bearing_on(view, path) if near.card.has_check]
     memories = view.kept(("checks", path), lambda: [view.snapshot.memory(c, 0) for c in cards])
     by_id = {memory.id: (memory, card) for memory, card in zip(memories, cards, strict=True)}
-    too_slow: set[tuple[str, str]] = view.kept(("unchecked", path), set)
     checks = [
-        replace(m, check=tuple(p for p in m.check if (m.id, p) not in too_slow)) for m in memories
+        replace(m, check=tuple(p for p in m.check if (path, m.id, p) not in unchecked))
+        for m in memories
     ]
     for finding in violations(checks, _OneFile(view.folder, buffer.code), [path]):
-        if isinstance(finding, Unchecked):  # Or each keystroke would wait for it again.
-            too_slow.add((finding.id, finding.pattern))
+        if isinstance(finding, Unchecked):
+            unchecked.add((path, finding.id, finding.pattern))
             view.workspace.warn(str(finding))
             continue
         memory, card = by_id[finding.id]

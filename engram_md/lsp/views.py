@@ -3,23 +3,24 @@
 import os
 import time
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from engram_md.caller import Caller, find_store
-from engram_md.code.drift import DriftChecker
+from engram_md.checks.lint_links import References
 from engram_md.errors import FormatError
 from engram_md.find.edges import Graph, graph_of
 from engram_md.index.cards import Card, card_of, digest
 from engram_md.index.snapshot import Snapshot
 from engram_md.lsp.buffer import Buffer
+from engram_md.lsp.code_facts import CodeFacts
 from engram_md.memory.model import Scope
 from engram_md.memory.parse import Parsed, parse
 from engram_md.memory.places import Places
 from engram_md.repo.folder import Folder, contained, is_memory_path
+from engram_md.repo.settings import FILE_NAME
 from engram_md.workspace import Workspace
 
 T = TypeVar("T")
@@ -30,38 +31,32 @@ _QUICK_LOOK_SECONDS = 0.003
 class View:
     """One store and its code as they are on disk. Any change to either makes a new view."""
 
-    def __init__(self, workspace: Workspace, snapshot: Snapshot) -> None:
-        self.workspace, self.snapshot = workspace, snapshot
+    def __init__(self, workspace: Workspace, snapshot: Snapshot, code: CodeFacts) -> None:
+        self.workspace, self.snapshot, self.code = workspace, snapshot, code
         self.folder = workspace.main
         self.now = workspace.seconds()
-        self._moment = self._moment_now()
         self._kept: dict[Hashable, Any] = {}
-        self._watched: dict[str, object] = {}
 
     @property
     def graph(self) -> Graph:
         return graph_of(self.snapshot)
 
     @cached_property
-    def code(self) -> DriftChecker:
-        """Only for asking what is gone. Reading history would leave a git process running."""
-        return DriftChecker(self.folder)
+    def references(self) -> References:
+        targets = self.code.link_targets(self.snapshot.cards)
+        return References(self.snapshot, self.folder.scope, targets)
 
     def kept(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """For what a feature derives from the whole store."""
         if key not in self._kept:
             self._kept[key] = compute()
         value: T = self._kept[key]
         return value
 
-    def watch(self, path: str) -> None:
-        """The view is outdated once this file or folder of the repository changes."""
-        if path not in self._watched:
-            self._watched[path] = self._stamp(path)
-
-    def is_outdated(self) -> bool:
-        """By anything but the store's files."""
-        has_changed = any(self._stamp(path) != old for path, old in self._watched.items())
-        return has_changed or self._moment != self._moment_now()
+    def has_expired(self) -> bool:
+        """Whether some memory has, since the view was made."""
+        count = self.snapshot.expired_count
+        return count(self.now) != count(self.workspace.seconds())
 
     def file_of(self, card: Card) -> Path:
         return Path(os.path.normpath(self.snapshot.roots[card.scope] / card.file))
@@ -75,25 +70,17 @@ class View:
         """What a citation in code means: the project's memory, else the user's own."""
         return next(filter(None, (self.graph.resolve(s, name) for s in self.snapshot.roots)), None)
 
+    def knowing(self, name: str) -> "View":
+        """A view with every store of the repository, if code cites a memory that this one lacks."""
+        if self.cited(name) or not self.code.stores[1:]:
+            return self
+        workspace = self.workspace.widened(self.code.stores)
+        return View(workspace, workspace.snapshot(quiet=True), self.code)
+
     def code_path(self, file: Path) -> str | None:
         """From the top of the repository. None for a file that is not the project's."""
         inside = self.folder.scope is Scope.PROJECT and contained(self.folder.top, file)
         return inside.relative_to(self.folder.top).as_posix() if inside else None
-
-    def close(self) -> None:
-        if "code" in self.__dict__:
-            self.code.close()
-
-    def _moment_now(self) -> object:
-        repository = self.folder.repository
-        expired = self.snapshot.expired_count(self.workspace.seconds())
-        return repository and repository.stamp(), expired
-
-    def _stamp(self, path: str) -> object:
-        with suppress(OSError, ValueError):
-            found = os.stat(self.folder.top / path)
-            return found.st_mtime_ns, found.st_size, found.st_ino
-        return None
 
 
 @dataclass(frozen=True)
@@ -139,7 +126,9 @@ class Views:
         self._all = Workspace(None, caller)
         self._all.watch()
         self._views: dict[Path, View] = {}
+        self._code: dict[Path, CodeFacts] = {}
         self._is_slow: dict[Path, bool] = {}
+        self._evident: set[Path] = set()
 
     def workspace_at(self, folder: Path) -> Workspace | None:
         """As a command that was run there would have it. None if there is no store at all."""
@@ -147,7 +136,7 @@ class Views:
         # A relative --store means the same folder for every file.
         named = find_store(self._named, self._caller) if self._names_a_store else None
         caller = replace(self._caller, cwd=folder)
-        root = None if is_global else named or find_store(None, caller)
+        root = None if is_global else named or self._nearest(caller)
         workspace = self._all.for_caller(caller)
         if root:
             return workspace.within(workspace.store_at(root.resolve()))
@@ -156,28 +145,42 @@ class Views:
     def view(self, workspace: Workspace, is_typing: bool = False) -> View:
         """While a person types, a store that is slow to look at is taken as it last was."""
         root = workspace.main.root
-        view = self._views.get(root)
-        if view and is_typing and self._is_slow.get(root):
+        view, code = self._views.get(root), self._code.get(root)
+        if view and code and is_typing and self._is_slow.get(root):
             return view
         began = time.thread_time()
         snapshot = workspace.snapshot(quiet=True)
         if view and view.snapshot is snapshot:
             self._is_slow[root] = time.thread_time() - began > _QUICK_LOOK_SECONDS
-            if is_typing or not view.is_outdated():
-                return view
-        if view:
-            view.close()
-        self._views[root] = View(workspace, snapshot)
-        return self._views[root]
+        if code and not is_typing and code.are_outdated():
+            code.close()
+            code = None
+        code = self._code[root] = code or CodeFacts(workspace.main)
+        is_same = view and view.snapshot is snapshot and view.code is code
+        if not (view and is_same) or (not is_typing and view.has_expired()):
+            view = self._views[root] = View(workspace, snapshot, code)
+        return view
 
-    def forget(self) -> None:
+    def forget_code(self, older_than: float = 0) -> None:
         """For when any of the code may have changed."""
-        while self._views:
-            self._views.popitem()[1].close()
+        for root, code in list(self._code.items()):
+            if code.born <= time.monotonic() - older_than:
+                self._code.pop(root).close()
 
     def close(self) -> None:
-        self.forget()
+        self.forget_code()
         self._all.close()
+
+    def _nearest(self, caller: Caller) -> Path | None:
+        """A package of code may be called `memories` too. It then goes by the store above it."""
+        root = find_store(None, caller)
+        if root is None or root in self._evident:
+            return root
+        if (root / FILE_NAME).exists() or any(root.rglob("*.md")):
+            self._evident.add(root)
+            return root
+        is_top = root.parent == root.parent.parent or (root.parent / ".git").exists()
+        return (None if is_top else self._nearest(replace(caller, cwd=root.parent.parent))) or root
 
     @property
     def _names_a_store(self) -> bool:

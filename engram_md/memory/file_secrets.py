@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from engram_md.errors import FormatError
 from engram_md.memory.document import Document, decode_text, read_document
-from engram_md.memory.header import Header, Node, read_header
+from engram_md.memory.header import Header, Node, read_header, scalars
 from engram_md.memory.parse import kept_in
 from engram_md.memory.patch import patch
 from engram_md.memory.secrets import (
@@ -113,7 +113,7 @@ def _outside_values(
     starts = [0, *accumulate(len(line) + 1 for line in lines)]
     characters = list("\n".join(lines) + "\n")
     for entry in header.entries.values():
-        for node in _scalars(entry.node):
+        for node in scalars(entry.node):
             start, end = (starts[line] + column for line, column in (node.start, node.end))
             start = starts[node.start.line + 1] if node.style in ("|", ">") else start
             characters[start:end] = ["\n" if c == "\n" else "\0" for c in characters[start:end]]
@@ -132,10 +132,3 @@ def _outside_values(
                 found.append(Secret(secret.kind, comment + 1 - start, min(secret.end, end) - start))
         if found:
             yield document.fences[0] + 1 + number, line, found
-
-
-def _scalars(node: Node) -> Iterator[Node]:
-    if isinstance(node.value, str):
-        yield node
-    for child in node.children:
-        yield from _scalars(child)

@@ -53,6 +53,14 @@ class Node(NamedTuple):
     depth: int = 0
 
 
+def scalars(node: Node) -> Iterator[Node]:
+    """At any depth."""
+    if isinstance(node.value, str):
+        yield node
+    for child in node.children:
+        yield from scalars(child)
+
+
 class MisreadError(Exception):
     """YAML accepts the line but would drop part of it: `title: !important change`."""
 

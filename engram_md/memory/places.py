@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from engram_md.memory.document import Document, read_document
 from engram_md.memory.fields import READERS
-from engram_md.memory.header import Header, read_header
+from engram_md.memory.header import Header, read_header, scalars
 from engram_md.memory.links import Link, links_in, read_links
 
 
@@ -64,12 +64,14 @@ class Places:
 
     def item(self, name: str, text: str) -> Span:
         """One item of a list. The whole value, if YAML's escapes have changed its text."""
-        if entry := self.header.entries.get(name):
-            key, lines = (
-                self.key(name),
-                self.document.lines[: self._first + entry.node.end.line + 1],
-            )
-            if found := span_of(text, lines, key.line, key.end):
+        entry = self.header.entries.get(name)
+        having = [node for node in scalars(entry.node) if text in str(node.value)] if entry else []
+        # A whole item, rather than another that starts like it.
+        for node in sorted(having, key=lambda node: node.value != text):
+            first, last = self._first + node.start.line, self._first + node.end.line
+            is_repaired = node.start.line in self.header.repairs
+            column = self.value(name).start if is_repaired else node.start.column
+            if found := span_of(text, self.document.lines[: last + 1], first, column):
                 return found
         return self.value(name)
 

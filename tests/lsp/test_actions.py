@@ -24,6 +24,11 @@ def test_quick_fixes_leave_nothing_to_report(draft):
         assert not draft.diagnostics
 
 
+def test_a_value_that_is_no_prose_is_not_quoted_with_its_comment(draft):
+    assert draft.type("---\npinned: true #keep\n---\n").diagnostics
+    assert "Quote the value" not in draft.actions("true")
+
+
 def test_a_fix_is_offered_only_at_its_line_and_by_its_kind(draft):
     draft.type("---\ntittle: A\n---\nText.\n")
     assert "Change to 'title'" not in draft.actions("Text")

@@ -12,6 +12,11 @@ HEADER = [
     ("top‸", "topic_key", "topic_key: "),
     ("ty‸ep: rule", "type", "type: rule"),
     ("type: de‸", "decision", "type: decision"),
+    ("type: ‸rule", "todo", "type: todo"),
+    ("supersedes: [led‸ger, a]", "Ledger rows", "supersedes: [ledger, a]"),
+    ("anchors: src/pay.py#ch‸arge # c", "charge", "anchors: src/pay.py#charge # c"),
+    ("anchors: pa‸y#charge", "src/pay.py", "anchors: src/pay.py#charge"),
+    ("tags: [\n  sto‸\n]", "storage", "tags: [\n  storage\n]"),
     ("Type:‸", "rule", "Type: rule"),
     ("status: ‸", "retracted", "status: retracted"),
     ("pinned: ‸", "true", "pinned: true"),
@@ -33,6 +38,8 @@ BODY = [
     ("See [mem:‸].", "Ledger rows", "See [mem:ledger]."),
     ("See [mem:le‸dgr].", "Ledger rows", "See [mem:ledger]."),
     ("See [[ROWS‸]].", "Ledger rows", "See [[ledger]]."),
+    ("[[led‸#Head|shown]]", "Ledger rows", "[[ledger#Head|shown]]"),
+    ('[x](led‸ "title")', "Ledger rows", '[x](ledger.md "title")'),
     ("See [why](ledger r‸", "Ledger rows", "See [why](ledger.md)"),
 ]
 
@@ -50,9 +57,11 @@ def test_every_field_that_the_header_lacks_is_offered_even_before_it_is_closed(d
     assert [*draft.offers("---\ntitle: A\n‸")] == [name for name in FIELDS if name != "title"]
 
 
-@pytest.mark.parametrize("text", ["ty‸", "---\ntitle: de‸\n---\n", "---\nid: a\n---\ntags: ‸"])
-def test_prose_gets_nothing(draft, text):
-    assert not draft.offers(text)
+def test_where_a_value_or_a_link_would_be_wrong_nothing_is_offered(draft):
+    headers = ["title: de‸", "tags:‸\n  - a", "type: rule\n  ‸", "tags: [a]\n  ‸"]
+    bodies = ["ty‸", "tags: ‸", "```sh\nif [[‸", "`[[‸", "a[0](‸", "![image](‸"]
+    for text in (*(f"---\n{h}\n---\n" for h in headers), *(f"---\n---\n{b}" for b in bodies)):
+        assert not draft.offers(text), text
 
 
 def test_only_what_can_be_linked_is_offered(editor, shop):
@@ -63,14 +72,22 @@ def test_only_what_can_be_linked_is_offered(editor, shop):
 
 def test_an_awkward_path_is_quoted_so_that_it_reads_back(draft, shop):
     shop.write("web/[id], old.ts", "")
-    draft.type(draft.offers("---\nanchors: [web/‸]\n---\n")["web/[id], old.ts"])
-    assert not draft.diagnostics
+    shop.write("it's.rb", "def ok?\nend\n")
+    typed = {"web/‸": "web/[id], old.ts", "'it‸'": "it's.rb", "it's.rb#‸": "ok?"}
+    for value, label in typed.items():
+        assert not draft.type(draft.offers(f"---\nanchors: [{value}]\n---\n")[label]).diagnostics
 
 
 def test_code_can_cite_by_title(editor, shop):
     file = editor.open(shop.root / "app.py", "# [mem:idem‸\n")
     assert file.offers() == {"Idempotency keys": "# [mem:keys]\n"}
     assert not file.offers("rows[[‸")
+
+
+def test_code_is_not_offered_a_persons_own_memories(editor, project):
+    project.run("save", "A note of my own.", "--scope", "global")
+    project.memories.rmdir()
+    assert not editor.open(project.root / "app.py", "# [mem:‸").offers()
 
 
 def test_choices_agree_with_a_plain_filter():

@@ -100,6 +100,33 @@ def test_a_change_outside_the_editor_shows_unasked(draft, shop):
     assert not draft.await_diagnostics().diagnostics
 
 
+def test_a_link_is_sound_once_its_file_is_there(draft, shop):
+    assert draft.type("[Design](../docs/design.md)\n").diagnostics
+    draft.save()
+    draft.hover("Design")
+    shop.write("docs/design.md", "Text.")
+    assert not draft.await_diagnostics(lambda found: not found).diagnostics
+
+
+def test_a_mark_is_on_the_item_and_not_on_a_comment_about_it(draft):
+    [found] = draft.type("---\nsupersedes:\n  # replaces gone\n  - gone\n---\n").diagnostics
+    assert found["range"]["start"] == {"line": 3, "character": 4}
+
+
+def test_a_file_that_was_moved_while_open_does_not_clash_with_itself(editor, shop):
+    file = editor.open(shop.memories / "keys.md")
+    shop.git("mv", "memories/keys.md", "memories/moved.md")
+    assert not file.type(file.text).diagnostics
+
+
+def test_a_path_that_is_gone_is_marked_once(editor, shop):
+    shop.write("src/old.py", "x = 1\n")
+    path = shop.note("where", "It is in `src/old.py`.")
+    shop.commit()
+    shop.git("rm", "src/old.py")
+    assert [under for under, _ in editor.open(path).marked] == ["src/old.py"]
+
+
 def test_a_pause_in_typing_brings_what_needs_history(draft, shop):
     shop.git("mv", "src/pay.py", "src/payments.py")
     shop.commit()

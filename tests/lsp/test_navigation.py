@@ -87,3 +87,9 @@ def test_one_point_of_an_included_file_opens_at_its_line(editor, shop):
         (shop.root / "AGENTS.md").as_uri(),
         3,
     )
+
+
+def test_a_file_that_git_ignores_is_not_shown(draft, shop):
+    shop.write(".gitignore", ".env\n")
+    shop.write(".env", "DOOR=open sesame\n")
+    assert draft.type("---\nanchors: .env\n---\n").hover(".env") == ".env:1"

@@ -144,6 +144,13 @@ def test_the_command_lends_its_index_and_counts_no_use(shop):
         assert not any(store.workspace.uses(store.workspace.snapshot().cards))
 
 
+def test_an_exit_without_a_shutdown_is_a_failure(shop):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "lsp"], **pipes) as process:
+        Client(process.stdout, process.stdin).start(shop.root).tell("exit", None)
+    assert process.returncode == 1
+
+
 def test_other_commands_do_not_import_pygls(shop):
     for arguments in (["list"], ["mcp", "--help"], ["lsp", "--help"]):
         command = [sys.executable, "-X", "importtime", "-m", "engram_md", *arguments]

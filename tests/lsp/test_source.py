@@ -77,3 +77,10 @@ def test_a_package_goes_by_its_own_store_and_those_above(editor, shop):
     outer = editor.open(shop.root / "app.py", "  x  # [mem:tabs]\n")
     assert not outer.diagnostics
     assert outer.ask("definition", "[mem:")[0]["uri"].endswith("web/memories/tabs.md")
+    shop.run("forget", "tabs", "--yes")
+    assert "retracted" in outer.type(outer.text).marked[0][1]
+
+
+def test_a_package_of_code_called_memories_is_no_store(editor, shop):
+    shop.note("quiet", "Never print.", type="rule", check="print", anchors="src")
+    assert editor.open(shop.write("src/memories/view.py", "print(1)\n")).diagnostics
