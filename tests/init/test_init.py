@@ -108,6 +108,16 @@ def test_a_new_agent_leaves_the_flags_of_a_shared_server(project, terminal, prog
     assert "--read-only" in (project.root / ".mcp.json").read_text()
 
 
+@pytest.mark.parametrize("is_wired", [True, False])
+def test_a_package_leaves_the_agents_on_the_top_store(project, terminal, programs, is_wired):
+    if is_wired:
+        project.run("setup", "claude-code")
+    script(programs / "copilot", "#!/bin/sh\n")
+    answering(project, *"yn", flags=["web/memories"])
+    assert (project.root / ".github/hooks/engram-md-copilot.json").is_file()
+    assert "--store" not in (project.root / ".mcp.json").read_text()
+
+
 @pytest.mark.parametrize(
     ("answers", "count"), [(["all"], 5), (["none"], 0), (["pick", *"ynnny"], 2)]
 )
