@@ -31,7 +31,7 @@ class Guide:
             for step in (self._includes, self._hosts, self._hook, self._workflows):
                 step()
         except (click.Abort, KeyboardInterrupt):
-            self._explain("Stopped. What is done stays, and 'engram-md init' offers the rest.")
+            self._explain("Stopped. What is done stays, and the same command offers the rest.")
             raise click.exceptions.Exit(1) from None
         if made.created or self._has_changed:
             is_shared = self._store.workspace.main.repository is not None
@@ -76,7 +76,7 @@ class Guide:
             if self._agrees(f"Connect {host.name}, which is installed here?", is_likely):
                 self._do(partial(self._connect, host))
         if not (offers.used or offers.installed):
-            self._note(f"None was found. The choices are {', '.join(HOSTS)}.")
+            self._note(f"No agent was found. The choices are {', '.join(HOSTS)}.")
             for host in click.prompt("Connect which?", "none", value_proc=_named_hosts, err=True):
                 self._do(partial(self._connect, host))
 
@@ -89,7 +89,7 @@ class Guide:
         if self._store.wants_push_hook():
             self._explain("Memories that nobody uses fade. A git hook lets your use count in CI.")
             if self._agrees(HOOK_QUESTION):
-                self._do(lambda: self._store.install_push_hook().text)
+                self._do(lambda: self._store.install_push_hook().text, is_to_commit=False)
 
     def _workflows(self) -> None:
         folder = self._store.workspace.main
@@ -100,11 +100,11 @@ class Guide:
             source = ask_source(self._run, self._store)
             self._do(lambda: self._store.write_workflows(source).text)
 
-    def _do(self, step: Callable[[], str]) -> None:
+    def _do(self, step: Callable[[], str], is_to_commit: bool = True) -> None:
         """One step's failure is no reason to withhold the others."""
         try:
             self._say(step())
-            self._has_changed = True
+            self._has_changed |= is_to_commit
         except (EngramError, OSError) as error:
             self._run.warn(f"that was not done: {error}")
             self._has_failed = True

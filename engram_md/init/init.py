@@ -58,7 +58,7 @@ class Initialised(HasHints):
     def opening(self) -> str:
         if not self.created:
             return f"{self.store} is already a store."
-        how = "Each write is a commit." if self.commit else "Writes ride with your own commits."
+        how = "Each write is a commit." if self.commit else "Writes are left for you to commit."
         is_found = self.store.name == STORE_NAME
         naming = "" if is_found else f"\nName it with --store, or set ENGRAM_MD_STORE={self.store}"
         return f"Created {self.store}. {how}{naming}"

@@ -46,7 +46,7 @@ def answering(project, *answers, flags=(), exit=0):
 def test_stopping_keeps_each_answer_and_the_next_run_asks_the_rest(team, key):
     first = [(f"CLAUDE.md? {YES}", "y"), (f"docs/adr? {YES}", key)]
     status, screen = converse([*COMMAND, "init"], first, team.root)
-    assert status == 1 and screen.endswith("'engram-md init' offers the rest.\n")
+    assert status == 1 and screen.endswith("the same command offers the rest.\n")
     assert 'include = ["CLAUDE.md"]' in settings(team)
 
     rest = [
@@ -73,6 +73,12 @@ def test_after_yes_to_all_it_works_and_has_nothing_left_to_ask(team, terminal, f
     team.commit()
     assert answering(team) == f"{team.memories} is already a store.\n"
     assert not team.dirty
+
+
+def test_a_teammate_who_adds_only_the_hook_is_not_told_to_commit(team, terminal):
+    answering(team, *"nnnnnn")
+    assert "git status" not in answering(team, *"nnnnyn")
+    assert (team.root / ".git/hooks/pre-push").is_file()
 
 
 def test_no_to_all_leaves_only_the_store(team, terminal):
