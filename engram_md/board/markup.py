@@ -63,7 +63,9 @@ def _read_citation(state: StateInline, silent: bool) -> bool:
         return False
     if not silent:
         token = state.push("citation", "", 0)
-        token.content, token.info = state.src[link.start : link.end], link.reference
+        written = state.src[link.start : link.end]
+        token.content = (link.shown or link.target) if link.kind is Kind.WIKI else written
+        token.info = link.reference
     state.pos = link.end
     return True
 

@@ -1,44 +1,20 @@
-"""The store as a whole: its counts, proposals, feed of decisions, and what will fade."""
+"""The store as a whole: its counts, proposals, and feed of decisions."""
 
 import shlex
-from bisect import bisect_right
 from collections import Counter
-from typing import NamedTuple
 
-from engram_md.board.memories import fades_at, is_overdue, mention, rows
+from engram_md.board.commands import program
 from engram_md.board.parameters import PAGE_ROWS, Parameters
-from engram_md.caller import program_for
-from engram_md.find.hits import RetentionState, retention_states
-from engram_md.index.cards import Card, digest
-from engram_md.memory.model import DAY, STALE_TAG, Scope, retention
+from engram_md.board.rows import mention, overdue
+from engram_md.find.hits import retention_states
+from engram_md.memory.model import STALE_TAG, Scope
 from engram_md.memory.text import Json
-from engram_md.repo.folder import INBOX
 from engram_md.store import Store
-from engram_md.workspace import Workspace
 
 _BANDS = 10
 _TAGS = 100
 _MOST_USED = 5
 _PROBLEMS = 20
-HORIZON_DAYS = 730
-
-
-def pulse(store: Store, asked: Parameters) -> Json:
-    """Cheap enough to ask for every second or two. It changes when there is something new."""
-    workspace = store.workspace
-    snapshot, folders = workspace.snapshot(), workspace.folders.values()
-
-    def files() -> str:
-        parts = (card.digest + card.path.encode(errors="replace") for card in snapshot.cards)
-        return digest(b"".join(parts)).hex()
-
-    return {
-        "files": snapshot.memo("board files", files),
-        "problems": len(snapshot.problems(workspace.seconds())),
-        "expired": snapshot.expired_count(workspace.seconds()),
-        "inbox": [sorted(p.name for p in (f.root / INBOX).glob("*.json")) for f in folders],
-        "decisions": [event.number for event in workspace.main.journal.events(limit=1)],
-    }
 
 
 def overview(store: Store, asked: Parameters) -> Json:
@@ -47,7 +23,9 @@ def overview(store: Store, asked: Parameters) -> Json:
     active = workspace.snapshot().active(now)
     alive = retention_states(workspace, active)
     bands = Counter(min(int(standing.retention * _BANDS), _BANDS - 1) for standing in alive)
-    used = sorted((n for n in range(len(alive)) if alive[n].uses), key=lambda n: -alive[n].uses)
+    # Not the count of uses, to which an import adds so that what it brings does not decay at once.
+    given, by_id = main.journal.times_given(), {card.id: card for card in reversed(active)}
+    used = [by_id[name] for name in given if name in by_id][:_MOST_USED]
     tags = Counter(tag.casefold() for card in active for tag in card.tags)
     project = main.repository.root if main.repository else main.root
     return {
@@ -59,12 +37,11 @@ def overview(store: Store, asked: Parameters) -> Json:
         "scopes": status.by_scope,
         "tags": dict(tags.most_common(_TAGS)),
         "retention": [bands[band] for band in range(_BANDS)],
-        "stale": sum(
-            c.title.startswith(STALE_TAG) or is_overdue(workspace, c, now) for c in active
-        ),
-        "most_used": [
-            mention(workspace, active[n]) | {"uses": alive[n].uses} for n in used[:_MOST_USED]
-        ],
+        "stale": sum(c.title.startswith(STALE_TAG) for c in active)
+        + len(overdue(workspace, active)),
+        "included": status.included,
+        "stores_above": status.stores_above,
+        "most_used": [mention(workspace, card) | {"uses": given[card.id]} for card in used],
         "proposals": len(store.proposals().proposals),
         "problems": [str(problem) for problem in status.problems[:_PROBLEMS]],
         "problem_count": len(status.problems),
@@ -75,11 +52,7 @@ def proposals(store: Store, asked: Parameters) -> Json:
     shown, place = asked.page_of(store.proposals().proposals)
     # The page offers a command to paste, and a proposal may have come with a clone.
     listed = [pending.to_json() | {"argument": shlex.quote(pending.id)} for pending in shown]
-    main = store.workspace.main
-    program = program_for(
-        main.root if main.scope is Scope.PROJECT else None, store.workspace.caller
-    )
-    return {"proposals": listed, "program": program, **place}
+    return {"proposals": listed, "program": program(store.workspace), **place}
 
 
 def decisions(store: Store, asked: Parameters) -> Json:
@@ -97,59 +70,3 @@ def decisions(store: Store, asked: Parameters) -> Json:
         "latest": latest,
         "now": store.workspace.seconds(),
     }
-
-
-class _Departure(NamedTuple):
-    at: float
-    fate: str
-    card: Card
-    alive: RetentionState
-
-
-def fading(store: Store, asked: Parameters) -> Json:
-    workspace = store.workspace
-    now = workspace.seconds()
-    then = now + asked.number("days", 90, high=HORIZON_DAYS) * DAY
-    active = workspace.snapshot().active(now)
-    departures = _departures(workspace, active)
-    times = [departure.at for departure in departures]
-    gone = departures[: bisect_right(times, then)]
-    shown, place = asked.page_of(gone[::-1])
-    lost = Counter(departure.card.type for departure in gone)
-    found = [
-        row | {"fate": d.fate, "at": d.at, "retention": _retention(d.alive, then)}
-        for row, d in zip(rows(workspace, [d.card for d in shown]), shown, strict=True)
-    ]
-    return {
-        "now": now,
-        "then": then,
-        "active": len(active),
-        "fates": Counter(departure.fate for departure in gone),
-        "stale": sum(is_overdue(workspace, card, then) for card in active),
-        "remaining": [
-            len(active) - bisect_right(times, now + day * DAY) for day in range(HORIZON_DAYS + 1)
-        ],
-        "types": [
-            {"type": name, "total": total, "remaining": total - lost[name]}
-            for name, total in Counter(card.type for card in active).most_common()
-        ],
-        "rows": found,
-        **place,
-    }
-
-
-def _departures(workspace: Workspace, cards: list[Card]) -> list[_Departure]:
-    """The earliest first."""
-    floors = {
-        scope: workspace.settings(scope).retention_floor for scope in {c.scope for c in cards}
-    }
-    found = []
-    for card, alive in zip(cards, retention_states(workspace, cards), strict=True):
-        ends = [(fades_at(alive, floors[card.scope]), "decays"), (card.expires, "expires")]
-        if known := [(at, fate) for at, fate in ends if at is not None]:
-            found.append(_Departure(*min(known), card, alive))
-    return sorted(found, key=lambda departure: departure.at)
-
-
-def _retention(alive: RetentionState, moment: float) -> float:
-    return retention(alive.half_life, alive.last_use, moment)

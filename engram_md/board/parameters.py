@@ -33,9 +33,11 @@ class Parameters:
             raise UsageError(f"unknown {name} '{clip(given, 40)}'; use one of {known}")
         return given
 
-    def page_of(self, items: Sequence[T]) -> tuple[Sequence[T], Json]:
+    def page_of(
+        self, items: Sequence[T], size: int = PAGE_ROWS, name: str = "page"
+    ) -> tuple[Sequence[T], Json]:
         """The items on the page asked for, or on the last one, and where that page is."""
-        pages = max(-(-len(items) // PAGE_ROWS), 1)
-        page = min(self.number("page", 1, low=1), pages)
-        shown = items[(page - 1) * PAGE_ROWS : page * PAGE_ROWS]
+        pages = max(-(-len(items) // size), 1)
+        page = min(self.number(name, 1, low=1), pages)
+        shown = items[(page - 1) * size : page * size]
         return shown, {"total": len(items), "page": page, "pages": pages}

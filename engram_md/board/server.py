@@ -18,15 +18,22 @@ from pathlib import PurePath
 from typing import Any
 
 from engram_md.board import overview, playground
-from engram_md.board.memories import history, memories, memory
-from engram_md.board.overview import decisions, fading
+from engram_md.board.attention import attention
+from engram_md.board.fading import fading
+from engram_md.board.memories import memories
+from engram_md.board.memory import history, memory
+from engram_md.board.overview import decisions
 from engram_md.board.parameters import Parameters
+from engram_md.board.pulse import code_state, pulse
+from engram_md.board.stores import Stores
+from engram_md.board.unanswered import questions
 from engram_md.errors import EngramError, NotFoundError, UsageError
 from engram_md.memory.text import Json
+from engram_md.repo.folder import short_hash
 from engram_md.store import Store
 
 _READS: dict[str, Callable[[Store, Parameters], Json]] = {
-    "pulse": overview.pulse,
+    "pulse": pulse,
     "overview": overview.overview,
     "proposals": overview.proposals,
     "memories": memories,
@@ -34,6 +41,8 @@ _READS: dict[str, Callable[[Store, Parameters], Json]] = {
     "history": history,
     "recall": playground.recall,
     "fading": fading,
+    "attention": attention,
+    "unanswered": questions,
 }
 _ADDRESS = "127.0.0.1"
 # Any port, so that a tunnel works. A site that rebinds its name to loopback still sends that name.
@@ -62,31 +71,39 @@ _HEADERS = {
 class Routes:
     def __init__(self, store: Store) -> None:
         caller = store.workspace.caller
-        self._store = store.for_caller(replace(caller, progress=self._advance, may_defer=False))
+        own = replace(caller, progress=self._advance, may_defer=False)
+        self._stores = Stores(store.for_caller(own))
         self._progress: Json = {}
         self._stopped = threading.Event()
+        self.identity = short_hash(str(store.root))
+        """Tells a page that was left open that another project's board now has the port."""
 
     def answer(self, name: str, query_string: str) -> Json:
-        # These two do not wait for the workspace, which indexing may hold for minutes.
+        # The first three do not wait for the workspace, which indexing may hold for minutes.
         if name == "progress":
             return self._progress
+        self._check_running()
+        asked = Parameters(query_string)
+        if name == "stores":
+            return self._stores.to_json()
+        store = self._stores.named(asked.text("store"))
         if name == "decisions":
-            return decisions(self._store, Parameters(query_string))
+            return decisions(store, asked)
         if name not in _READS:
             raise NotFoundError("the board has no such page")
-        with self._store.workspace.one_moment():
+        # Git may take a while over a large work tree, and commands must not wait for that.
+        code = {"code": code_state(store.workspace.main)} if name == "pulse" else {}
+        with store.workspace.one_moment():
             try:
                 self._check_running()
-                read = partial(_READS[name], self._store, Parameters(query_string))
-                return self._store.workspace.retrying(read)
+                return store.workspace.retrying(partial(_READS[name], store, asked)) | code
             finally:
                 self._progress = {}
 
     def stop(self) -> None:
         """Abandons any indexing, and returns once the store is free to be closed."""
         self._stopped.set()
-        with self._store.workspace.one_moment():
-            pass
+        self._stores.release()
 
     def _advance(self, doing: str, done: int, total: int) -> None:
         self._check_running()
@@ -148,7 +165,7 @@ class _Request(BaseHTTPRequestHandler):
         is_foreign = self.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
         if not _LOCAL_HOST.fullmatch(self.headers.get("Host", "")):
             self._refuse(HTTPStatus.FORBIDDEN, f"open the board at {_ADDRESS} or localhost")
-        elif is_foreign and self.path != "/":
+        elif is_foreign and self.path.partition("?")[0] != "/":
             self._refuse(HTTPStatus.FORBIDDEN, "other sites may not read the board")
         elif self.command != "GET":
             self._refuse(HTTPStatus.METHOD_NOT_ALLOWED, "the board only reads; use GET")
@@ -180,6 +197,7 @@ class _Request(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", f"{media_type}; charset=utf-8")
         self.send_header("Content-Length", str(len(body)))
+        self.send_header("Engram-Board", self.server.routes.identity)
         for name, value in _HEADERS.items():
             self.send_header(name, value)
         self.end_headers()

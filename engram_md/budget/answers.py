@@ -21,6 +21,7 @@ _SHORT = 120  # Tokens. Choosing among so few saves less than it risks.
 _NEARLY_ALL = 0.85
 _MOST_ANNOUNCED = 8  # Items of a list that come with its lead-in.
 _FOR_THE_COUNT = 10  # Tokens for the line that counts what is left out.
+_RULE_TOO_LONG = "A rule is whole or only named, and this one is longer than the budget."
 
 
 def answer_items(
@@ -32,10 +33,12 @@ def answer_items(
     plain = [_plain(hit, section) for hit in answers]
     excerpts: dict[int, _Excerpt] = {}
     offered, unfit, spent = [], [], count_tokens(section)
+    whys: dict[str, str] = {}
     for place, hit in enumerate(answers):
         part = _Excerpt(hit) if hit.bearings and hit.type != "rule" else None
         cost = part.cost if part else count_tokens(plain[place].forms[0], budget) + 1
-        has_room = spent + cost <= (_OPENINGS_SHARE * budget if part and place else budget)
+        room = int(_OPENINGS_SHARE * budget if part and place else budget) - spent
+        has_room = cost <= room
         if has_room or not (part and place and leads is not None):
             offered.append((place, has_room))
             excerpts |= {place: part} if part else {}
@@ -43,9 +46,12 @@ def answer_items(
             spent += cost
         elif (part and place) or (hit.type == "rule" and cost > budget):
             unfit.append(hit)
+            whys[hit.path] = _why_unfit(cost, room) if part else _RULE_TOO_LONG
     named = [] if leads is None else [*unfit, *leads[: max(MOST_LEADS - len(unfit), 0)]]
     # Only answers count as omitted, and a rule is among those offered already.
-    lines = [_lead(hit, is_counted=hit in unfit and hit.type != "rule") for hit in named]
+    lines = [
+        _lead(hit, hit in unfit and hit.type != "rule", whys.get(hit.path, "")) for hit in named
+    ]
     for_leads = sum(count_tokens(line.forms[0]) + 1 for line in lines)
     for_leads = min(count_tokens(LEADS) + 2 + for_leads, int(_LEADS_SHARE * budget)) if lines else 0
     _share_out([*excerpts.values()], budget - spent - for_leads - _FOR_THE_COUNT)
@@ -62,8 +68,16 @@ def _plain(hit: Hit, section: str) -> Item:
     return views.item(hit, section)
 
 
-def _lead(hit: Hit, is_counted: bool = False) -> Item:
-    return Item([views.lead(hit)], section=LEADS, can_clip=False, lead=hit, is_counted=is_counted)
+def _lead(hit: Hit, is_counted: bool = False, why: str = "") -> Item:
+    line = [views.lead(hit)]
+    return Item(line, section=LEADS, can_clip=False, lead=hit, is_counted=is_counted, why_named=why)
+
+
+def _why_unfit(cost: int, room: int) -> str:
+    return (
+        f"Its shortest excerpt takes {cost:,} tokens, and the better answers left "
+        f"{max(room, 0):,} for that."
+    )
 
 
 def _share_out(excerpts: Sequence["_Excerpt"], room: int) -> None:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from engram_md.budget import views
 from engram_md.budget.pack import pack
+from engram_md.budget.tokens import count_tokens
 from engram_md.budget.views import Item
 from engram_md.find.guidance import Guidance
 from engram_md.find.hits import Hit
 from engram_md.memory.secrets import mask
-from engram_md.memory.text import Json, clip
+from engram_md.memory.text import Json, clip, counted
 from engram_md.repo.journal import Event
 from engram_md.workspace import Workspace
 
@@ -47,6 +48,8 @@ class Pack:
     """The text of each thing that had room, by its position among those offered."""
     leads: Sequence[Hit] = field(default=(), kw_only=True)
     """Memories that might help, named in a line each. That does not count as use."""
+    rooms: Mapping[int, int] = field(default_factory=dict, kw_only=True, repr=False)
+    """The tokens that were left when each thing's turn came, by its position."""
 
     def sizes(self) -> Json:
         missed = {"miss_guidance": self.miss_guidance.to_json()} if self.miss_guidance else {}
@@ -96,11 +99,31 @@ def deliver(
         guidance,
         packed.omitted,
         forms=forms,
+        rooms=packed.rooms,
         leads=[lead for n in forms if (lead := items[n].lead)],
     )
     if request:
         record_use(request, result)
     return result
+
+
+def why_packed_so(items: Sequence[Item], position: int, result: Pack) -> str:
+    """What the budget did to one of the items that were delivered, in a sentence."""
+    item, form = items[position], result.forms.get(position)
+    if form is None:
+        least, room = count_tokens(item.forms[-1]), max(result.rooms[position], 0)
+        if least <= room:
+            return "It would fit alone, but not once the text is joined."
+        what = "Its line" if item.lead else "Its shortest form"
+        if item.hit and item.hit.type == "rule":
+            what = "A rule is whole or left out. It"
+        return f"{what} takes {counted(least, 'token')}, and there was room for {room:,}."
+    if item.hit is None:
+        return ""
+    size = counted(count_tokens(form), "token")
+    if item.hit.id not in result.shortened:
+        return f"Whole, in {size}."
+    return f"Shortened to {size} of its {count_tokens(views.whole(item.hit)):,}."
 
 
 def record_use(request: Request, result: Pack) -> None:

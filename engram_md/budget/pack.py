@@ -1,7 +1,7 @@
 """Fits text to a token budget. Only `deliver` may import this."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from engram_md.budget.tokens import clip_tokens, count_tokens
 from engram_md.budget.views import Item
@@ -20,6 +20,8 @@ class Packed:
     chosen: dict[int, str]
     """The form used, by the item's position."""
     omitted: int
+    rooms: dict[int, int] = field(default_factory=dict)
+    """The tokens that were left when each item's turn came, by its position."""
 
 
 def pack(
@@ -37,8 +39,9 @@ def pack(
         return _packed(clip_tokens(inert(empty), budget - 1), budget, {}, 0)
     total = sum(item.is_counted for item in items) + unlisted
     room = budget - count_tokens(_notes(total, note_lead)[0]) - 1
-    chosen = _choose(items, budget, all_or_none=True) if not unlisted else {}
-    chosen = chosen or _choose(items, room)
+    rooms: dict[int, int] = {}
+    chosen = _choose(items, budget, rooms, all_or_none=True) if not unlisted else {}
+    chosen = chosen or _choose(items, room, rooms)
     while True:
         omitted = total - sum(items[position].is_counted for position in chosen)
         blocks = _arranged(items, chosen, separator)
@@ -46,7 +49,7 @@ def pack(
         for note in notes:
             packed = _packed(separator.join(filter(None, [blocks, note])), budget, chosen, omitted)
             if packed.tokens <= budget:
-                return packed
+                return replace(packed, rooms=rooms)
         chosen.popitem()  # Joining made the text dearer than its parts. This is rare.
 
 
@@ -59,7 +62,9 @@ def _packed(text: str, budget: int, chosen: dict[int, str], omitted: int) -> Pac
     return Packed(text, count_tokens(text + "\n") if text else 0, budget, chosen, omitted)
 
 
-def _choose(items: Sequence[Item], room: int, all_or_none: bool = False) -> dict[int, str]:
+def _choose(
+    items: Sequence[Item], room: int, rooms: dict[int, int], all_or_none: bool = False
+) -> dict[int, str]:
     chosen: dict[int, str] = {}
     sections = {""}
     least = [count_tokens(i.forms[-1]) + 1 if i.is_essential else 0 for i in items]
@@ -67,7 +72,7 @@ def _choose(items: Sequence[Item], room: int, all_or_none: bool = False) -> dict
     reserved = sum(least) + sum(count_tokens(heading) + 1 for heading in headings)
     for position, item in enumerate(items):
         heading = 0 if item.section in sections else count_tokens(item.section) + 1
-        left = room - heading - 1
+        left = rooms[position] = room - heading - 1
         reserved -= least[position]
         if item.section in headings:
             reserved -= heading

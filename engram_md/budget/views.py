@@ -55,6 +55,8 @@ class Item(NamedTuple):
     """The memory that the item only names."""
     is_counted: bool = True
     """Whether leaving it out adds to the number omitted."""
+    why_named: str = ""
+    """For an answer that is only named."""
 
 
 def marks(hit: Hit) -> str:

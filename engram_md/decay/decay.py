@@ -116,10 +116,10 @@ def _find(workspace: Workspace, folder: Folder, force: bool) -> _Found:
     folder.gather_journals()
     memories, now = read_headers(folder, workspace.warn), workspace.seconds()
     uses, past = all_use(folder, workspace.warn), LastEdits(folder, now)
-    is_dormant = not force and _is_dormant(memories, uses, now - settings.dormant_days * DAY)
+    is_dormant = not force and dormant_from(memories, uses, settings.dormant_days) <= now
     _explain_limits(workspace, folder, is_dormant and bool(memories), settings.dormant_days)
     rulings = DecayRules(settings, uses, past, now, is_dormant).rulings(memories)
-    files = [file for ruling in rulings if (file := _aged(workspace, ruling))]
+    files = [file for ruling in rulings if (file := aged(workspace, ruling))]
     return _Found(files, is_dormant, frozenset(f.edit.path for f in files) & past.uncommitted)
 
 
@@ -139,12 +139,13 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _is_dormant(memories: Sequence[FileHeader], uses: Mapping[str, Use], since: float) -> bool:
+def dormant_from(memories: Sequence[FileHeader], uses: Mapping[str, Use], days: int) -> float:
+    """When the store counts as dormant, if no more use is recorded."""
     times = [
         *(use.last for use in uses.values()),
         *(memory.last_access or 0 for memory in memories),
     ]
-    return max(times, default=0) <= since
+    return max(times, default=0) + days * DAY
 
 
 def _explain_limits(workspace: Workspace, folder: Folder, is_dormant: bool, days: int) -> None:
@@ -153,16 +154,23 @@ def _explain_limits(workspace: Workspace, folder: Folder, is_dormant: bool, days
             f"no use has been recorded for {counted(days, 'day')}, so nothing is marked decayed: "
             "the project is dormant, or nobody runs 'engram-md sync'; --force overrides"
         )
+    if limit := history_limit(folder):
+        workspace.warn(limit)
+
+
+def history_limit(folder: Folder) -> str | None:
+    """What decay cannot know of this store's edits."""
     if folder.repository is None:
-        workspace.warn("outside git, an edit counts as an update only if it changes `updated`")
-    elif folder.repository.is_shallow:
-        workspace.warn(
+        return "outside git, an edit counts as an update only if it changes `updated`"
+    if folder.repository.is_shallow:
+        return (
             "history is incomplete in this shallow clone, so no memory is aged past the first "
             "commit that it has; run 'git fetch --unshallow'"
         )
+    return None
 
 
-def _aged(workspace: Workspace, ruling: Ruling) -> _File | None:
+def aged(workspace: Workspace, ruling: Ruling) -> _File | None:
     """None for a file that cannot be rewritten, which must not hold up the rest."""
     memory, folder = ruling.file, workspace.folder(ruling.file.scope)
     if (folder.root / memory.path).is_symlink():

@@ -89,7 +89,11 @@ class FileHeader:
         return float(moment.timestamp()) if moment else None
 
 
-def read_headers(folder: Folder, warn: Callable[[str], None]) -> list[FileHeader]:
+def read_headers(
+    folder: Folder,
+    warn: Callable[[str], None],
+    read: Callable[[bytes, str, Scope], FileHeader] = FileHeader,
+) -> list[FileHeader]:
     """The memories that no other supersedes, in order of path.
 
     A file with a problem is named and left out: a value that cannot be read may be the very date
@@ -99,7 +103,7 @@ def read_headers(folder: Folder, warn: Callable[[str], None]) -> list[FileHeader
     for path in sorted(listing.stamps):
         try:
             if (data := folder.read(path)) is not None:
-                found.append(FileHeader(data, path, folder.scope))
+                found.append(read(data, path, folder.scope))
         except FormatError as error:
             listing.problems.append(Problem(path, error.line, str(error)))
     for problem in (*listing.problems, *(problem for file in found for problem in file.problems)):

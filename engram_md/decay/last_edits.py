@@ -4,6 +4,7 @@ Only diffs are read, since squashing loses messages and authors. Only first pare
 so that an edit dates from when it reached this branch.
 """
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import accumulate
@@ -58,11 +59,19 @@ class LastEdits:
         if self._repository:
             self._read()
 
+    def at(self, now: float) -> "LastEdits":
+        """As if it had been read at that time, which must not be after its own."""
+        other = copy.copy(self)
+        other._now = now
+        other.added = {path: min(at, now) for path, at in self.added.items()}
+        other.hidden_until = {path: min(at, now) for path, at in self.hidden_until.items()}
+        return other
+
     def fetch(self, windows: Iterable[tuple[str, float]]) -> None:
         """Reads, in one call, the versions that each path has had since a time."""
         steps = (step for path, since in windows for step in self._since(path, since))
         wanted = [blob for step in steps for blob in step[1:] if blob not in self._contents]
-        if self._repository:
+        if self._repository and wanted:
             self._contents |= self._repository.blobs(wanted)
 
     def last_edit(self, path: str, since: float) -> float | None:
@@ -99,7 +108,7 @@ class LastEdits:
     def _since(self, path: str, since: float) -> list[_Step]:
         """Newest first. A step is no older than the one before it, whatever a clock said."""
         steps = self._steps.get(path, ())
-        times = accumulate((step.at for step in steps), max)
+        times = accumulate((min(step.at, self._now) for step in steps), max)
         dated = zip(times, steps, strict=True)
         return [_Step(at, *step[1:]) for at, step in dated if at > since][::-1]
 

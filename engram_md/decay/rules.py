@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from engram_md.decay.headers import FileHeader
 from engram_md.decay.last_edits import LastEdits
-from engram_md.index.cards import Card
 from engram_md.memory.dates import format_day, from_seconds
 from engram_md.memory.model import DAY, Status, half_life, retention
 from engram_md.repo.journal import Use
@@ -50,6 +49,25 @@ class DecayRules:
         rulings = map(self._rule, files, horizons)
         return [ruling for ruling in rulings if ruling.findings]
 
+    def last_renewal(self, file: FileHeader, edited: float | None) -> float | None:
+        """What its retention is counted from."""
+        if (last := _latest(self._written(file), self._used(file), edited)) is None:
+            return None
+        return _latest(last, self.past.hidden_until.get(file.path))
+
+    def fades_at(self, file: FileHeader, edited: float | None) -> float | None:
+        """When its retention reaches the floor, unless it is renewed first."""
+        last, days = self.last_renewal(file, edited), self._half_life(file)
+        if last is None or days is None or not (floor := self.settings.retention_floor):
+            return None
+        moment = last - days * DAY * math.log2(floor)
+        return moment if math.isfinite(moment) else None
+
+    def stale_at(self, file: FileHeader, edited: float | None) -> float:
+        """When a memory that can go stale does so, unless it is updated first."""
+        updated = _latest(self._written(file), edited, self.past.hidden_until.get(file.path))
+        return (updated or 0) + self.settings.stale_days * DAY
+
     def _rule(self, file: FileHeader, since: float) -> Ruling:
         ruling = Ruling(file)
         if file.expires is not None and file.expires <= self.now:
@@ -69,7 +87,7 @@ class DecayRules:
     def _fade(self, ruling: Ruling, edited: float | None) -> None:
         file = ruling.file
         last = _latest(self._written(file), self._used(file), edited)
-        left = self._retention(file, _latest(last, self.past.hidden_until.get(file.path)))
+        left = self._retention(file, self.last_renewal(file, edited))
         if last is not None and left < self.settings.retention_floor and not self.is_dormant:
             left, floor = self._retention(file, last), self.settings.retention_floor
             reason = f"unused since {_day(last)}; retention {left:.3f} is under {floor:g}"
@@ -100,9 +118,7 @@ class DecayRules:
         if is_tagged and updated > max(limit, file.stale_since or limit):
             ruling.tag = False
             ruling.findings.append(Reason("verified", f"updated on {_day(updated)}"))
-        elif (
-            not is_tagged and max(updated, self.past.hidden_until.get(file.path, updated)) <= limit
-        ):
+        elif not is_tagged and self.stale_at(file, edited) <= self.now:
             ruling.tag = True
             ruling.findings.append(Reason("stale", f"not updated since {_day(updated)}"))
 
@@ -158,7 +174,7 @@ class DecayRules:
         return retention(self._half_life(file), last_use, self.now)
 
 
-def can_go_stale(file: FileHeader | Card) -> bool:
+def can_go_stale(file: FileHeader) -> bool:
     """An entity's title is the name by which links find it."""
     return bool(file.topic_key) and file.type != "entity"
 

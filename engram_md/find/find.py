@@ -34,6 +34,22 @@ CONFIDENCE = 0.04
 USE = 0.03
 _MANY_USES = 30
 _SPARE = 10  # How far down the ranking a nudge can reach.
+_UNRELATED_SHOWN = 5
+_UNRELATED = "It is under the relevance floor: no nearer to the question than chance would bring."
+_NEWER = "It was noted after an answer, and may have overtaken it."
+_FILTERED = "It passes the filters."
+
+
+@dataclass(frozen=True)
+class Rest:
+    """What a search weighed besides its hits and leads, without drift."""
+
+    beyond: Sequence[Hit] = ()
+    """The answers past the limit."""
+    passed_over: Sequence[Hit] = ()
+    """Every other relevant memory, then the nearest of the irrelevant."""
+    is_by_keywords: bool = False
+    """Whether there was no embedding model."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +63,14 @@ class Found:
     """What to try next, when there are no hits."""
     leads: Sequence[Hit] = ()
     """Beside selected answers, those that only might help."""
+    rest: Rest = Rest()
 
 
 class _Hits(NamedTuple):
     best: list[Hit]
     total: int
     leads: Sequence[Hit] = ()
+    rest: Rest = Rest()
 
 
 def find(
@@ -64,10 +82,12 @@ def find(
     touch: bool = True,
     only_relevant: bool = True,
     selects: bool = False,
+    explains: bool = False,
 ) -> Found:
     """The best `limit` memories. A question of filters alone gives the newest that pass.
 
     With `selects`, only those that are likely to answer, and a few leads apart from them.
+    `explains` then adds the `why` of each, and the `rest`.
     With `touch`, the session notes which entity was asked about. A `Query` is taken as it is.
     """
     query = (
@@ -77,19 +97,22 @@ def find(
     def searched(corpus: "Corpus") -> _Hits:
         asked, ranking = _ranked(workspace, corpus, query, limit, only_relevant)
         if selects:
-            return _selected(workspace, corpus, query, asked, ranking, limit)
+            return _selected(workspace, corpus, query, asked, ranking, limit, explains)
         best = _as_hits(workspace, corpus, ranking.matches[: limit + _SPARE], limit)
         return _Hits(list(best.values()), len(ranking.matches))
 
     if query.text:
-        hits, total, leads = workspace.with_corpus(searched, may_defer=True)
+        hits, total, leads, rest = workspace.with_corpus(searched, may_defer=True)
     else:
         snapshot = workspace.snapshot()
         newest = select(snapshot, query.filters, workspace.now())
-        hits, total, leads = _Hits(hits_of(workspace, snapshot, newest[:limit]), len(newest))
+        hits, total, leads, rest = _Hits(hits_of(workspace, snapshot, newest[:limit]), len(newest))
+        if explains:
+            every = [replace(hit, why=_FILTERED) for hit in hits_of(workspace, snapshot, newest)]
+            hits, rest = every[:limit], Rest(every[limit:])
     guidance = None if hits else miss_guidance(workspace, query)
     marked = with_drift(workspace, [*hits, *leads])
-    return Found(query, marked[: len(hits)], total - len(hits), guidance, marked[len(hits) :])
+    return Found(query, marked[: len(hits)], total - len(hits), guidance, marked[len(hits) :], rest)
 
 
 def nearest(workspace: Workspace, corpus: "Corpus", text: str, limit: int) -> list[Hit]:
@@ -146,6 +169,7 @@ def _selected(
     asked: "Asked",
     ranking: "Ranking",
     limit: int,
+    explains: bool,
 ) -> _Hits:
     from engram_md.find.bearing import with_bearings
     from engram_md.find.likelihood import judge
@@ -161,7 +185,40 @@ def _selected(
     total = len({*answers, *(match.card for match in judged.answers)})
     given = dict(list(answers.items())[:limit])
     leads = hits([match for match in judged.leads if match.card not in given], MOST_LEADS)
-    return _Hits(with_bearings(corpus, asked, given), total, list(leads.values()))
+    if not explains:
+        return _Hits(with_bearings(corpus, asked, given), total, list(leads.values()))
+    reasons = judged.reasons()
+    reasons |= dict.fromkeys(answers.keys() - {match.card for match in judged.answers}, _NEWER)
+
+    def told(some: dict[int, Hit]) -> dict[int, Hit]:
+        return {n: replace(hit, why=reasons[n]) for n, hit in some.items()}
+
+    every = hits(ranking.matches, len(ranking.matches)) | answers
+    others = told({n: hit for n, hit in every.items() if n not in given and n not in leads})
+    wanted = {*answers, *(match.card for match in judged.answers)}
+    rest = Rest(
+        [hit for n, hit in (others | told(leads)).items() if n in wanted],
+        [hit for n, hit in others.items() if n not in wanted]
+        + _unrelated(workspace, corpus, query, asked, limit, {*every}),
+        corpus.embedder is None,
+    )
+    return _Hits(with_bearings(corpus, asked, told(given)), total, [*told(leads).values()], rest)
+
+
+def _unrelated(
+    workspace: Workspace,
+    corpus: "Corpus",
+    query: Query,
+    asked: "Asked",
+    limit: int,
+    relevant: set[int],
+) -> list[Hit]:
+    from engram_md.find.rank import rank
+
+    measured = rank(corpus, query, asked, workspace.now(), limit + _SPARE, False).matches
+    nearest = [match for match in measured if match.card not in relevant][:_UNRELATED_SHOWN]
+    found = _as_hits(workspace, corpus, nearest, _UNRELATED_SHOWN)
+    return [replace(hit, why=_UNRELATED) for hit in found.values()]
 
 
 def _as_hits(

@@ -48,6 +48,8 @@ class Hit:
     """From 0 to 1, that it helps with the question, where answers were told from leads."""
     bearings: tuple[float, ...] = field(default=(), repr=False)
     """Of a long answer: for each of its statements, the chance that it is the one wanted."""
+    why: str = field(default="", repr=False)
+    """Why it is an answer, a lead or neither, where that was asked for."""
 
     @property
     def id(self) -> str:

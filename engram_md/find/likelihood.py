@@ -5,6 +5,8 @@ answer reaches falls with the words asked, so both go into the estimate.
 """
 
 import math
+from collections.abc import Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from engram_md.find.hits import MOST_LEADS
@@ -43,11 +45,61 @@ _USUAL_LEAD = 0.3  # Of the best score over the median, under the default model.
 _LEAST_LEAD = 0.05
 
 
+class Cut(Enum):
+    """What ended the answers."""
+
+    NO_ANSWER = auto()
+    UNLIKELY = auto()
+    MANY_LONG = auto()
+    NAMED = auto()
+
+
 class Judged(NamedTuple):
     answers: list[Match]
     leads: list[Match]
     likelihoods: dict[int, float]
     """By card."""
+    cut: Cut = Cut.NO_ANSWER
+    bar: float = 0
+    """The likelihood that the best match had to reach."""
+    further_leads: Sequence[Match] = ()
+    """Those that are good enough, past the most that are named."""
+
+    def reasons(self) -> dict[int, str]:
+        """By card, why each match is an answer, a lead or neither."""
+        found = {card: self._why_no_answer(card) for card in self.likelihoods}
+        named = {match.card for match in self.leads}
+        further = {match.card for match in self.further_leads}
+        for card in found.keys() - named:
+            found[card] += (
+                f" Only the best {MOST_LEADS} leads are named."
+                if card in further
+                else " It is too far behind to be a lead."
+            )
+        return found | {match.card: self._why_answer(match) for match in self.answers}
+
+    def _why_answer(self, match: Match) -> str:
+        if self.cut is Cut.NAMED:
+            return "The question gives its number."
+        needs = f"an answer needs {_percent(self.bar)}"
+        if match is not self.answers[0]:
+            needs = f"a further answer needs {_percent(FURTHER_ANSWER)}"
+        return f"Its likelihood is {_percent(self.likelihoods[match.card])}, and {needs}."
+
+    def _why_no_answer(self, card: int) -> str:
+        if self.cut is Cut.NAMED:
+            return "The question gives the number of another record."
+        own = f"Its likelihood is {_percent(self.likelihoods[card])}"
+        if self.cut is Cut.NO_ANSWER:
+            return f"{own}, and an answer needs {_percent(self.bar)}."
+        if self.cut is Cut.MANY_LONG and self.likelihoods[card] >= FURTHER_ANSWER:
+            return f"{own}, but the answers end after {_MOST_LONG} long documents."
+        return f"{own}, and a further answer needs {_percent(FURTHER_ANSWER)}."
+
+
+def _percent(share: float) -> str:
+    """Rounded down, so that one just under a bar does not read as reaching it."""
+    return f"{math.floor(round(share * 100, 6))}%" if share >= 0.01 else "under 1%"
 
 
 def judge(corpus: Corpus, query: Query, asked: Asked, ranking: Ranking) -> Judged:
@@ -67,12 +119,11 @@ def judge(corpus: Corpus, query: Query, asked: Asked, ranking: Ranking) -> Judge
         answerable = 1 / (1 + math.exp(-_weighed(weights.answerable, signals)))
     sharpness = _weighed(weights.among, candidate_signals(1, query.text))
     chances = [answerable * math.exp(sharpness * (score - scores[0])) for score in scores]
-    count = _answer_count(corpus, ranking, chances)
+    count, cut, bar = _answer_count(corpus, ranking, chances)
     near = sum(score >= LEAD_SHARE * scores[0] for score in scores) if count else 0
-    leads = matches[count : max(sum(chance >= LEAD for chance in chances), near)][:MOST_LEADS]
-    return Judged(
-        matches[:count], leads, {m.card: c for m, c in zip(matches, chances, strict=True)}
-    )
+    leads = matches[count : max(sum(chance >= LEAD for chance in chances), near)]
+    likelihoods = {m.card: c for m, c in zip(matches, chances, strict=True)}
+    return Judged(matches[:count], leads[:MOST_LEADS], likelihoods, cut, bar, leads[MOST_LEADS:])
 
 
 def _beside_named(named: list[Match], matches: list[Match]) -> Judged:
@@ -80,16 +131,20 @@ def _beside_named(named: list[Match], matches: list[Match]) -> Judged:
     least = LEAD_SHARE * max(match.score for match in named)
     leads = [match for match in matches if not match.is_named and match.score >= least]
     likelihoods = {match.card: 1 if match.is_named else LEAD for match in matches}
-    return Judged(named, leads[:MOST_LEADS], likelihoods)
+    return Judged(named, leads[:MOST_LEADS], likelihoods, Cut.NAMED, 0, leads[MOST_LEADS:])
 
 
-def _answer_count(corpus: Corpus, ranking: Ranking, chances: list[float]) -> int:
+def _answer_count(corpus: Corpus, ranking: Ranking, chances: list[float]) -> tuple[int, Cut, float]:
+    """With what ended them, and the bar for the first."""
     likely = ranking.matches[: max(sum(chance >= FURTHER_ANSWER for chance in chances), 1)]
     long = [n for n, m in enumerate(likely) if corpus.counts[corpus.text_of_card[m.card]] > _SHORT]
     least = LONG_ANSWER if 0 in long else SHORT_ANSWER
-    if chances[0] < least * min(ranking.passages / _FEW_PASSAGES, 1):
-        return 0
-    return long[_MOST_LONG] if len(long) > _MOST_LONG else len(likely)
+    bar = least * min(ranking.passages / _FEW_PASSAGES, 1)
+    if chances[0] < bar:
+        return 0, Cut.NO_ANSWER, bar
+    if len(long) > _MOST_LONG:
+        return long[_MOST_LONG], Cut.MANY_LONG, bar
+    return len(likely), Cut.UNLIKELY, bar
 
 
 def answerable_signals(ranking: Ranking, question: str) -> tuple[float, ...]:

@@ -58,7 +58,8 @@ def brief(workspace: Workspace, asked: str, depth: int, budget: int, touch: bool
         card = snapshot.find(hit.path, workspace.seconds(), hit.memory.scope)
     else:
         items = answer_items([], found.leads, budget)
-        return Brief(**vars(deliver(items, budget, empty=found.guidance)))
+        request = Request(workspace, "brief", asked, touch)
+        return Brief(**vars(deliver(items, budget, request, empty=found.guidance)))
     neighbours = []
     if depth:
         neighbours = [*_code(workspace, hit.memory), *_linked(workspace, snapshot, card, depth)]

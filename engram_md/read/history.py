@@ -13,9 +13,9 @@ from engram_md.memory.dates import format_time, from_seconds
 from engram_md.memory.fields import READERS
 from engram_md.memory.file_secrets import masked_text
 from engram_md.memory.parse import parse
-from engram_md.memory.readers import bare_id
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import Json, clip, one_line, printable
+from engram_md.read.lost import find_lost
 from engram_md.repo.folder import Folder
 from engram_md.repo.journal import Version
 from engram_md.workspace import Workspace
@@ -99,13 +99,12 @@ def history(workspace: Workspace, reference: str, full: bool) -> History:
 
 
 def _locate(workspace: Workspace, reference: str) -> tuple[Folder, str, str]:
-    """A purged memory is still found, by its whole id."""
+    """One whose file is gone or cannot be read is still found, by its whole id or its path."""
     try:
         card = workspace.snapshot().find(reference, workspace.seconds())
     except NotFoundError:
-        for folder in workspace.folders.values():
-            if folder.root.is_dir() and (versions := folder.journal.versions(bare_id(reference))):
-                return folder, versions[-1].id, versions[-1].path
+        if lost := find_lost(workspace, reference):
+            return lost.folder, lost.id, lost.path
         raise
     if card.is_included:
         file = workspace.main.from_top(card.file)
@@ -121,11 +120,18 @@ def _committed(folder: Folder, path: str, memory_id: str) -> list[_Found]:
     if repository is None or (head := repository.resolve()) is None:
         return []
     name, uncommitted = prefix + path, repository.diff([head], [prefix or "."])
-    name = next((change.old_path for change in uncommitted if change.path == name), name)
 
     def has_the_id(content: bytes | None) -> bool:
         return _fields(_text(content)).get("id") == memory_id
 
+    own = next((change for change in uncommitted if change.path == name), None)
+    if own and own.status != "A":
+        name = own.old_path
+    elif (gone := [c for c in uncommitted if c.status == "D"]) and not repository.tree(head, name):
+        # Git sees no rename until both names are staged.
+        contents, current = repository.blobs(c.old_blob for c in gone), folder.read(path)
+        olds = ((change.path, contents.get(change.old_blob)) for change in gone)
+        name = next((old for old, data in olds if data == current or has_the_id(data)), name)
     with repository.history() as past:
         versions = past.versions(head, prefix, name, has_the_id)
     return [
@@ -143,11 +149,14 @@ def _committed(folder: Folder, path: str, memory_id: str) -> list[_Found]:
 
 
 def _merged(committed: list[_Found], journalled: Sequence[Version]) -> list[_Found]:
-    """The journal knows when a text ended, so each goes before the first commit from then on."""
+    """The journal knows when a text ended, so each goes before the first commit from then on.
+
+    It began with the write before it, or at its own date. Of a hand edit, neither may tell.
+    """
     found = list(committed)
     known = {version.content for version in committed}
     position, content = 0, None
-    for version in journalled:
+    for earlier, version in zip([None, *journalled], journalled, strict=False):
         content, previous = _text(version.content), content
         if content == previous:  # An interrupted write may have journalled it twice.
             continue
@@ -158,9 +167,18 @@ def _merged(committed: list[_Found], journalled: Sequence[Version]) -> list[_Fou
         while position < len(found) and (found[position].at or 0) < int(version.at):
             position += 1
         subject = f"until replaced by: {version.reason}"
-        found.insert(position, _Found("journal", version.at, version.path, content, subject))
+        after = max((before.at or 0 for before in found[:position]), default=0)
+        starts = (earlier and earlier.at, _stated_date(content))
+        began = max((at for at in starts if at and after <= at <= version.at), default=None)
+        found.insert(position, _Found("journal", began, version.path, content, subject))
         position += 1
     return found
+
+
+def _stated_date(content: str | None) -> float | None:
+    fields = _fields(content)
+    date = fields.get("updated") or fields.get("created")
+    return date.timestamp() if isinstance(date, datetime) else None
 
 
 def _revision(before: _Found | None, found: _Found) -> Revision:

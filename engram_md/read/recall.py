@@ -6,9 +6,10 @@ from dataclasses import replace
 from engram_md.budget import views
 from engram_md.budget.answers import answer_items
 from engram_md.budget.deliver import Pack, Request, deliver
+from engram_md.budget.views import Item
 from engram_md.find.edges import resolve
 from engram_md.find.filters import Filters
-from engram_md.find.find import find
+from engram_md.find.find import Found, find
 from engram_md.find.hits import Hit, hits_of, with_drift
 from engram_md.memory.model import Status
 from engram_md.workspace import Workspace, at_one_moment
@@ -31,26 +32,54 @@ def recall(
     wide: bool = False,
     with_leads: bool = True,
 ) -> Pack:
+    found = candidates(workspace, text, budget, touch, filters, limit, wide=wide)
+    request = Request(workspace, "recall", text, touch)
+    return delivered(request, found, budget, limit, wide=wide, with_leads=with_leads)[1]
+
+
+def candidates(
+    workspace: Workspace,
+    text: str,
+    budget: int,
+    touch: bool = False,
+    filters: Filters | None = None,
+    limit: int | None = None,
+    *,
+    wide: bool = False,
+    explains: bool = False,
+) -> Found:
     count = min(max(budget // _TOKENS_PER_CANDIDATE, _LEAST_CANDIDATES), _MOST_CANDIDATES)
     count = min(count, limit or count)
-    found = find(workspace, text, filters, count, touch=touch, selects=not wide)
+    return find(workspace, text, filters, count, touch=touch, selects=not wide, explains=explains)
 
-    def packed(hits: Sequence[Hit], request: Request | None = None) -> Pack:
+
+def delivered(
+    request: Request,
+    found: Found,
+    budget: int,
+    limit: int | None = None,
+    *,
+    wide: bool = False,
+    with_leads: bool = True,
+) -> tuple[list[Item], Pack]:
+    """What was offered to the packer, and what came of it."""
+
+    def packed(hits: Sequence[Hit], request: Request | None = None) -> tuple[list[Item], Pack]:
         if wide or not found.query.text:
             items = [views.item(hit) for hit in hits]
         else:
             items = answer_items(hits, found.leads if with_leads else None, budget)
         unlisted = 0 if limit else found.beyond
-        return deliver(items, budget, request, empty=found.guidance, unlisted=unlisted)
+        return items, deliver(items, budget, request, empty=found.guidance, unlisted=unlisted)
 
     hits = found.hits
     if not limit and any(hit.memory.depends_on for hit in hits):
-        given = packed(hits).results
-        if extended := _with_dependencies(workspace, hits, given):
+        given = packed(hits)[1].results
+        if extended := _with_dependencies(request.workspace, hits, given):
             # They come only into room that the best hits leave.
-            with_room = packed(extended).results
+            with_room = packed(extended)[1].results
             hits = extended if all(hit in with_room for hit in given[:_LEADERS]) else hits
-    return packed(hits, Request(workspace, "recall", text, touch))
+    return packed(hits, request)
 
 
 def _with_dependencies(

@@ -26,6 +26,11 @@ _ADD_EVENT = "INSERT INTO events (at, kind, details) VALUES (?, ?, ?)"
 _ADD_VERSION = "INSERT INTO versions VALUES (?, ?, ?, ?, ?)"
 _ADD_COUNT = """INSERT INTO counters VALUES (?, ?) ON CONFLICT (name)
 DO UPDATE SET total = total + excluded.total"""
+_TIMES_GIVEN = """SELECT json_extract(value, '$.id'), count(*)
+FROM events, json_each(details, '$.memories') WHERE kind = 'recalled' GROUP BY 1 ORDER BY 2 DESC"""
+_MISSES = """SELECT * FROM events WHERE kind = 'recalled'
+AND json_array_length(details, '$.memories') = 0 AND NOT json_extract(details, '$.omitted')
+ORDER BY number"""
 _TABLES = (
     ("uses", "*", _ADD_USE),
     ("events", "at, kind, details", _ADD_EVENT),
@@ -91,6 +96,15 @@ class Journal:
             "SELECT * FROM events WHERE number > ? ORDER BY number DESC LIMIT ?", after, limit
         )
         return [Event(kind, json.loads(text), at, n) for n, at, kind, text in reversed(rows)]
+
+    def times_given(self) -> dict[str, int]:
+        """By id, in how many of the kept events a memory reached an agent. The most first."""
+        return dict(self._read(_TIMES_GIVEN))
+
+    def misses(self) -> list[Event]:
+        """The recalls that gave nothing, and not for want of room. Oldest first."""
+        rows = self._read(_MISSES)
+        return [Event(kind, json.loads(text), at, n) for n, at, kind, text in rows]
 
     def record_versions(self, versions: Sequence[Version]) -> None:
         try:

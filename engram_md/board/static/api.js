@@ -3,12 +3,24 @@
 import { fill, h } from "./dom.js";
 import { address, withQuery } from "./format.js";
 
+const LONGEST_REST = 6000;
 const STOPPED = "The board is not answering. Start it again with engram-md board.";
 
+export const STORE = new URLSearchParams(location.search).get("store");
+let board;
+
 export async function get(route, values) {
-  const response = await fetch(withQuery(`api/${route}`, values)).catch(() => {
+  const response = await fetch(withQuery(`api/${route}`, { ...values, store: STORE })).catch(() => {
     throw new Error(STOPPED);
   });
+  const answering = response.headers.get("Engram-Board");
+  board ??= answering;
+  if (answering && answering !== board) {  // Another project's board has taken the port.
+    sessionStorage.clear();
+    history.replaceState(null, "", "./");
+    location.reload();
+    return new Promise(() => {});
+  }
   const answer = await response.json().catch(() => ({ error: response.statusText }));
   if (!response.ok) throw new Error(answer.error);
   return answer;
@@ -23,6 +35,7 @@ export const failure = (error) => h("p.notice.bad", { role: "alert" }, error.mes
 export function loader(route, target, draw, drawFailure = failure) {
   let waiting = null;
   let isBusy = false;
+  let drawn = null;
   return async (values = {}) => {
     waiting = { ...values };
     if (isBusy) return;
@@ -31,7 +44,12 @@ export function loader(route, target, draw, drawFailure = failure) {
     while (waiting) {
       const asked = waiting;
       waiting = null;
-      fill(target, await get(route, asked).then(draw).catch(drawFailure));
+      const answer = await get(route, asked).catch((error) => error);
+      const key = answer instanceof Error ? null : JSON.stringify([asked, { ...answer, now: Math.floor(answer.now / 60) }]);
+      // An unchanged answer keeps its elements, and so which diffs are open.
+      if (key === null) fill(target, drawFailure(answer));
+      else if (key !== drawn) fill(target, draw(answer));
+      drawn = key;
     }
     isBusy = false;
     target.removeAttribute("aria-busy");
@@ -40,13 +58,16 @@ export function loader(route, target, draw, drawFailure = failure) {
 
 /** Keeps a view's controls in the address, so that reloading and going back restore them. */
 export function remember(view, values) {
-  history.replaceState(null, "", address(view, values));
+  history.replaceState(history.state, "", address(view, values));
 }
 
 /** Runs `work` again and again while the page can be seen, until `signal` aborts. */
 export async function repeat(milliseconds, work, signal) {
   while (!signal?.aborted) {
+    const began = performance.now();
     if (!document.hidden) await work();
-    await new Promise((resolve) => setTimeout(resolve, milliseconds));
+    // In a large repository a look takes long, and must not keep a core busy.
+    const rest = Math.min(Math.max(milliseconds, 4 * (performance.now() - began)), LONGEST_REST);
+    await new Promise((resolve) => setTimeout(resolve, rest));
   }
 }

@@ -1,17 +1,22 @@
 // Chooses the view from the address, and keeps it current.
 
-import { get, repeat } from "./api.js";
+import { STORE, get, repeat } from "./api.js";
+import { attention } from "./attention.js";
+import { fill, h, setTitle } from "./dom.js";
 import { fading } from "./fading.js";
-import { number } from "./format.js";
+import { number, withQuery } from "./format.js";
 import { live } from "./live.js";
 import { memories } from "./memories.js";
 import { memory } from "./memory.js";
 import { playground } from "./playground.js";
 import { proposals } from "./proposals.js";
+import { keepPlace, restorePlace } from "./scroll.js";
+import { unanswered } from "./unanswered.js";
 
-// A view takes the address's values and a signal that aborts when it is left. It gives its
-// `content`, and `refresh`, which is called with the overview at first and on every change.
-const VIEWS = { live, memories, memory, playground, fading, proposals };
+// A view takes the address's values, a signal that aborts when it is left, and a function that
+// renames it. It gives its `title`, its `content`, perhaps what to `focus`, and `refresh`, which is
+// called with the overview at first and on every change.
+const VIEWS = { live, memories, memory, playground, fading, proposals, attention, unanswered };
 const PULSE_MILLISECONDS = 1500;
 const main = document.querySelector("main");
 const tabs = [...document.querySelectorAll("nav a")];
@@ -24,14 +29,37 @@ function show() {
   const name = Object.hasOwn(VIEWS, asked) ? asked : "live";
   leaving?.abort();
   leaving = new AbortController();
-  view = VIEWS[name](Object.fromEntries(new URLSearchParams(query)), leaving.signal);
+  view = VIEWS[name](Object.fromEntries(new URLSearchParams(query)), leaving.signal, renaming(leaving.signal));
   main.replaceChildren(...view.content);
   for (const tab of tabs) {
     const isCurrent = tab.hash === `#/${name === "memory" ? "memories" : name}`;
     tab.setAttribute("aria-current", isCurrent ? "page" : "false");
   }
-  document.title = `${name[0].toUpperCase()}${name.slice(1)} · engram-md`;
+  setTitle(view.title, storeName());
+  view.focus?.focus({ preventScroll: true });
+  restorePlace(main, leaving.signal);
   if (overview) view.refresh(overview);
+}
+
+const storeName = () => [overview?.name, STORE].filter(Boolean).join("/");
+
+function renaming(signal) {
+  return (title) => signal.aborted || setTitle((view.title = title), storeName());
+}
+
+/** A repository whose packages have stores of their own gets a choice of them. */
+async function offerStores() {
+  const { stores, own } = await get("stores");
+  const select = byId("stores");
+  select.hidden = stores.length < (own ? 2 : 1);
+  const options = stores.map((name) => h("option", { value: name === own ? "" : name }, name));
+  fill(select, !own && h("option", { value: "" }, "global store"), options);
+  if (select !== document.activeElement) select.value = STORE === own ? "" : (STORE ?? "");
+}
+
+function switchStore({ target }) {
+  const kept = location.hash.startsWith("#/memory?") ? "#/memories" : location.hash;
+  location.assign(withQuery("./", { store: target.value }) + kept);
 }
 
 async function checkPulse() {
@@ -43,13 +71,16 @@ async function checkPulse() {
       byId("store").textContent = overview.name;
       byId("waiting").textContent = number(overview.proposals);
       byId("waiting").hidden = !overview.proposals;
+      setTitle(view.title, storeName());
       view.refresh(overview);
+      offerStores().catch(() => {});
     }
     lastPulse = pulse;
     report("Watching", "teal");
   } catch (error) {
     lastPulse = null;
     report(error.message, "red");
+    offerStores().catch(() => {});
   }
   isWaiting = false;
 }
@@ -74,24 +105,30 @@ function switchTheme() {
 
 function onKey(event) {
   const isTyping = event.target.matches("input:not([type=range]), select");
+  if (isTyping && event.key === "Escape") {
+    event.preventDefault();  // It would empty the box.
+    main.focus({ preventScroll: true });
+  }
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   const search = main.querySelector("input[type=search]");
   if (event.key === "/" && search) {
     event.preventDefault();
     search.select();
   } else if (/^[1-9]$/.test(event.key)) {
+    event.preventDefault();
     tabs[event.key - 1]?.click();
   }
 }
 
 byId("theme").addEventListener("click", switchTheme);
+byId("stores").addEventListener("change", switchStore);
 byId("skip").addEventListener("click", () => main.focus());
 addEventListener("keydown", onKey);
 addEventListener("hashchange", () => {
-  show();
-  scrollTo(0, 0);
   main.focus({ preventScroll: true });
+  show();
 });
+keepPlace();
 show();
 repeat(PULSE_MILLISECONDS, checkProgress);
 repeat(PULSE_MILLISECONDS, checkPulse);

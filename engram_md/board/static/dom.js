@@ -27,6 +27,10 @@ export function svg(selector, ...parts) {
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, parts);
 }
 
+export function setTitle(...parts) {
+  document.title = [...parts, "engram-md"].filter(Boolean).join(" · ");
+}
+
 /** Replaces the children, and keeps the keyboard's place among them. */
 export function fill(container, ...parts) {
   const [children, old] = [present(parts), container.childNodes];

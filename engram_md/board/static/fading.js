@@ -1,20 +1,22 @@
-// What will have faded by a chosen day.
+// What decay would do on a chosen day.
 
 import { loader, remember } from "./api.js";
 import { chart } from "./chart.js";
 import { fill, h } from "./dom.js";
-import { DAY, counted, day, number } from "./format.js";
-import { bar, card, empty, field, heading, memoryRow, pager, tile } from "./parts.js";
+import { DAY, counted, day, number, sentence } from "./format.js";
+import { badge, bar, card, commands, empty, field, heading, link, pager, rich, tile } from "./parts.js";
 
-export function fading({ days = 90, page = "" }) {
-  const [results, plot, side, date] = [h("section.card.flush"), h("div"), h("div.column"), h("output")];
+const DUE = { decays: "decays", expires: "expires", stale: "stale from" };
+
+export function fading({ days = 90, ...pages }) {
+  const [results, plot, tiles, side, date] = [h("div.column"), h("div"), h("div.tiles.first"), h("div.column"), h("output")];
   const load = loader("fading", results, draw);
-  const slider = h("input", { type: "range", "aria-label": "days ahead", max: 730, value: days, oninput: () => turn("") });
-  const refresh = () => load({ days: slider.value, page });
+  const slider = h("input", { type: "range", "aria-label": "days ahead", max: 730, value: days, oninput: () => turn({}) });
+  const refresh = () => load({ days: slider.value, ...pages });
 
   function turn(to) {
-    page = to;
-    remember("fading", { days: slider.value, page });
+    pages = to;
+    remember("fading", { days: slider.value, ...pages });
     refresh();
   }
 
@@ -23,20 +25,48 @@ export function fading({ days = 90, page = "" }) {
     date.textContent = `${day(answer.then)}, ${ahead ? `in ${counted(ahead, "day")}` : "today"}`;
     slider.setAttribute("aria-valuetext", date.textContent);
     fill(plot, survival(answer, ahead));
-    fill(side, figures(answer), types(answer));
-    if (!answer.total) return empty("Nothing has faded by then", "Move the date further on.");
+    fill(tiles, figures(answer));
+    fill(side, types(answer), card("The same in a terminal", commands([{ command: answer.command }]), answer.limit && h("p.summary", rich(sentence(answer.limit)))));
+    const group = (title, listed, page) =>
+      listed.total > 0 &&
+      h(
+        `section.card.flush.${page}`,
+        h("div.toolbar", h("h2", title, h("span.count", number(listed.total)))),
+        h("ul", listed.rows.map((row) => change(row, answer))),
+        pager(listed, (to) => turn({ ...pages, [page]: to })),
+      );
     return [
-      h("div.toolbar", h("h2", `Gone from recall by ${day(answer.then)}`), h("span.summary", "retention then")),
-      h("ul", answer.rows.map((row) => memoryRow(row, row.at > answer.now ? `${row.fate} ${day(row.at)}` : "due now"))),
-      pager(answer, turn),
+      dormancy(answer),
+      group(`Gone from recall by ${day(answer.then)}`, answer, "page") || card("", empty("Nothing has faded by then", "Move the date further on.")),
+      group("Tagged stale by then", answer.going_stale, "stale_page"),
+      group("Revived, or no longer stale", answer.mended, "mended_page"),
     ];
   }
 
   const content = [
-    heading("Fading", "What decay would retire by a date, if nothing were used or edited until then."),
-    h("div.split", h("div.column", card("Memories in recall", plot, h("div.when", field(["date", date], slider))), results), side),
+    heading("Fading", "What decay would do on a date, if nothing were used or edited until then."),
+    h("div.split", h("div.column", card("Memories in recall", plot, h("div.when", field(["date", date], slider))), results), h("div.column.side", tiles, side)),
   ];
-  return { content, refresh };
+  return { title: "Fading", content, refresh };
+}
+
+function dormancy({ dormant, dormant_from: from, dormant_days: days, fates, now }) {
+  if (!dormant || !fates.decays) return null;
+  const spared = `decay spares the ${counted(fates.decays, "memory")} that would decay, unless it is given --force.`;
+  const text = from <= now
+    ? `The store is dormant: no use has been recorded for ${counted(days, "day")}. Until something is used, ${spared}`
+    : `If nothing at all is used, the store is dormant from ${day(from)}, and ${spared} If other memories are used, these decay as listed.`;
+  return h("p.notice", text);
+}
+
+function change(memory, { now }) {
+  const when = memory.at > now ? `${DUE[memory.fate]} ${day(memory.at)}` : "due now";
+  return h(
+    "li.need",
+    h("div.line", link(memory), h("span.type", memory.type), memory.at <= now && badge(memory.fate), h("span.aside", when)),
+    h("p.summary", sentence(memory.reason)),
+    commands(memory.commands),
+  );
 }
 
 function survival({ remaining, active, now, then }, ahead) {
@@ -51,9 +81,8 @@ function survival({ remaining, active, now, then }, ahead) {
   });
 }
 
-function figures({ active, total, fates, stale }) {
-  const tiles = [tile(active - total, "still in recall"), tile(fates.decays ?? 0, "decayed"), tile(fates.expires ?? 0, "expired"), tile(stale, "newly stale")];
-  return h("div.tiles", tiles);
+function figures({ left, fates, stale }) {
+  return [tile(left, "still in recall"), tile(fates.decays ?? 0, "decayed"), tile(fates.expires ?? 0, "expired"), tile(stale, "newly stale")];
 }
 
 function types({ types: counts }) {

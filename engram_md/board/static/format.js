@@ -5,6 +5,14 @@ export const number = (value) => value.toLocaleString("en");
 export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(share * 100)}%`);
 export const words = (name) => name.replaceAll("_", " ");
 
+export const sentence = (text) => `${text.replace(/^[a-z](?=[a-z]*[ ,:])/, (first) => first.toUpperCase())}${/[.?]$/.test(text) ? "" : "."}`;
+
+/** A title without the marks of Markdown links and emphasis. Backticks stay, for `rich`. */
+export function unlinked(text) {
+  const marks = /(`[^`]+`)|\[\[(?:[^[\]|]*\|)?([^[\]|]+)\]\]|\[([^[\]]+)\]\([^()\s]*\)|\*\*([^*]+)\*\*/g;
+  return text.replace(marks, (_, code, wiki, link, strong) => code ?? wiki ?? link ?? strong);
+}
+
 export function counted(count, noun) {
   return `${number(count)} ${count === 1 ? noun : noun.replace(/ry$/, "rie") + "s"}`;
 }

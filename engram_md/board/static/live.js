@@ -1,6 +1,7 @@
 // The engine's decisions as they are made, beside the state of the store.
 
 import { failure, get, repeat } from "./api.js";
+import { problems } from "./attention.js";
 import { decision } from "./decision.js";
 import { fill, h } from "./dom.js";
 import { address, ago, counted, number, words } from "./format.js";
@@ -10,17 +11,17 @@ const POLL_MILLISECONDS = 700;
 const MOST_SHOWN = 500;
 
 export function live({ kind = "" }, signal) {
-  const tiles = h("div.tiles");
+  const tiles = h("div.tiles.first");
   const side = h("div.column");
   const content = [
-    heading("Live", "Every decision of the engine, from any process, as it is made.", legend()),
-    h("div.split", feed(kind, signal), h("div.column", tiles, side)),
+    heading("Live", "Every decision of the engine, from any process, as it is made."),
+    h("div.split", feed(kind, signal), h("div.column.side", tiles, side)),
   ];
   const refresh = (overview) => {
     fill(tiles, figures(overview));
-    fill(side, problems(overview), health(overview), mostUsed(overview), types(overview));
+    fill(side, problems(overview), health(overview), mostUsed(overview), sources(overview), types(overview), legend());
   };
-  return { content, refresh };
+  return { title: kind ? `Live: ${words(kind)}` : "Live", content, refresh };
 }
 
 function feed(kind, signal) {
@@ -108,24 +109,30 @@ function figures({ active, memories, stale, proposals }) {
   ];
 }
 
-function problems({ problems: shown, problem_count: count }) {
-  const list = h("ul.problems", shown.map((problem) => h("li", problem)));
-  return count > 0 && card(`${counted(count, "problem")} in the files`, list);
-}
-
 function health({ retention, active }) {
   const most = Math.max(...retention);
   const columns = retention.map((count, band) => {
     const title = `${band * 10} to ${band * 10 + 10}%: ${counted(count, "memory")}`;
-    return h(`i.${retentionTone(band / 10)}`, { "--share": count / most, title, role: "img", "aria-label": title });
+    const column = h(`i.${retentionTone(band / 10)}`, { "--share": count / most });
+    return h("span", { role: "img", "aria-label": title }, count > 0 && h("b", number(count)), column);
   });
-  const ticks = h("div.ticks", h("span", "forgotten"), h("span", "fresh"));
+  const ticks = h("div.ticks", h("span", "0%, forgotten"), h("span", "100%, fresh"));
   return active > 0 && card("Retention", h("div.histogram", columns), ticks);
 }
 
 function mostUsed({ most_used: used }) {
   const items = used.map((one) => h("li", link(one), h("span.figure", `${number(one.uses)}×`)));
-  return used.length > 0 && card("Most used", h("ol.scored", items));
+  return used.length > 0 && card("Most recalled here", h("ol.scored", items));
+}
+
+function sources({ included, stores_above: above, scopes }) {
+  const line = (values, ...text) => h("li", h("a.title", { href: address("memories", { ...values, status: "all" }) }, text));
+  const items = [
+    included > 0 && line({ flag: "included" }, `${counted(included, "memory")} from included files`),
+    above.map((name) => h("li", "The store above, ", h("code", name))),
+    scopes.global > 0 && scopes.project > 0 && line({ scope: "global" }, `${counted(scopes.global, "memory")} from your global store`),
+  ].flat().filter(Boolean);
+  return items.length > 0 && card("Also served", h("ul.plain", items));
 }
 
 function types({ types: counts }) {

@@ -12,25 +12,28 @@ const tallied = (counts) => Object.entries(counts).map(([name, n]) => [name, `${
 
 function choices(overview) {
   return {
-    within: [["", "titles"], ["text", "whole text"]],
+    within: [["", "search"], ["titles", "exact, in titles"], ["text", "exact, in text"]],
     type: [["", "any"], ...tallied(overview.types)],
     tag: [["", "any"], ...tallied(overview.tags)],
     status: [["", "in recall"], ...same(["all", "retired", ...RETIRED])],
-    flag: [["", "any"], ...same(["stale", "drifted", "pinned"])],
+    flag: [["", "any"], ...same(["stale", "drifted", "pinned", "included"])],
     scope: [["", "both"], ...same(["project", "global"])],
-    order: [["", "newest"], ...same(["oldest", "weakest"]), ["used", "most used"], ["title", "title"]],
+    order: [["", "best or newest"], ...same(["newest", "oldest", "weakest"]), ["used", "most used"], ["title", "title"]],
   };
 }
 
-export function memories(values, signal) {
+export function memories(values, signal, rename) {
   const results = h("section.card.flush");
   const load = loader("memories", results, draw);
   const reload = () => load({ ...values, status: values.status === "retired" ? RETIRED : values.status });
+
+  const title = () => (values.q ? `Memories: ${values.q}` : "Memories");
 
   function change(changes) {
     if (signal.aborted) return;
     Object.assign(values, { page: "" }, changes);
     remember("memories", values);
+    rename(title());
     reload();
   }
 
@@ -42,7 +45,8 @@ export function memories(values, signal) {
 
   function draw(answer) {
     if (!answer.total && values.q && !values.within) {
-      return empty("No title has that", h("button", { onclick: widen }, "Look in the whole text"));
+      const meant = answer.suggestions?.length > 0 && `Did you mean ${answer.suggestions.join(", ")}? `;
+      return empty("No memory matches", meant, h("button", { onclick: widen }, "Look for those exact letters"));
     }
     if (!answer.total) return empty("No memories here", "Loosen the filters, or add one with ", h("code", "engram-md save"), ".");
     const turn = (page) => {
@@ -50,7 +54,7 @@ export function memories(values, signal) {
       scrollTo(0, 0);
     };
     return [
-      h("div.toolbar", h("h2", { role: "status" }, counted(answer.total, "memory")), h("span.summary", "retention")),
+      h("div.toolbar", h("h2", { role: "status" }, (answer.is_capped ? "The best " : "") + counted(answer.total, "memory")), h("span.summary", "retention")),
       h("ul", answer.rows.map((row) => memoryRow(row))),
       pager(answer, turn),
     ];
@@ -61,7 +65,7 @@ export function memories(values, signal) {
     clearTimeout(typing);
     typing = setTimeout(() => change({ q: target.value }), TYPING_MILLISECONDS);
   };
-  const search = h("input", { type: "search", value: values.q, placeholder: "Words, a tag or an id", oninput });
+  const search = h("input", { type: "search", value: values.q, placeholder: "Words, #tag or [mem:ID]", oninput });
   const selects = Object.keys(choices({ types: {}, tags: {} })).map((name) =>
     h("select", { name, onchange: ({ target }) => change({ [name]: target.value }) }),
   );
@@ -76,6 +80,9 @@ export function memories(values, signal) {
     reload();
   }
 
-  const controls = h("div.controls", field("containing", search), selects.map((one) => field(one.name, one)));
-  return { content: [heading("Memories", "What the store holds, and how alive each memory is."), controls, results], refresh };
+  // On a phone the filters would push the results off the screen.
+  const isOpen = !matchMedia("(max-width: 640px)").matches || selects.some(({ name }) => values[name]);
+  const fields = selects.map((one) => field(one.name === "within" ? "match" : one.name, one));
+  const controls = [h("div.controls", field("search", search)), h("details.filters", { open: isOpen }, h("summary", "Filters"), h("div.controls", fields))];
+  return { title: title(), content: [heading("Memories", "What the store holds, and how alive each memory is."), ...controls, results], refresh };
 }

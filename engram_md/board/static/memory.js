@@ -3,48 +3,42 @@
 import { failure, loader } from "./api.js";
 import { chart } from "./chart.js";
 import { fill, h } from "./dom.js";
-import { DAY, address, counted, day, flat, number, percent, words } from "./format.js";
-import { badge, badges, card, diff, link } from "./parts.js";
+import { DAY, address, counted, day, flat, number, percent, sentence, unlinked, words } from "./format.js";
+import { badge, badges, card, commands, diff, link, rich } from "./parts.js";
 
 const CURVE_STEPS = 200;
 const INCOMING = { cites: "cited by", depends_on: "needed by" };
 
-export function memory(values) {
+export function memory(values, signal, rename) {
   const [head, text, past, side] = [h("div.heading.stacked"), h("div.column"), h("div"), h("div.column")];
-  let [drawn, isFound] = [null, false];
+  let found = null;
 
-  function draw(found) {
-    isFound = true;
+  function draw(answer) {
+    found = answer;
+    rename(unlinked(found.title || found.id).replaceAll("`", ""));
     fill(head, title(found));
-    fill(side, card("Forgetting curve", curve(found)), anchors(found), links(found), fields(found));
-    return [body(found), chain(found)];
+    fill(side, card("Forgetting curve", curve(found)), links(found), fields(found));
+    return [body(found), anchors(found), found.commands.length > 0 && card("", commands(found.commands)), chain(found)];
   }
 
   function drawMissing(error) {
-    isFound = false;
-    fill(head);
+    found = null;
+    fill(head, h("h1", values.id));
     fill(side);
     return failure(error);
   }
 
-  function drawHistory(history) {
-    const key = JSON.stringify(history);
-    // Unchanged history keeps its elements, and so which diffs are open.
-    if (drawn?.key !== key) drawn = { key, card: historyCard(history) };
-    return drawn.card;
-  }
-
   const load = loader("memory", text, draw, drawMissing);
-  // A purged memory still has a history. One that never was needs no second error.
-  const loadHistory = loader("history", past, drawHistory, (error) => isFound && failure(error));
-  const refresh = () => load(values).then(() => loadHistory(values));
-  return { content: [head, h("div.split", h("div.column", text, past), side)], refresh };
+  // A deleted memory still has a history. One that never was needs no second error.
+  const loadHistory = loader("history", past, historyCard, (error) => found && failure(error));
+  const refresh = () => load(values).then(() => found?.included_from || loadHistory(values));
+  return { title: "Memory", content: [head, h("div.split", h("div.column", text, past), side)], refresh };
 }
 
 function title(found) {
   const tags = found.tags.map((tag) => h("a.tag", { href: address("memories", { tag }) }, `#${tag}`));
   return [
-    h("h1", { dir: "auto" }, found.title || found.id),
+    h("h1", { dir: "auto" }, rich(found.title || found.id)),
     h("div.line", h("span.type", found.type), h("code", `[mem:${found.id}]`), badges(found), tags),
   ];
 }
@@ -52,10 +46,10 @@ function title(found) {
 function body({ lead, html }) {
   const prose = h("div.prose", { dir: "auto" });
   prose.innerHTML = html; // The server's rendering, in which raw HTML is escaped.
-  return (lead || html) && card("", lead && h("p.lead", lead), prose);
+  return (lead || html) && card("", lead && h("p.lead", rich(lead)), prose);
 }
 
-function curve({ curve: { half_life: halfLife, last_use: lastUse, fades_at: fadesAt, floor, now, uses }, retention, status }) {
+function curve({ curve: { half_life: halfLife, last_use: lastUse, fades_at: fadesAt, floor, now, uses, retention }, status }) {
   const used = `Used ${counted(uses, "time")}.`;
   if (halfLife === null) return h("p.summary", `It never decays. ${used}`);
   if (lastUse === null) return h("p.summary", "It has no date and no recorded use, so it is not aged here.");
@@ -70,20 +64,23 @@ function curve({ curve: { half_life: halfLife, last_use: lastUse, fades_at: fade
   ];
 }
 
-function chain(found) {
-  const steps = found.chain.map((step) => {
-    const isThis = step.path === found.path;
-    const name = isThis ? h("strong", step.title) : link(step);
-    return h("li", { "aria-current": String(isThis) }, h("div.line", name, badge(step.status), h("span.aside", step.at && day(step.at))));
+/** A line joins the steps only where each was replaced by the next. */
+function chain({ chain: all, path }) {
+  const isLine = all.slice(0, -1).every((step, n) => String(step.replaced_by) === all[n + 1].path);
+  const steps = all.map((step) => {
+    const name = step.path === path ? h("strong", rich(step.title)) : link(step);
+    const next = all.filter((other) => step.replaced_by.includes(other.path));
+    const replaced = !isLine && next.length > 0 && h("p.summary", "Replaced by ", next.map((one, n) => [n > 0 && " and ", link(one)]));
+    return h("li", { "aria-current": String(step.path === path) }, h("div.line", name, badge(step.status), h("span.aside", step.at && day(step.at))), replaced);
   });
-  return steps.length > 0 && card("Supersession", h("ol.steps", steps));
+  return steps.length > 0 && card("Supersession", h(isLine ? "ol.steps" : "ul.steps.apart", steps));
 }
 
-function anchors({ drift }) {
+function anchors({ drift, code_diff: change }) {
   const item = ({ anchor, state, moved_to: movedTo }) =>
     h("li.line", h("code", anchor), badge(state), movedTo && h("span.summary", `perhaps now ${movedTo}`));
-  const reasons = drift?.level === "broken" ? drift.reasons.map((reason) => h("li", reason)) : [];
-  return drift && card("Code", h("ul.spaced", drift.anchors.map(item), reasons));
+  const reasons = drift?.level === "broken" ? drift.reasons.map((reason) => h("li", rich(sentence(reason)))) : [];
+  return drift && card("Code", h("ul.spaced", drift.anchors.map(item), reasons), change && diff(change));
 }
 
 function links({ links: linked, more_links: more }) {
@@ -93,7 +90,7 @@ function links({ links: linked, more_links: more }) {
 }
 
 function fields(found) {
-  const pairs = [["file", found.path], ...Object.entries(found.fields), ...Object.entries(found.extra)]
+  const pairs = [["file", found.included_from ?? found.path], ...Object.entries(found.fields), ...Object.entries(found.extra)]
     .filter(([name, value]) => flat(value) !== "" && !(name === "anchors" && found.drift))
     .map(([name, value]) => [h("dt", words(name)), h("dd", flat(value))]);
   return card("Fields", h("dl", pairs));

@@ -1,14 +1,14 @@
 // The pieces that several views share.
 
 import { h } from "./dom.js";
-import { address, flat, number, percent, words } from "./format.js";
+import { address, flat, number, percent, unlinked, words } from "./format.js";
 
 const TONES = {
   teal: ["stored", "restored", "revived", "verified", "current", "active"],
   blue: ["recalled", "global", "pinned"],
-  violet: ["superseded", "proposed", "feedback"],
+  violet: ["superseded", "proposed", "feedback", "fading"],
   amber: ["stale", "overdue", "decayed", "decays", "expired", "expires", "outdated"],
-  red: ["drifted", "changed", "missing", "retracted", "deleted"],
+  red: ["broken", "drifted", "changed", "missing", "retracted", "deleted"],
 };
 export const SIGNALS = {
   tokens: "Each word of the question against the closest word of the memory",
@@ -20,12 +20,35 @@ export const SIGNALS = {
 export const tone = (word) => Object.keys(TONES).find((key) => TONES[key].includes(word)) ?? "grey";
 export const badge = (word, title) => h(`span.badge.${tone(word)}`, { title }, words(word));
 export const card = (title, ...parts) => h("section.card", title && h("h2", title), parts);
-export const heading = (title, about, aside) => h("div.heading", h("h1", title), h("p", about), aside);
+export const heading = (title, about) => h("div.heading", h("h1", title), h("p", about));
 export const empty = (title, ...about) => h("div.empty", h("strong", title), h("p", about));
 export const field = (label, control) => h("label.field", h("span", label), control);
 
+/** A line of a memory's Markdown. It stays text: only its code spans become elements. */
+export const rich = (text) => unlinked(text).split(/`([^`]+)`/).map((part, n) => (n % 2 ? h("code", part) : part));
+
+/** Commands to paste in a terminal, each with a button that copies it. */
+export function commands(offered) {
+  const item = ({ label, command }) => {
+    const code = h("code.command", command);
+    return h("li", label && h("span.summary", label), code, h("button.copy", { "aria-label": `Copy ${command}`, onclick: ({ target }) => copy(code, target) }, "Copy"));
+  };
+  return offered.length > 0 && h("ul.commands", offered.map(item));
+}
+
+async function copy(code, button) {
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    button.textContent = "Copied";
+  } catch {  // The browser may refuse, and the keyboard can then do it.
+    getSelection().selectAllChildren(code);
+    button.textContent = "Selected";
+  }
+  setTimeout(() => (button.textContent = "Copy"), 1500);
+}
+
 export function link({ id, scope, path, title }) {
-  return h("a.title", { href: address("memory", { id, scope, path }), dir: "auto" }, title || id);
+  return h("a.title", { href: address("memory", { id, scope, path }), dir: "auto" }, rich(title || id));
 }
 
 /** An existing memory that a new one is like. */
@@ -40,15 +63,19 @@ export function tile(value, label, href) {
   return h(href ? "a.tile" : "div.tile", { href }, h("strong", number(value)), h("span", label));
 }
 
+/** Where a memory is from, unless that is the store itself. */
+export function origin({ scope, store, included_from: file }) {
+  return [scope === "global" && badge("global"), file && badge("included"), store && h("span.badge.grey", `in ${store}`)];
+}
+
 export function badges(memory) {
-  const { level, reasons } = memory.drift ?? {};
   return [
     memory.status !== "active" && badge(memory.status),
-    memory.scope === "global" && badge("global"),
+    origin(memory),
     memory.pinned && badge("pinned", "Never decays"),
     memory.stale && badge("stale", "Tagged by decay; confirm it with engram-md verify"),
     memory.overdue && badge("overdue", "Not updated for so long that decay would tag it stale"),
-    level === "broken" && badge("drifted", reasons.join("\n")),
+    memory.drift?.level === "broken" && badge("drifted"),
   ];
 }
 
@@ -63,7 +90,7 @@ export function retention(share) {
   return h("span.gauge", { title: "Retention" }, bar(share, retentionTone(share)), figure);
 }
 
-export function memoryRow(memory, aside = memory.date) {
+export function memoryRow(memory) {
   const tags = memory.tags.map((tag) => h("span.tag", `#${tag}`));
   return h(
     "li.row",
@@ -71,9 +98,10 @@ export function memoryRow(memory, aside = memory.date) {
     h(
       "div",
       h("div.line", link(memory), badges(memory), tags.slice(0, 4)),
-      memory.summary && h("p.summary", { dir: "auto" }, memory.summary),
+      memory.summary && h("p.summary", { dir: "auto" }, rich(memory.summary)),
+      memory.drift?.level === "broken" && h("p.summary.red", rich(memory.drift.reasons.join("; "))),
     ),
-    h("span.aside", aside),
+    h("span.aside", memory.date),
     retention(memory.retention),
   );
 }
@@ -103,8 +131,8 @@ export function partsOf(parts) {
 export const topScore = (memories) => Math.max(1, ...memories.map((memory) => memory.score ?? 0));
 
 export function legend() {
-  const keys = Object.entries(SIGNALS).map(([name, title]) => h("li", { title }, h(`i.${name}`), name));
-  return h("ul.legend", { "aria-label": "Parts of a score" }, keys);
+  const keys = Object.entries(SIGNALS).map(([name, about]) => [h("dt", h(`i.${name}`), name), h("dd", about)]);
+  return card("Parts of a score", h("dl.legend", keys));
 }
 
 export function diff(text) {

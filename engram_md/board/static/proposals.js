@@ -2,7 +2,7 @@
 
 import { loader } from "./api.js";
 import { h } from "./dom.js";
-import { badge, card, diff, empty, heading, pager, resemblance } from "./parts.js";
+import { badge, card, commands, diff, empty, heading, pager, resemblance, rich } from "./parts.js";
 
 export function proposals() {
   let page = 1;
@@ -16,17 +16,17 @@ export function proposals() {
     };
     return [answer.proposals.map((one) => proposal(one, answer.program)), pager(answer, turn)];
   });
-  return { content: [heading("Proposals", "Changes that wait for approval. Decide in a terminal."), results], refresh };
+  return { title: "Proposals", content: [heading("Proposals", "Changes that wait for approval. Decide in a terminal."), results], refresh };
 }
 
 function proposal({ argument, subject, created, scope, outdated, related, diff: change }, program) {
-  const command = (verb) => h("code.command", `${program} review --${verb} ${argument}`);
+  const command = (label) => ({ label, command: `${program} review --${label.toLowerCase()} ${argument}` });
   const marks = [scope === "global" && badge(scope), outdated && badge("outdated", "Its files have changed since")];
   return h(
     "section.card",
-    h("div.line", h("h2", subject), marks, h("span.aside", created.slice(0, 10))),
+    h("div.line", h("h2", rich(subject)), marks, h("span.aside", created.slice(0, 10))),
     related.length > 0 && h("div", related.map(resemblance)),
     diff(change),
-    h("div.line", !outdated && command("accept"), command("reject")),
+    commands((outdated ? ["Reject"] : ["Accept", "Reject"]).map(command)),
   );
 }

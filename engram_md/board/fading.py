@@ -1,0 +1,92 @@
+"""What `decay --dry-run` would list on a later date."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+
+from engram_md.board.commands import commands, program, to_keep
+from engram_md.board.parameters import Parameters
+from engram_md.board.rows import rows
+from engram_md.decay.decay import DecayChange, history_limit
+from engram_md.decay.forecast import Forecast
+from engram_md.index.cards import Card
+from engram_md.memory.dates import format_time, from_seconds
+from engram_md.memory.model import DAY, Scope
+from engram_md.memory.text import Json
+from engram_md.store import Store
+from engram_md.workspace import Workspace
+
+HORIZON_DAYS = 730
+FATES = {"decayed": "decays", "expired": "expires"}
+
+
+def fading(store: Store, asked: Parameters) -> Json:
+    workspace, main = store.workspace, store.workspace.main
+    now, cards = workspace.seconds(), own_cards(workspace)
+    then = now + asked.number("days", 90, high=HORIZON_DAYS) * DAY
+    forecast = Forecast(workspace, main)
+    changes = [change for change in forecast.changes(then) if change.path in cards]
+    gone = sorted((c for c in changes if c.kind in FATES), key=forecast.due_at)
+    stale = sorted((c for c in changes if c.kind == "stale"), key=forecast.due_at)
+    mended = [change for change in changes if change.kind in ("revived", "verified")]
+    active = [card for card in workspace.snapshot().active(now) if cards.get(card.path) is card]
+    leaving = {change.path for change in gone}
+    left = Counter(card.type for card in active if card.path not in leaving)
+    is_dormant = forecast.dormant_from <= then
+
+    def listed(some: Sequence[DecayChange], page: str) -> Json:
+        shown, place = asked.page_of(some, name=page)
+        found = rows(workspace, [cards[change.path] for change in shown])
+        about = (_about(workspace, forecast, c, cards[c.path], then) for c in shown)
+        return {"rows": [row | more for row, more in zip(found, about, strict=True)], **place}
+
+    options = " --scope global" if main.scope is Scope.GLOBAL else ""
+    options += " --force" if is_dormant else ""
+    date = format_time(from_seconds(then))
+    return listed(gone, "page") | {
+        "now": now,
+        "then": then,
+        "active": len(active),
+        "left": left.total(),
+        "fates": Counter(FATES[change.kind] for change in gone),
+        "stale": len(stale),
+        "going_stale": listed(stale, "stale_page"),
+        "mended": listed(mended, "mended_page"),
+        "remaining": _remaining(forecast, active, now),
+        "types": [
+            {"type": name, "total": total, "remaining": left[name]}
+            for name, total in Counter(card.type for card in active).most_common()
+        ],
+        "dormant": is_dormant,
+        "dormant_from": forecast.dormant_from,
+        "dormant_days": workspace.settings().dormant_days,
+        "limit": history_limit(main),
+        "command": f"ENGRAM_MD_NOW={date} {program(workspace)} decay --dry-run{options}",
+    }
+
+
+def own_cards(workspace: Workspace) -> dict[str, Card]:
+    """By path, those of the one store that `decay` ages."""
+    cards = workspace.snapshot().cards
+    return {c.path: c for c in cards if c.is_own and c.scope == workspace.main.scope}
+
+
+def _about(
+    workspace: Workspace, forecast: Forecast, change: DecayChange, card: Card, then: float
+) -> Json:
+    about: Json = {"fate": FATES.get(change.kind, change.kind), "reason": change.reason}
+    about |= {} if change.retention is None else {"retention": change.retention}
+    if change.kind in FATES:
+        about["commands"] = to_keep(workspace, card, then)
+    elif change.kind == "stale":
+        about["commands"] = commands(workspace, card, "verify")
+    else:
+        return about | {"at": workspace.seconds(), "commands": []}
+    return about | {"at": min(forecast.due_at(change), then)}
+
+
+def _remaining(forecast: Forecast, active: Sequence[Card], now: float) -> list[int]:
+    """For each day from today."""
+    ends = ([t for t in (forecast.fades_at(c.path), c.expires) if t is not None] for c in active)
+    times = sorted(min(own) for own in ends if own)
+    return [len(active) - bisect_right(times, now + day * DAY) for day in range(HORIZON_DAYS + 1)]

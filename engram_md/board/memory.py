@@ -1,0 +1,136 @@
+"""One memory's page."""
+
+import shlex
+
+from engram_md.board.attention import code_diffs
+from engram_md.board.commands import commands
+from engram_md.board.markup import render
+from engram_md.board.parameters import PAGE_ROWS, Parameters
+from engram_md.board.rows import mention, path_at_home, rows
+from engram_md.budget import views
+from engram_md.decay.forecast import Forecast
+from engram_md.errors import NotFoundError, UsageError
+from engram_md.find.edges import Graph, graph_of
+from engram_md.find.hits import hits_of, retention_states, with_drift
+from engram_md.index.cards import Card
+from engram_md.memory.fields import FIELDS
+from engram_md.memory.model import Status, retention
+from engram_md.memory.text import Json
+from engram_md.read.lost import find_lost
+from engram_md.store import Store
+from engram_md.workspace import Workspace
+
+_SHOWN_OTHERWISE = (
+    "id", "type", "title", "summary", "status", "tags", "pinned", "depends_on", "relations",
+    "supersedes", "superseded_by", "negatives", "fingerprint", "last_access", "access_count",
+    "not_secret",
+)  # fmt: skip
+_FIRST = ("topic_key", "importance", "confidence", "created", "updated", "expires")
+_FIELDS = (*_FIRST, *(name for name in FIELDS if name not in (*_FIRST, *_SHOWN_OTHERWISE)))
+_SUPERSEDES = "supersedes"
+
+
+def memory(store: Store, asked: Parameters) -> Json:
+    workspace = store.workspace
+    snapshot, card = workspace.snapshot(), _card(workspace, asked)
+    graph = graph_of(snapshot)
+    [hit] = with_drift(workspace, hits_of(workspace, snapshot, [card]))
+    edges = [edge for edge in graph.edges_of(card) if edge.relation != _SUPERSEDES]
+    links = [
+        mention(workspace, edge.target if edge.source == card else edge.source)
+        | {"relation": edge.relation, "outgoing": edge.source == card}
+        for edge in edges[:PAGE_ROWS]
+    ]
+    [row] = rows(workspace, [card])
+    is_doubted = row["stale"] or row["overdue"] or (hit.drift and hit.drift.stale)
+    wanted = ("verify", "edit", "forget") if is_doubted else ("edit",)
+    if hit.status is not Status.ACTIVE:
+        wanted = ("restore",)
+    offered = commands(workspace, card, *wanted)
+    if file := row["included_from"]:
+        log = f"git log --follow -- {shlex.quote(f':/{file}')}"
+        offered = [{"label": "Its history", "command": log}]
+    return row | {
+        "html": render(hit.memory, lambda target: graph.resolve(card.scope, target)),
+        "lead": hit.memory.summary if "summary" in hit.memory.stated else "",
+        "fields": views.as_json(hit, _FIELDS),
+        "extra": hit.memory.extra,
+        "curve": _curve(workspace, card),
+        "chain": [
+            mention(workspace, step) | {"replaced_by": [new.path for new in _next_to(graph, step)]}
+            for step in _chain(graph, card)
+        ],
+        "links": links,
+        "more_links": len(edges) - len(links),
+        "code_diff": code_diffs(workspace, [hit])[0],
+        "commands": offered,
+    }
+
+
+def _curve(workspace: Workspace, card: Card) -> Json:
+    """As decay sees it, wherever decay would look at the memory."""
+    [alive], home = retention_states(workspace, [card]), workspace.home_of(card)
+    now, fades_at = workspace.seconds(), None
+    if alive.half_life is not None:
+        forecast, path = Forecast(workspace, home), path_at_home(workspace, card)
+        last, fades_at = forecast.last_renewal(path) or alive.last_use, forecast.fades_at(path)
+        alive = alive._replace(last_use=last, retention=retention(alive.half_life, last, now))
+    floor = workspace.settings_of(home).retention_floor
+    return alive._asdict() | {"fades_at": fades_at, "floor": floor, "now": now}
+
+
+def history(store: Store, asked: Parameters) -> Json:
+    """Apart from the page, since git may take a while and a deleted memory still has one."""
+    reference, workspace = _reference(asked), store.workspace
+    if asked.text("path"):
+        try:
+            card = _card(workspace, asked)
+            is_first = workspace.snapshot().find(card.id, workspace.seconds()) == card
+            reference = card.id if is_first else card.path
+        except NotFoundError:
+            reference = reference if find_lost(workspace, reference) else asked.text("path")
+    return store.history(reference, full=True).to_json()
+
+
+def _reference(asked: Parameters) -> str:
+    if not (reference := asked.text("id")):
+        raise UsageError("no memory is named; give its id")
+    return reference
+
+
+def _card(workspace: Workspace, asked: Parameters) -> Card:
+    """The path tells apart files that were copied with their id."""
+    reference, path = _reference(asked), asked.text("path")
+    scope = asked.text("scope") or None
+    try:
+        cards = workspace.snapshot().find_all(reference, workspace.seconds(), scope)
+    except NotFoundError:
+        lost = find_lost(workspace, reference) or (find_lost(workspace, path) if path else None)
+        if lost is None:
+            raise
+        what = f"cannot be read: {lost.problem}" if lost.problem else f"was deleted: {lost.path}"
+        raise NotFoundError(f"The file of {lost.id} {what}") from None
+    return next((card for card in cards if card.path == path), cards[0])
+
+
+def _chain(graph: Graph, card: Card) -> list[Card]:
+    """What led to this memory and what replaced it, oldest first. Empty if it stands alone."""
+    older, newer = _reached(graph, card, is_back=True), _reached(graph, card, is_back=False)
+    chain = list(dict.fromkeys([*reversed(older), card, *newer]))
+    return chain if len(chain) > 1 else []
+
+
+def _reached(graph: Graph, card: Card, is_back: bool) -> list[Card]:
+    found = [card]
+    for near in found:
+        for other in _next_to(graph, near, is_back):
+            if other not in found and len(found) <= PAGE_ROWS:
+                found.append(other)
+    return found[1:]
+
+
+def _next_to(graph: Graph, card: Card, is_back: bool = False) -> list[Card]:
+    """What supersedes it, or else what it supersedes."""
+    edges = [edge for edge in graph.edges_of(card) if edge.relation == _SUPERSEDES]
+    ends = ((e.source, e.target) if is_back else (e.target, e.source) for e in edges)
+    return list(dict.fromkeys(end for start, end in ends if start == card))

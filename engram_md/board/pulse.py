@@ -1,0 +1,66 @@
+"""What an open page asks for every second or two. It changes when there is something new."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from engram_md.board.parameters import Parameters
+from engram_md.code.anchors import parse_anchor
+from engram_md.errors import GitError
+from engram_md.index.cards import digest
+from engram_md.memory.model import DAY
+from engram_md.memory.text import Json
+from engram_md.repo.folder import INBOX, Folder, contained
+from engram_md.store import Store
+
+
+def pulse(store: Store, asked: Parameters) -> Json:
+    workspace = store.workspace
+    snapshot, folders = workspace.snapshot(), workspace.folders.values()
+    now, main = workspace.seconds(), workspace.main
+    problems = snapshot.problems(now)
+
+    def files() -> str:
+        parts = (card.digest + card.path.encode(errors="replace") for card in snapshot.cards)
+        return digest(b"".join(parts)).hex()
+
+    def anchored() -> set[str]:
+        return {parse_anchor(text).path for card in snapshot.cards for text in card.anchors}
+
+    watched = () if main.repository else snapshot.memo("board anchors", anchored)
+    return {
+        "files": snapshot.memo("board files", files),
+        "problems": len(problems),
+        "expired": snapshot.expired_count(now),
+        "inbox": [sorted(p.name for p in (f.root / INBOX).glob("*.json")) for f in folders],
+        "decisions": [event.number for event in main.journal.events(limit=1)],
+        "settings": _digest([workspace.settings_of(folder) for folder in folders]),
+        "messages": _digest(problems),
+        "anchored": _digest(_stamps(main.top, watched)),
+        "day": int(now // DAY),
+    }
+
+
+def code_state(folder: Folder) -> str:
+    """Changes with a commit, a checkout, or an edit of any file that git does not ignore."""
+    if repository := folder.repository:
+        with suppress(GitError):
+            edited = _stamps(repository.root, repository.uncommitted("."))
+            return _digest([repository.resolve(), edited])
+    return ""
+
+
+def _stamps(top: Path, paths: Iterable[str]) -> list[tuple[str, int, int]]:
+    found = []
+    for path in sorted(paths):
+        found.append((path, -1, -1))
+        with suppress(OSError, ValueError):
+            if file := contained(top, top / path):
+                about = os.stat(file)
+                found[-1] = path, about.st_mtime_ns, about.st_size
+    return found
+
+
+def _digest(value: object) -> str:
+    return digest(ascii(value).encode()).hex()

@@ -1,0 +1,105 @@
+"""What `decay` would do at a later time, by its own rules. It writes nothing.
+
+A server asks about many dates, so the files and their history are read once for all of them.
+"""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from engram_md.decay.decay import DecayChange, aged, dormant_from
+from engram_md.decay.headers import FileHeader, read_headers
+from engram_md.decay.last_edits import LastEdits
+from engram_md.decay.rules import DecayRules, Ruling
+from engram_md.decay.sync import all_use
+from engram_md.memory.model import without_stale_tag
+from engram_md.repo.folder import Folder
+from engram_md.workspace import Workspace
+
+_HEADERS_KEPT = 30_000
+_header = lru_cache(_HEADERS_KEPT)(FileHeader)
+
+
+@dataclass(frozen=True)
+class _Read:
+    files: dict[str, FileHeader]
+    past: LastEdits
+    edits: dict[str, float | None] = field(default_factory=dict)
+    can_age: dict[object, bool] = field(default_factory=dict)
+
+
+class Forecast:
+    """For one store, if nothing in it is used or edited from now on. Paths are relative to it."""
+
+    def __init__(self, workspace: Workspace, folder: Folder) -> None:
+        self._workspace, self._settings = workspace.within(folder), workspace.settings_of(folder)
+        self._uses = all_use(folder, workspace.warn)
+
+        def read() -> _Read:
+            files = read_headers(folder, workspace.warn, _header)
+            return _Read({file.path: file for file in files}, LastEdits(folder, math.inf))
+
+        commits = folder.repository and folder.repository.stamp()
+        self._read = workspace.snapshot().memo(("forecast", folder.root, commits), read)
+        self._today = self._rules(workspace.seconds())
+        # An uncommitted edit counts as made whenever decay runs, so such a memory never ages.
+        self._ever = self._rules(math.inf)
+
+    @property
+    def dormant_from(self) -> float:
+        """From then on, only `--force` would mark anything decayed."""
+        return dormant_from([*self._read.files.values()], self._uses, self._settings.dormant_days)
+
+    def changes(self, moment: float, paths: Collection[str] | None = None) -> list[DecayChange]:
+        """What `decay --dry-run --force` would list then, for those files or for all.
+
+        The use that it would record is left out.
+        """
+        files = [file for path, file in self._read.files.items() if paths is None or path in paths]
+        return [
+            DecayChange(kind, file.id, file.path, without_stale_tag(file.title), reason, left)
+            for ruling in self._rules(moment).rulings(files)
+            if ruling.findings[0].kind != "used" and self._can_age(ruling)
+            for file in [ruling.file]
+            for kind, reason, left in ruling.findings
+            if kind != "used"
+        ]
+
+    def due_at(self, change: DecayChange) -> float:
+        """From when decay would mark it decayed, expired or stale."""
+        file = self._read.files[change.path]
+        if change.kind == "stale":
+            return self._today.stale_at(file, self._edited(file))
+        moment = file.expires if change.kind == "expired" else self.fades_at(file.path)
+        return self._today.now if moment is None else moment
+
+    def fades_at(self, path: str) -> float | None:
+        if (file := self._read.files.get(path)) is None:
+            return None
+        return self._ever.fades_at(file, self._edited(file))
+
+    def last_renewal(self, path: str) -> float | None:
+        """Decay's own count, which knows of edits in git and of other clones' use."""
+        if (file := self._read.files.get(path)) is None:
+            return None
+        last = self._today.last_renewal(file, self._edited(file))
+        return last and min(last, self._today.now)
+
+    def _edited(self, file: FileHeader) -> float | None:
+        files, past, edits = self._read.files, self._read.past, self._read.edits
+        if not edits:
+            past.fetch((path, -math.inf) for path in files)
+        if file.path not in edits:
+            edits[file.path] = past.last_edit(file.path, -math.inf)
+        return edits[file.path]
+
+    def _rules(self, moment: float) -> DecayRules:
+        return DecayRules(self._settings, self._uses, self._read.past.at(moment), moment, False)
+
+    def _can_age(self, ruling: Ruling) -> bool:
+        """Decay passes over a file that it cannot rewrite."""
+        edit = ruling.file.path, ruling.tag, *ruling.fields
+        if edit not in self._read.can_age:
+            self._read.can_age[edit] = aged(self._workspace, ruling) is not None
+        return self._read.can_age[edit]

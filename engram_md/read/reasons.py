@@ -1,0 +1,55 @@
+"""A recall that counts as no use, with what became of each memory that it weighed, and why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from engram_md.budget.deliver import Pack, Request, why_packed_so
+from engram_md.find.hits import MOST_LEADS, Hit
+from engram_md.read.recall import candidates, delivered
+from engram_md.workspace import Workspace, at_one_moment
+
+_CROWDED_OUT = f"Answers that are only named took its place among the {MOST_LEADS} leads."
+
+
+@dataclass(frozen=True)
+class Reasoned:
+    """Each hit has its `why`."""
+
+    pack: Pack
+    answers: Sequence[Hit]
+    leads: Sequence[Hit]
+    left_out: Sequence[Hit]
+    """The answers that the text counts as omitted."""
+    unnamed: Sequence[Hit]
+    """The leads for which there was no room."""
+    passed_over: Sequence[Hit]
+    is_by_keywords: bool
+
+
+@at_one_moment
+def recall_with_reasons(workspace: Workspace, text: str, budget: int) -> Reasoned:
+    found = candidates(workspace, text, budget, explains=True)
+    items, pack = delivered(Request(workspace, "recall", text, False), found, budget)
+    answers: list[Hit] = []
+    leads: list[Hit] = []
+    left_out: list[Hit] = []
+    unnamed: list[Hit] = []
+    for position, item in enumerate(items):
+        if hit := item.hit or item.lead:
+            if position in pack.forms:
+                group = answers if item.hit else leads
+            else:
+                group = left_out if item.is_counted else unnamed
+            group.append(_told(hit, item.why_named, why_packed_so(items, position, pack)))
+    past = f"This budget has room to weigh only the first {len(found.hits):,}."
+    left_out += [_told(hit, past) for hit in found.rest.beyond]
+    offered = [item.lead for item in items]
+    unnamed += [_told(hit, _CROWDED_OUT) for hit in found.leads if hit not in offered]
+    needed = {(hit.memory.scope, hit.path) for hit in (*answers, *left_out)}
+    others = [hit for hit in found.rest.passed_over if (hit.memory.scope, hit.path) not in needed]
+    return Reasoned(pack, answers, leads, left_out, unnamed, others, found.rest.is_by_keywords)
+
+
+def _told(hit: Hit, *more: str) -> Hit:
+    why = f"It is needed by {hit.needed_by}." if hit.needed_by else hit.why
+    return replace(hit, why=" ".join(filter(None, [why, *more])))

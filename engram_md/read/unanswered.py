@@ -1,0 +1,97 @@
+"""The questions that most often got no answer, and that the store still cannot answer."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from engram_md.errors import UsageError
+from engram_md.find.hits import Hit
+from engram_md.index import analyzer
+from engram_md.memory.secrets import mask
+from engram_md.memory.text import one_line
+from engram_md.read.recall import candidates
+from engram_md.repo.journal import Event
+from engram_md.workspace import Workspace, at_one_moment
+
+MOST_LISTED = 30
+_MOST_TRIED = 150
+_MOST_WORDINGS = 2000
+_ASKING = ("recall", "think", "brief")
+_SHARED = 2 / 3
+"""Of two wordings' terms. One more word joins two others, and one other word in four does not."""
+_BUDGET = 800
+
+
+@dataclass(frozen=True)
+class Question:
+    wordings: Sequence[str]
+    """The most common first."""
+    times: int
+    last: float
+    leads: Sequence[Hit]
+    """What a recall names for it today."""
+
+
+@dataclass(frozen=True)
+class Unanswered:
+    questions: Sequence[Question]
+    """The most often asked first, and among equals the latest."""
+    answered: int
+    """How many of those that were tried again have an answer now."""
+    untried: int
+
+
+@at_one_moment
+def unanswered(workspace: Workspace) -> Unanswered:
+    misses = [e for e in workspace.main.journal.misses() if e.details.get("command") in _ASKING]
+    groups = _grouped(misses, workspace.settings().language)
+    snapshot = workspace.snapshot()
+    moment = snapshot.expired_count(workspace.seconds()), repr(workspace.settings())
+    known: dict[str, Sequence[Hit] | None] = snapshot.memo(("unanswered", moment), dict)
+    questions: list[Question] = []
+    tried = 0
+    for group in groups[:_MOST_TRIED]:
+        if len(questions) == MOST_LISTED:
+            break
+        tried += 1
+        wordings = [mask(text) for text in group]
+        if wordings[0] not in known:
+            known[wordings[0]] = _leads_if_unanswered(workspace, wordings[0])
+        if (leads := known[wordings[0]]) is not None:
+            times = [at for own in group.values() for at in own]
+            questions.append(Question(wordings, len(times), max(times), leads))
+    return Unanswered(questions, tried - len(questions), len(groups) - tried)
+
+
+def _leads_if_unanswered(workspace: Workspace, question: str) -> Sequence[Hit] | None:
+    try:
+        found = candidates(workspace, question, _BUDGET)
+    except UsageError:  # The journal may have cut it short in the middle of a filter.
+        return ()
+    return None if found.hits else found.leads
+
+
+def _grouped(misses: Iterable[Event], languages: tuple[str, ...]) -> list[dict[str, list[float]]]:
+    """For each question, the times at which it was asked in each wording."""
+    asked = defaultdict(list)
+    for event in misses:
+        asked[one_line(event.details.get("query", ""))].append(event.at)
+    common = sorted(asked, key=lambda text: (-len(asked[text]), -asked[text][-1]))
+    groups: list[dict[str, list[float]]] = []
+    sizes: list[int] = []
+    having: dict[str, list[int]] = defaultdict(list)
+    for text in common[:_MOST_WORDINGS]:
+        if not (terms := set(analyzer.terms(text, languages))):
+            continue
+        shared = Counter(number for term in terms for number in having[term])
+        alike = (
+            n for n, both in shared.items() if both >= _SHARED * (len(terms) + sizes[n] - both)
+        )
+        if (number := min(alike, default=None)) is None:
+            number = len(groups)
+            groups.append({})
+            sizes.append(len(terms))
+            for term in terms:
+                having[term].append(number)
+        groups[number][text] = asked[text]
+    return sorted(groups, key=lambda g: (-sum(map(len, g.values())), -max(map(max, g.values()))))
