@@ -13,7 +13,7 @@ _ABOUT = {
     "keep": ("Keep it", "verify"),
     "edit": ("Correct it", "edit"),
     "forget": ("Retract it", "forget"),
-    "unexpire": ("Keep it", "update --expires ''"),
+    "unexpire": ("Keep it", 'update --expires ""'),
     "restore": ("Bring it back", "restore"),
 }
 

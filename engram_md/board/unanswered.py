@@ -4,13 +4,11 @@ import shlex
 
 from engram_md.board.commands import program
 from engram_md.board.parameters import Parameters
-from engram_md.board.rows import row
 from engram_md.memory.text import Json
 from engram_md.read.unanswered import unanswered
 from engram_md.store import Store
 
 _WORDINGS = 5
-_LEADS = 2
 
 
 def questions(store: Store, asked: Parameters) -> Json:
@@ -22,7 +20,6 @@ def questions(store: Store, asked: Parameters) -> Json:
             "other_wordings": question.wordings[1:_WORDINGS],
             "times": question.times,
             "last": question.last,
-            "leads": [row(workspace, hit) for hit in question.leads[:_LEADS]],
             "command": f"{program(workspace)} new --title={shlex.quote(question.wordings[0])}",
         }
         for question in found.questions

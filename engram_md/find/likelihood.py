@@ -43,6 +43,7 @@ _MOST_LONG = 4  # Where more long documents match alike, they do so by their com
 _MOST_WORDS = 30  # Past the lengths that were fitted, more words must not make an answer likelier.
 _USUAL_LEAD = 0.3  # Of the best score over the median, under the default model.
 _LEAST_LEAD = 0.05
+_FURTHER_BAR = f"the {FURTHER_ANSWER:.0%} that a further answer needs"
 
 
 class Cut(Enum):
@@ -81,20 +82,20 @@ class Judged(NamedTuple):
     def _why_answer(self, match: Match) -> str:
         if self.cut is Cut.NAMED:
             return "The question gives its number."
-        needs = f"an answer needs {_percent(self.bar)}"
-        if match is not self.answers[0]:
-            needs = f"a further answer needs {_percent(FURTHER_ANSWER)}"
-        return f"Its likelihood is {_percent(self.likelihoods[match.card])}, and {needs}."
+        bar = self._first_bar if match is self.answers[0] else _FURTHER_BAR
+        return f"Its likelihood is {_percent(self.likelihoods[match.card])}, which meets {bar}."
 
     def _why_no_answer(self, card: int) -> str:
         if self.cut is Cut.NAMED:
             return "The question gives the number of another record."
         own = f"Its likelihood is {_percent(self.likelihoods[card])}"
-        if self.cut is Cut.NO_ANSWER:
-            return f"{own}, and an answer needs {_percent(self.bar)}."
         if self.cut is Cut.MANY_LONG and self.likelihoods[card] >= FURTHER_ANSWER:
             return f"{own}, but the answers end after {_MOST_LONG} long documents."
-        return f"{own}, and a further answer needs {_percent(FURTHER_ANSWER)}."
+        return f"{own}, short of {self._first_bar if self.cut is Cut.NO_ANSWER else _FURTHER_BAR}."
+
+    @property
+    def _first_bar(self) -> str:
+        return f"the {_percent(self.bar)} that an answer needs"
 
 
 def _percent(share: float) -> str:

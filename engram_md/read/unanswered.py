@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from engram_md.errors import UsageError
-from engram_md.find.hits import Hit
 from engram_md.index import analyzer
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import one_line
@@ -18,7 +17,7 @@ _MOST_TRIED = 150
 _MOST_WORDINGS = 2000
 _ASKING = ("recall", "think", "brief")
 _SHARED = 2 / 3
-"""Of two wordings' terms. One more word joins two others, and one other word in four does not."""
+"""Of all the terms in two wordings. One term in three may be added, but not replaced."""
 _BUDGET = 800
 
 
@@ -28,8 +27,6 @@ class Question:
     """The most common first."""
     times: int
     last: float
-    leads: Sequence[Hit]
-    """What a recall names for it today."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ def unanswered(workspace: Workspace) -> Unanswered:
     groups = _grouped(misses, workspace.settings().language)
     snapshot = workspace.snapshot()
     moment = snapshot.expired_count(workspace.seconds()), repr(workspace.settings())
-    known: dict[str, Sequence[Hit] | None] = snapshot.memo(("unanswered", moment), dict)
+    known: dict[str, bool] = snapshot.memo(("unanswered", moment), dict)
     questions: list[Question] = []
     tried = 0
     for group in groups[:_MOST_TRIED]:
@@ -56,19 +53,18 @@ def unanswered(workspace: Workspace) -> Unanswered:
         tried += 1
         wordings = [mask(text) for text in group]
         if wordings[0] not in known:
-            known[wordings[0]] = _leads_if_unanswered(workspace, wordings[0])
-        if (leads := known[wordings[0]]) is not None:
+            known[wordings[0]] = _is_answered(workspace, wordings[0])
+        if not known[wordings[0]]:
             times = [at for own in group.values() for at in own]
-            questions.append(Question(wordings, len(times), max(times), leads))
+            questions.append(Question(wordings, len(times), max(times)))
     return Unanswered(questions, tried - len(questions), len(groups) - tried)
 
 
-def _leads_if_unanswered(workspace: Workspace, question: str) -> Sequence[Hit] | None:
+def _is_answered(workspace: Workspace, question: str) -> bool:
     try:
-        found = candidates(workspace, question, _BUDGET)
-    except UsageError:  # The journal may have cut it short in the middle of a filter.
-        return ()
-    return None if found.hits else found.leads
+        return bool(candidates(workspace, question, _BUDGET).hits)
+    except UsageError:  # A filter in it may be wrong, or cut short by the journal.
+        return False
 
 
 def _grouped(misses: Iterable[Event], languages: tuple[str, ...]) -> list[dict[str, list[float]]]:

@@ -1,6 +1,7 @@
 """A running board, a client for its data, and a headless browser."""
 
 import json
+import shlex
 import shutil
 from contextlib import closing
 from http.client import HTTPConnection
@@ -46,6 +47,18 @@ def board(project, clock):
     clock("2026-06-01")
     with project.open() as store, serving(store, 0) as url:
         yield Board(url)
+
+
+@pytest.fixture
+def paste(project):
+    """Call it with a command that the board offers, to run that."""
+
+    def run(command):
+        program, *arguments = shlex.split(command)
+        assert program == "engram-md"
+        return project.run(*arguments)
+
+    return run
 
 
 @pytest.fixture

@@ -1,11 +1,15 @@
 import re
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from engram_md.board.server import serving
 from engram_md.repo.journal import Event
+from tests.project import Project
 
 MARKUP = "<img src=/seen onerror=document.title='ran'>"
+MISSED = {"command": "recall", "query": f"{MARKUP} tag:none", "memories": [], "omitted": 0}
 
 
 def test_decisions_of_other_processes_arrive_live(project, store, ledger, page):
@@ -32,6 +36,10 @@ def test_older_decisions_and_later_pages_can_be_reached(project, store, page):
     page.get_by_role("button", name="Older").click()
     expect(page.locator(".decision")).to_have_count(60)
     page.goto("/#/memories")
+    page.locator(".row a").nth(40).click()
+    expect(page.locator(".prose")).to_be_visible()
+    page.go_back()
+    expect(page.locator(".row").nth(40)).to_be_in_viewport()
     page.get_by_role("button", name="Next").click()
     expect(page.locator(".row")).to_have_count(10)
 
@@ -42,13 +50,11 @@ def test_a_memory_is_found_and_followed_by_keyboard_alone(ledger, page):
     expect(page.locator(".row")).to_have_count(3)
     page.keyboard.press("/")
     page.keyboard.type("refunds")
-    expect(page.get_by_text("No title has that")).to_be_visible()
-    for key in [*["Tab"] * 8, "Enter"]:
-        page.keyboard.press(key)
     expect(page.locator(".row")).to_have_count(1)
     for key in [*["Tab"] * 8, "Enter"]:
         page.keyboard.press(key)
     expect(page.locator("h1")).to_have_text("Billing keeps its ledger in Postgres")
+    expect(page).to_have_title("Billing keeps its ledger in Postgres · project · engram-md")
     expect(page.get_by_role("img", name="halves every 365 days")).to_be_visible()
     for key in ("Tab", "Tab", "Enter"):
         page.keyboard.press(key)
@@ -65,13 +71,15 @@ def test_a_hand_edit_shows_with_its_diff_and_a_purge_leaves_the_history(project,
     expect(page.locator(".prose")).to_contain_text("coffee")
     expect(page.locator("details[open] .removed")).to_have_text("-The kitchen has green tea.")
     project.run("forget", "lunch", "--purge", "--yes")
-    expect(page.get_by_role("alert")).to_contain_text("no memory")
+    expect(page.get_by_role("alert")).to_contain_text("was deleted")
     expect(page.locator("summary").first).to_contain_text("deleted")
 
 
 def test_the_sliders_move_the_budget_and_the_date(store, ledger, page):
-    page.goto("/#/playground")
-    page.get_by_role("searchbox").fill("billing ledger")
+    page.goto("/#/proposals")
+    page.keyboard.press("3")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    page.keyboard.type("billing ledger")
     expect(page.locator(".packed .candidate")).to_have_count(2)
     page.get_by_role("slider").press("Home")
     expect(page.locator(".left_out")).to_contain_text("Its shortest form takes")
@@ -80,24 +88,33 @@ def test_the_sliders_move_the_budget_and_the_date(store, ledger, page):
     page.goto("/#/fading?days=46")
     expect(page.get_by_text("Nothing has faded by then")).to_be_visible()
     page.get_by_role("slider").press("ArrowRight")
-    expect(page.locator(".row")).to_contain_text("decays 2026-07-17")
+    expect(page.locator(".need")).to_contain_text("decays 2026-07-17")
+    page.get_by_role("link", name="Playground").click()
+    expect(page.get_by_role("searchbox")).to_have_value("billing ledger")
 
 
-def test_text_stays_text_in_every_view_and_fits_a_phone(project, page):
+def test_text_stays_text_in_every_view_and_fits_a_phone(project, store, page):
     text = f"{MARKUP} {'w' * 150}\n\n![picture](/seen) [link](javascript:document.title='ran')"
     memory = project.save(text, "--type", "episode", "--title", MARKUP, "--tag", "<u>tag</u>")
     project.save(f"Never write {text}", "--type", "rule")
+    project.run("update", memory, "--expires", "2d")
+    store.workspace.record(Event("recalled", MISSED))
     project.run("recall", MARKUP)
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
     page.set_viewport_size({"width": 360, "height": 740})
     views = ("live", "memories", f"memory?id={memory}", "playground?q=img+onerror", "fading")
-    for view in (*views, "proposals"):
+    titles = set()
+    for view in (*views, "attention", "unanswered", "proposals"):
         page.goto(f"/#/{view}")
-        expect(page).to_have_title(re.compile(rf"^{view.partition('?')[0]} ", re.I))
+        expect(page.locator("nav [aria-current=page]")).to_have_attribute(
+            "href", re.compile(view[:4])
+        )
         expect(page.locator("main")).to_contain_text(MARKUP)
         expect(page.locator("main img, main u, main [href^=javascript]")).to_have_count(0)
         assert page.evaluate("() => document.documentElement.scrollWidth") == 360, view
+        titles.add(page.title())
+    assert len(titles) == len(views) + 3
     expect(page.locator(".command").first).to_contain_text("engram-md review --accept")
     assert not [url for url in fetched if url.endswith("/seen")]
 
@@ -122,3 +139,30 @@ def test_a_lost_connection_is_said_and_mends_itself(page):
     expect(page.locator("#connection")).to_contain_text("not answering")
     page.unroute("**/api/*")
     expect(page.locator("#connection")).to_have_text("Watching")
+
+
+def test_drift_arrives_on_an_open_page_with_a_command_to_copy(project, page):
+    project.note("greets", "It greets with `print`, see [[other|the logger]].", anchors="app.py")
+    project.commit(date="2026-05-30")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto("/#/attention")
+    expect(page.get_by_text("No memory needs attention")).to_be_visible()
+    project.write("app.py", "log('goodbye')\n")
+    expect(page.locator(".need .title")).to_have_text("It greets with print, see the logger.")
+    expect(page.locator(".need .added")).to_have_text("+log('goodbye')")
+    page.get_by_role("button", name="Copy").first.click()
+    expect(page.get_by_text("Copied")).to_be_visible()
+    assert page.evaluate("() => navigator.clipboard.readText()") == "engram-md verify greets"
+
+
+def test_another_projects_board_on_the_port_reloads_the_page(browser, store, tmp_path):
+    other = Project.create(tmp_path / "other")
+    store.workspace.record(Event("stored", {"title": "Of the first"}))
+    with browser.new_context() as context, other.open() as second:
+        page = context.new_page()
+        with serving(store, 0) as url:
+            page.goto(url)
+            expect(page.locator(".decision")).to_have_count(1)
+        second.workspace.record(*[Event("stored", {"title": "Of the second"})] * 2)
+        with serving(second, urlsplit(url).port):
+            expect(page.locator(".decision .subject")).to_have_text(["Of the second"] * 2)

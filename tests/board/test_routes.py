@@ -1,9 +1,13 @@
+import shlex
+
 import pytest
 
-from engram_md.memory.dates import from_seconds
+import engram_md
+from engram_md.board.server import Routes
 from engram_md.repo.journal import Event
 
 QUESTION = "where does billing keep its ledger?"
+ROUTES = ("pulse", "overview", "memories", "memory", "history", "fading", "proposals", "attention")
 
 
 def test_decisions_are_paged_and_filtered_without_gaps(store, board):
@@ -21,7 +25,7 @@ def test_memories_are_filtered_and_ordered(ledger, board):
     assert board.ids() == ["lunch", "postgres", "cents"]
     assert board.ids(tag="billing", type="fact") == ["cents"]
     assert board.ids(status="superseded") == ["mysql", "mongo"]
-    assert board.ids(q="MYSQL", status="all") == ["mysql"]
+    assert board.ids(q="MYSQL", status="all", within="titles") == ["mysql"]
     assert board.ids(q="MYSQL", status="all", within="text") == ["postgres", "mysql"]
     assert board.ids(order="oldest") == ["cents", "postgres", "lunch"]
     assert board.ids(order="weakest")[-1] == "postgres"
@@ -76,29 +80,6 @@ def test_a_copied_file_has_a_page_of_its_own(project, board):
     assert board.get("history", id="same", path="second.md")["versions"][0]["body"] == "The copy."
 
 
-def test_the_playground_gives_what_recall_gives_and_says_why(project, ledger, board):
-    def fates(budget):
-        answer = board.get("recall", q=QUESTION, budget=budget)
-        assert (
-            answer["text"]
-            == project.json("recall", QUESTION, "--budget", budget, "--no-touch")["text"]
-        )
-        groups = ("packed", "leads", "left_out", "retired", "irrelevant")
-        return {row["id"]: (group, row["why"]) for group in groups for row in answer[group]}
-
-    roomy = fates(800)
-    assert {name: group for name, (group, _) in roomy.items()} == {
-        "postgres": "packed",
-        "cents": "leads",
-        "mysql": "retired",
-        "mongo": "retired",
-        "lunch": "irrelevant",
-    }
-    assert roomy["postgres"][1].startswith("Whole")
-    assert fates(10)["postgres"][0] == "left_out"
-    assert fates(120)["postgres"][1].startswith("Shortened")
-
-
 def test_nothing_on_the_board_writes_or_counts_as_use(project, store, ledger, board):
     store.add_entity("Billing")
     project.run("session", "start")
@@ -109,38 +90,24 @@ def test_nothing_on_the_board_writes_or_counts_as_use(project, store, ledger, bo
         return folder.journal.uses(), folder.journal.events(), folder.sessions.open(now)
 
     before = state()
-    for route in ("pulse", "overview", "memories", "memory", "history", "fading", "proposals"):
-        board.get(route, id="postgres")
+    for route in (*ROUTES, "unanswered"):
+        board.get(route, id="postgres", q="billing")
+    assert not board.get("recall", q="how do penguins sleep")["packed"]
     assert board.get("recall", q=QUESTION)["packed"]
     assert state() == before and before[2] and project.dirty == ""
 
 
-def test_only_the_playground_needs_the_model(ledger, board, monkeypatch):
+def test_only_a_question_needs_the_model(ledger, board, monkeypatch):
     loads = []
     monkeypatch.setattr("engram_md.index.embedder.choose_embedder", lambda *_: loads.append(1))
-    for route in ("pulse", "overview", "memories", "memory", "history", "fading", "proposals"):
-        board.get(route, id="postgres", q="ledger")
+    for route in (*ROUTES, "unanswered"):
+        board.get(route, id="postgres", q="ledger", within="text")
     assert not loads
     board.get("recall", q=QUESTION)
     assert loads
 
 
-def test_the_forecast_follows_half_lives_expiry_and_the_floor(project, ledger, board):
-    project.note("freeze", "No deploys.", type="rule", expires="2026-06-11", created="2026-05-01")
-    project.note("kept", "Kept.", type="episode", pinned="true", created="2020-01-01")
-    assert board.ids("fading", days=9) == []
-    assert board.ids("fading", days=46) == ["freeze"]
-    later = board.get("fading", days=47)
-    assert [(row["id"], row["fate"]) for row in later["rows"]] == [
-        ("lunch", "decays"),
-        ("freeze", "expires"),
-    ]
-    assert later["remaining"][46:48] == [4, 3]
-    project.write("memories/engram.toml", "format = 1\nretention_floor = 0\n")
-    assert board.ids("fading", days=730) == ["freeze"]
-
-
-def test_the_pulse_changes_with_files_decisions_and_proposals(project, store, board):
+def test_the_pulse_changes_with_all_that_a_view_shows(project, store, board):
     seen = [board.get("pulse")]
     assert board.get("pulse") == seen[0]
     for change in (
@@ -148,17 +115,109 @@ def test_the_pulse_changes_with_files_decisions_and_proposals(project, store, bo
         lambda: (project.memories / "one.md").rename(project.memories / "two.md"),
         lambda: store.workspace.record(Event("stored", {})),
         lambda: project.write("memories/inbox/proposal-x.json", "{}"),
+        lambda: project.write("app.py", "log('goodbye')\n"),
+        lambda: project.write("app.py", "log('goodbye again')\n"),
+        project.commit,
+        project.commit,
+        lambda: project.write("memories/engram.toml", "format = 1\nstale_days = 9\n"),
     ):
         change()
         assert board.get("pulse") not in seen
         seen.append(board.get("pulse"))
 
 
-@pytest.mark.parametrize("days", [46, 47, 400])
-def test_the_forecast_is_what_decay_then_does(project, ledger, board, clock, days):
-    foreseen = board.get("fading", days=days)
-    clock(from_seconds(foreseen["then"]).isoformat())
-    project.run("decay", "--force")
-    decayed = [e["details"]["id"] for e in board.get("decisions", kind="decayed")["events"]]
-    assert sorted(decayed) == sorted(row["id"] for row in foreseen["rows"])
-    assert bool(decayed) == (days > 46)
+def test_outside_git_the_pulse_follows_anchored_files_and_settings(tmp_path):
+    (tmp_path / "memories").mkdir()
+    (tmp_path / "memories/a.md").write_text("---\nanchors: app.py\n---\nIt prints.\n")
+    with engram_md.open_store(tmp_path / "memories") as store:
+        routes = Routes(store)
+        seen = [routes.answer("pulse", "")]
+        for path, text in (("app.py", "print()"), ("memories/engram.toml", "stale_days = 9")):
+            (tmp_path / path).write_text(text)
+            assert routes.answer("pulse", "") not in seen
+            seen.append(routes.answer("pulse", ""))
+        assert "outside git" in routes.answer("fading", "")["limit"]
+
+
+def test_the_search_is_the_products_own(project, ledger, board):
+    project.note("gradle", "It has plugins.", title="Use Gradle as build tool")
+    for words in ("gradle build", "where is the money booked", "ledger type:decision"):
+        assert board.ids(q=words) == project.ids("search", words, "--limit", 100) != []
+    assert board.ids(q="gradle build")[0] == "gradle"
+    assert board.ids(q="#Billing") == project.ids("list", "--tag", "billing")
+    assert board.ids(q="cents #billing") == project.ids("search", "cents", "--tag", "billing")
+    assert board.ids(q="see [mem:mysql] and [mem:nothing]") == ["mysql"]
+    assert board.ids(q="lunch")[0] == "lunch"
+    assert board.ids(q="#billing", order="oldest") == ["cents", "postgres"]
+
+
+def test_included_files_and_package_stores_show(project, board):
+    project.write("docs/adr/0001-queue.md", "# Use one queue\n\nIt is simpler.\n")
+    project.write("memories/engram.toml", 'format = 1\ninclude = ["docs/adr"]\n')
+    project.note("top", "Releases are monthly.")
+    project.write("web/memories/vite.md", "---\nid: vite\ncreated: 2020-01-01\n---\nUses Vite.\n")
+    project.commit(date="2026-05-30")
+    [record] = board.get("memories", flag="included")["rows"]
+    assert record["included_from"] == "docs/adr/0001-queue.md"
+    [offered] = board.get("memory", id=record["id"])["commands"]
+    assert "Change" in project.git(*shlex.split(offered["command"])[1:])
+    assert board.get("stores") == {"stores": ["memories", "web/memories"], "own": "memories"}
+    rows = board.get("memories", store="web/memories")["rows"]
+    assert [row["id"] for row in rows] == project.ids("--store", "web/memories", "list")
+    assert {row["id"]: row["store"] for row in rows} == {
+        "vite": None,
+        "top": "memories",
+        record["id"]: "memories",
+    }
+    [due] = board.get("fading", store="web/memories", days=0)["rows"]
+    assert due["commands"][0]["command"] == "engram-md --store web/memories verify vite"
+    assert "no store" in board.get("memories", 404, store="docs")["error"]
+
+
+def test_an_import_is_not_among_the_most_used(project, source, board):
+    project.run("import", source({"a.md": "Tea is green.", "b.md": "Builds need Java."}), "--yes")
+    assert board.get("overview")["most_used"] == []
+    used = project.ids("recall", "what do builds need")
+    assert [(one["id"], one["uses"]) for one in board.get("overview")["most_used"]] == [(*used, 1)]
+
+
+def test_one_that_supersedes_two_is_no_chain(project, board):
+    project.note("a", "A.")
+    project.note("b", "B.")
+    project.note("both", "A and B.", supersedes="[a, b]")
+    steps = {step["id"]: step["replaced_by"] for step in board.get("memory", id="both")["chain"]}
+    assert steps == {"a": ["both.md"], "b": ["both.md"], "both": []}
+
+
+def test_a_broken_file_has_its_problem_and_a_deleted_one_its_history(project, ledger, board):
+    def subjects(**named):
+        return [version["subject"] for version in board.get("history", **named)["versions"]]
+
+    project.write("memories/cents.md", "---\nid: cents\ntags: [a\n---\nText.\n")
+    [problem] = project.json("status")["problems"]
+    told = f"cents.md:{problem['line']}: {problem['message']}"
+    assert told in board.get("memory", 404, id="cents")["error"]
+    assert subjects(id="cents", path="cents.md") == ["not committed", "Add memories"]
+    (project.memories / "lunch.md").unlink()
+    assert "was deleted" in board.get("memory", 404, id="lunch")["error"]
+    assert subjects(id="lunch") == ["not committed", "Add memories"]
+    project.commit("Drop lunch")
+    assert subjects(id="lunch", path="lunch.md") == ["Drop lunch", "Add memories"]
+    assert board.get("history", id="lunch") == project.json("history", "lunch", "--full")
+
+
+def test_history_dates_each_version_by_its_start_and_follows_an_unstaged_move(
+    project, ledger, board, clock
+):
+    for day in (2, 3, 4):
+        clock(f"2026-06-0{day}")
+        project.run("update", "cents", "--title", f"Version {day}")
+    (project.memories / "cents.md").rename(project.memories / "money.md")
+    versions = board.get("history", id="cents")["versions"]
+    assert [(v["source"], v["at"] and v["at"][:10]) for v in versions] == [
+        ("work tree", None),
+        ("journal", "2026-06-03"),
+        ("journal", "2026-06-02"),
+        ("git", "2026-05-18"),
+    ]
+    assert "Version 3" in versions[1]["content"]

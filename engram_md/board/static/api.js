@@ -44,12 +44,16 @@ export function loader(route, target, draw, drawFailure = failure) {
     while (waiting) {
       const asked = waiting;
       waiting = null;
-      const answer = await get(route, asked).catch((error) => error);
-      const key = answer instanceof Error ? null : JSON.stringify([asked, { ...answer, now: Math.floor(answer.now / 60) }]);
-      // An unchanged answer keeps its elements, and so which diffs are open.
-      if (key === null) fill(target, drawFailure(answer));
-      else if (key !== drawn) fill(target, draw(answer));
-      drawn = key;
+      try {
+        const answer = await get(route, asked);
+        // An unchanged answer keeps its elements, and so which diffs are open.
+        const key = JSON.stringify([asked, answer]);
+        if (key !== drawn) fill(target, draw(answer));
+        drawn = key;
+      } catch (error) {
+        drawn = null;
+        fill(target, drawFailure(error));
+      }
     }
     isBusy = false;
     target.removeAttribute("aria-busy");

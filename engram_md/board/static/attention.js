@@ -43,7 +43,7 @@ export function problems({ problems: shown, problem_count: count }) {
 function need(memory) {
   return h(
     "li.need",
-    h("div.line", memory.needs.map((name) => badge(name)), link(memory), origin(memory), h("span.aside", memory.type)),
+    h("div.line", memory.needs.map((name) => badge(name)), link(memory), h("span.type", memory.type), origin(memory)),
     h("ul.reasons", memory.reasons.map((reason) => h("li", rich(sentence(reason))))),
     memory.code_diff && h("details", { open: memory.needs.includes("broken") }, h("summary", "How the code has changed"), diff(memory.code_diff)),
     memory.included_from && h("p.summary", "No command writes an included file. Edit ", h("code", memory.included_from), "."),

@@ -45,17 +45,16 @@ export function fading({ days = 90, ...pages }) {
 
   const content = [
     heading("Fading", "What decay would do on a date, if nothing were used or edited until then."),
-    h("div.split", h("div.column", card("Memories in recall", plot, h("div.when", field(["date", date], slider))), results), h("div.column.side", tiles, side)),
+    h("div.split", h("div.column", card("The store's own memories in recall", plot, h("div.when", field(["date", date], slider))), results), h("div.column.side", tiles, side)),
   ];
   return { title: "Fading", content, refresh };
 }
 
 function dormancy({ dormant, dormant_from: from, dormant_days: days, fates, now }) {
   if (!dormant || !fates.decays) return null;
-  const spared = `decay spares the ${counted(fates.decays, "memory")} that would decay, unless it is given --force.`;
   const text = from <= now
-    ? `The store is dormant: no use has been recorded for ${counted(days, "day")}. Until something is used, ${spared}`
-    : `If nothing at all is used, the store is dormant from ${day(from)}, and ${spared} If other memories are used, these decay as listed.`;
+    ? `The store is dormant: no use has been recorded for ${counted(days, "day")}. Nothing below decays until some memory is used, or decay is forced.`
+    : `These decay only if the store stays in use. If no memory at all is used, it is dormant from ${day(from)}, and decay then spares them.`;
   return h("p.notice", text);
 }
 

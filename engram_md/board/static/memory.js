@@ -67,7 +67,7 @@ function curve({ curve: { half_life: halfLife, last_use: lastUse, fades_at: fade
 /** A line joins the steps only where each was replaced by the next. */
 function chain({ chain: all, path }) {
   const isLine = all.slice(0, -1).every((step, n) => String(step.replaced_by) === all[n + 1].path);
-  const steps = all.map((step) => {
+  const steps = (isLine ? all : all.toSorted((a, b) => a.at - b.at)).map((step) => {
     const name = step.path === path ? h("strong", rich(step.title)) : link(step);
     const next = all.filter((other) => step.replaced_by.includes(other.path));
     const replaced = !isLine && next.length > 0 && h("p.summary", "Replaced by ", next.map((one, n) => [n > 0 && " and ", link(one)]));

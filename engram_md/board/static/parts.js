@@ -24,8 +24,8 @@ export const heading = (title, about) => h("div.heading", h("h1", title), h("p",
 export const empty = (title, ...about) => h("div.empty", h("strong", title), h("p", about));
 export const field = (label, control) => h("label.field", h("span", label), control);
 
-/** A line of a memory's Markdown. It stays text: only its code spans become elements. */
-export const rich = (text) => unlinked(text).split(/`([^`]+)`/).map((part, n) => (n % 2 ? h("code", part) : part));
+/** A line of a memory's Markdown. It stays text: only its code spans, even clipped, become elements. */
+export const rich = (text) => unlinked(text).split(/`([^`]+)(?:`|(?<=…)$)/).map((part, n) => (n % 2 ? h("code", part) : part));
 
 /** Commands to paste in a terminal, each with a button that copies it. */
 export function commands(offered) {
@@ -65,7 +65,7 @@ export function tile(value, label, href) {
 
 /** Where a memory is from, unless that is the store itself. */
 export function origin({ scope, store, included_from: file }) {
-  return [scope === "global" && badge("global"), file && badge("included"), store && h("span.badge.grey", `in ${store}`)];
+  return [scope === "global" && badge("global"), file && badge("included"), store && h("span.badge.grey", `from ${store}/`)];
 }
 
 export function badges(memory) {

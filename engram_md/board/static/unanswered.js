@@ -3,7 +3,7 @@
 import { loader } from "./api.js";
 import { h } from "./dom.js";
 import { address, ago, counted, number } from "./format.js";
-import { commands, empty, heading, link } from "./parts.js";
+import { commands, empty, heading } from "./parts.js";
 
 export function unanswered() {
   const results = h("section.card.flush.narrow");
@@ -21,13 +21,12 @@ function draw({ questions, answered, untried, now }) {
   return [h("ol", questions.map((one) => question(one, now))), notes && h("p.summary.foot", notes)];
 }
 
-function question({ question: text, other_wordings: others, times, last, leads, command }, now) {
+function question({ question: text, other_wordings: others, times, last, command }, now) {
   const again = h("a.title", { href: address("playground", { q: text }), dir: "auto" }, `“${text}”`);
   return h(
     "li.need",
     h("div.line", h("span.badge.blue", `${number(times)}×`), again, h("span.aside", ago(last, now))),
     others.length > 0 && h("p.summary", "Also asked as ", others.map((other) => `“${other}”`).join(", ")),
-    leads.length > 0 && h("p.summary", "Nearest: ", leads.map((lead, n) => [n > 0 && " · ", link(lead)])),
     commands([{ label: "Write it down", command }]),
   );
 }

@@ -1,0 +1,40 @@
+import shlex
+
+from engram_md.repo.journal import Event
+
+TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
+
+
+def asked(board):
+    return [(one["question"], one["times"]) for one in board.get("unanswered")["questions"]]
+
+
+def test_questions_are_grouped_counted_and_dropped_once_answered(project, store, ledger, board):
+    kubernetes, pager = "how do we deploy to kubernetes", "who carries the pager's phone"
+    for command, question in (
+        ("recall", pager),
+        ("recall", kubernetes),
+        ("think", kubernetes),
+        ("ask", "Kubernetes deploy process?"),
+        ("brief", "deploying Kubernetes"),
+    ):
+        assert "[mem:" not in project.run(command, question).stdout
+    project.run("recall", "where does billing keep its ledger", "--budget", 5)
+    project.run("recall", "what do penguins eat", "--no-touch")
+    board.get("recall", q="what do penguins eat")
+    assert asked(board) == [(kubernetes, 4), (pager, 1)]
+    first, second = board.get("unanswered")["questions"]
+    assert sorted(first["other_wordings"]) == ["Kubernetes deploy process?", "deploying Kubernetes"]
+    assert shlex.split(second["command"]) == ["engram-md", "new", f"--title={pager}"]
+    project.note("helm", "We deploy to Kubernetes with Helm.")
+    assert project.ids("recall", kubernetes, "--no-touch") == ["helm"]
+    assert asked(board) == [(pager, 1)] and board.get("unanswered")["answered"] == 1
+
+
+def test_secrets_are_masked_and_different_questions_stay_apart(store, board, without_a_model):
+    questions = (f"whose is {TOKEN}", "staging database host", "production database host")
+    missed = {"command": "recall", "memories": [], "omitted": 0}
+    store.workspace.record(*(Event("recalled", missed | {"query": text}) for text in questions))
+    store.workspace.record(Event("recalled", missed | {"command": "advise", "query": "app.py"}))
+    assert len(asked(board)) == 3
+    assert TOKEN not in str(board.get("unanswered"))
