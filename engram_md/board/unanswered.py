@@ -4,8 +4,9 @@ import shlex
 
 from engram_md.board.commands import program
 from engram_md.board.parameters import Parameters
+from engram_md.board.rows import row
 from engram_md.memory.text import Json
-from engram_md.read.unanswered import unanswered
+from engram_md.read.unanswered import Question, unanswered
 from engram_md.store import Store
 
 _WORDINGS = 5
@@ -14,15 +15,20 @@ _WORDINGS = 5
 def questions(store: Store, asked: Parameters) -> Json:
     workspace = store.workspace
     found = unanswered(workspace)
-    listed = [
-        {
+
+    def listed(question: Question) -> Json:
+        return {
             "question": question.wordings[0],
             "other_wordings": question.wordings[1:_WORDINGS],
             "times": question.times,
             "last": question.last,
+            "answer": question.answer and row(workspace, question.answer),
             "command": f"{program(workspace)} new --title={shlex.quote(question.wordings[0])}",
         }
-        for question in found.questions
-    ]
-    counts = {"answered": found.answered, "untried": found.untried}
-    return {"questions": listed, "now": workspace.seconds(), **counts}
+
+    return {
+        "questions": [*map(listed, found.questions)],
+        "answered": [*map(listed, found.answered)],
+        "untried": found.untried,
+        "now": workspace.seconds(),
+    }

@@ -75,8 +75,8 @@ def _lead(hit: Hit, is_counted: bool = False, why: str = "") -> Item:
 
 def _why_unfit(cost: int, room: int) -> str:
     return (
-        f"It is only named, since its shortest excerpt takes {cost:,} tokens and the better "
-        f"answers left {max(room, 0):,} for that."
+        f"Its shortest excerpt takes {cost:,} tokens and the better answers left "
+        f"{max(room, 0):,} for that, so it could only be named."
     )
 
 

@@ -6,7 +6,7 @@ A server asks about many dates, so the files and their history are read once for
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from engram_md.decay.decay import DecayChange, aged, dormant_from
 from engram_md.decay.headers import FileHeader, read_headers
@@ -46,7 +46,7 @@ class Forecast:
         # An uncommitted edit counts as made whenever decay runs, so such a memory never ages.
         self._ever = self._rules(math.inf)
 
-    @property
+    @cached_property
     def dormant_from(self) -> float:
         """From then on, only `--force` would mark anything decayed."""
         return dormant_from([*self._read.files.values()], self._uses, self._settings.dormant_days)

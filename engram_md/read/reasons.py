@@ -47,6 +47,7 @@ def recall_with_reasons(workspace: Workspace, text: str, budget: int) -> Reasone
     unnamed += [_told(hit, _CROWDED_OUT) for hit in found.leads if hit not in offered]
     needed = {(hit.memory.scope, hit.path) for hit in (*answers, *left_out)}
     others = [hit for hit in found.rest.passed_over if (hit.memory.scope, hit.path) not in needed]
+    unnamed = [hit for hit in unnamed if (hit.memory.scope, hit.path) not in needed]
     return Reasoned(pack, answers, leads, left_out, unnamed, others, found.rest.is_by_keywords)
 
 

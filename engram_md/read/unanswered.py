@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from engram_md.errors import UsageError
+from engram_md.find.hits import Hit
 from engram_md.index import analyzer
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import one_line
@@ -27,14 +28,16 @@ class Question:
     """The most common first."""
     times: int
     last: float
+    answer: Hit | None
+    """The first that a recall gives today."""
 
 
 @dataclass(frozen=True)
 class Unanswered:
     questions: Sequence[Question]
     """The most often asked first, and among equals the latest."""
-    answered: int
-    """How many of those that were tried again have an answer now."""
+    answered: Sequence[Question]
+    """Those that have an answer now. It may be a poor one, so they are not simply dropped."""
     untried: int
 
 
@@ -44,27 +47,27 @@ def unanswered(workspace: Workspace) -> Unanswered:
     groups = _grouped(misses, workspace.settings().language)
     snapshot = workspace.snapshot()
     moment = snapshot.expired_count(workspace.seconds()), repr(workspace.settings())
-    known: dict[str, bool] = snapshot.memo(("unanswered", moment), dict)
+    known: dict[str, Hit | None] = snapshot.memo(("unanswered", moment), dict)
     questions: list[Question] = []
-    tried = 0
+    answered: list[Question] = []
     for group in groups[:_MOST_TRIED]:
         if len(questions) == MOST_LISTED:
             break
-        tried += 1
         wordings = [mask(text) for text in group]
         if wordings[0] not in known:
-            known[wordings[0]] = _is_answered(workspace, wordings[0])
-        if not known[wordings[0]]:
-            times = [at for own in group.values() for at in own]
-            questions.append(Question(wordings, len(times), max(times)))
-    return Unanswered(questions, tried - len(questions), len(groups) - tried)
+            known[wordings[0]] = _answer(workspace, wordings[0])
+        times, answer = [at for own in group.values() for at in own], known[wordings[0]]
+        (answered if answer else questions).append(
+            Question(wordings, len(times), max(times), answer)
+        )
+    return Unanswered(questions, answered, len(groups) - len(questions) - len(answered))
 
 
-def _is_answered(workspace: Workspace, question: str) -> bool:
+def _answer(workspace: Workspace, question: str) -> Hit | None:
     try:
-        return bool(candidates(workspace, question, _BUDGET).hits)
+        return next(iter(candidates(workspace, question, _BUDGET).hits), None)
     except UsageError:  # A filter in it may be wrong, or cut short by the journal.
-        return False
+        return None
 
 
 def _grouped(misses: Iterable[Event], languages: tuple[str, ...]) -> list[dict[str, list[float]]]:

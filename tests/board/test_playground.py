@@ -49,11 +49,9 @@ def test_all_that_is_left_out_can_be_reached_and_none_of_it_would_fit(project, b
     assert board.get("recall", q="ledger")["keywords_only"]
 
 
-def test_a_question_without_an_answer_says_how_far_off_the_best_is(project, ledger, board):
-    for n in range(20):
-        project.note(f"m{n}", f"Service {n} is deployed on Fridays.")
-    answer = board.get(
-        "recall", q="which service sends the marketing newsletter to customers in Japan"
-    )
-    assert not answer["packed"] and answer["leads"]
-    assert re.search(r"short of the \d+% that an answer needs", answer["leads"][0]["why"])
+def test_a_question_without_an_answer_says_how_far_off_each_lead_is(team, board):
+    answer = board.get("recall", q="how are invoices numbered")
+    assert answer["leads"] and not answer["packed"]
+    for lead in answer["leads"]:
+        own, bar = re.findall(r"(\d+)%", lead["why"])
+        assert int(own) < int(bar) and lead["why"].endswith("that an answer needs.")

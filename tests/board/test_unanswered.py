@@ -28,7 +28,9 @@ def test_questions_are_grouped_counted_and_dropped_once_answered(project, store,
     assert shlex.split(second["command"]) == ["engram-md", "new", f"--title={pager}"]
     project.note("helm", "We deploy to Kubernetes with Helm.")
     assert project.ids("recall", kubernetes, "--no-touch") == ["helm"]
-    assert asked(board) == [(pager, 1)] and board.get("unanswered")["answered"] == 1
+    assert asked(board) == [(pager, 1)]
+    [answered] = board.get("unanswered")["answered"]
+    assert (answered["question"], answered["answer"]["id"]) == (kubernetes, "helm")
 
 
 def test_secrets_are_masked_and_different_questions_stay_apart(store, board, without_a_model):
