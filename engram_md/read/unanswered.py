@@ -8,7 +8,7 @@ from engram_md.errors import UsageError
 from engram_md.find.hits import Hit
 from engram_md.index import analyzer
 from engram_md.memory.secrets import mask
-from engram_md.memory.text import one_line
+from engram_md.memory.text import one_line, printable
 from engram_md.read.recall import candidates
 from engram_md.repo.journal import Event
 from engram_md.workspace import Workspace, at_one_moment
@@ -25,7 +25,7 @@ _BUDGET = 800
 @dataclass(frozen=True)
 class Question:
     wordings: Sequence[str]
-    """The most common first."""
+    """The most common first, and among equals the shortest."""
     times: int
     last: float
     answer: Hit | None
@@ -74,8 +74,8 @@ def _grouped(misses: Iterable[Event], languages: tuple[str, ...]) -> list[dict[s
     """For each question, the times at which it was asked in each wording."""
     asked = defaultdict(list)
     for event in misses:
-        asked[one_line(event.details.get("query", ""))].append(event.at)
-    common = sorted(asked, key=lambda text: (-len(asked[text]), -asked[text][-1]))
+        asked[one_line(printable(event.details.get("query", "")))].append(event.at)
+    common = sorted(asked, key=lambda text: (-len(asked[text]), len(text)))
     groups: list[dict[str, list[float]]] = []
     sizes: list[int] = []
     having: dict[str, list[int]] = defaultdict(list)

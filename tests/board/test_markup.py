@@ -35,6 +35,10 @@ def test_a_reference_to_a_memory_becomes_a_link(body):
     assert links(body) == ["#/memory?id=a_b_c&scope=project&path=other.md"]
 
 
+def test_a_wiki_link_reads_as_its_label():
+    assert ">it</a>" in html("[[a_b_c|it]]") and "[[" not in html("[[a_b_c|it]] [[nothing]]")
+
+
 @pytest.mark.parametrize("body", ["`[mem:a_b_c]`", "```\n[mem:a_b_c]\n```", "[mem:nothing]"])
 def test_a_citation_in_code_or_to_nothing_stays_text(body):
     assert links(body) == [] and "[mem:" in html(body)

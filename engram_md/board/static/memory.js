@@ -3,7 +3,7 @@
 import { failure, loader } from "./api.js";
 import { chart } from "./chart.js";
 import { fill, h } from "./dom.js";
-import { DAY, address, counted, day, flat, number, percent, sentence, unlinked, words } from "./format.js";
+import { DAY, address, counted, day, flat, number, percent, unlinked, words } from "./format.js";
 import { badge, badges, card, commands, diff, link, rich } from "./parts.js";
 
 const CURVE_STEPS = 200;
@@ -79,7 +79,7 @@ function chain({ chain: all, path }) {
 function anchors({ drift, code_diff: change }) {
   const item = ({ anchor, state, moved_to: movedTo }) =>
     h("li.line", h("code", anchor), badge(state), movedTo && h("span.summary", `perhaps now ${movedTo}`));
-  const reasons = drift?.level === "broken" ? drift.reasons.map((reason) => h("li", rich(sentence(reason)))) : [];
+  const reasons = drift?.level === "broken" ? drift.reasons.map((reason) => h("li", rich(reason))) : [];
   return drift && card("Code", h("ul.spaced", drift.anchors.map(item), reasons), change && diff(change));
 }
 
