@@ -16,7 +16,7 @@ from benchmarks.timing import ENGRAM_MD, installed_environment, seconds_for
 from tests.lsp.client import CURSOR, Client, File
 
 SIZES = (100, 10_000)
-_ROUNDS = 200
+_ROUNDS, _FULL_ROUNDS = 200, 9
 _MEMORY = """\
 ---
 type: decision
@@ -47,12 +47,25 @@ def main() -> None:
             {size: _round(*files[size], number, words[number]) for size in SIZES}
             for number in range(_ROUNDS)
         ]
-    print(
-        f"| After a keystroke | {SIZES[0]:,} memories | {SIZES[1]:,} | Ratio |\n|---|--:|--:|--:|"
-    )
-    for name in rounds[0][SIZES[0]]:
-        small, large = (median(one[size][name] for one in rounds) * 1000 for size in SIZES)
-        print(f"| {name} | {small:.1f} ms | {large:.1f} ms | {large / small:.1f} |")
+        full = [
+            {size: _full_check(files[size][0], number) for size in SIZES}
+            for number in range(_FULL_ROUNDS)
+        ]
+    print(f"| Measure | {SIZES[0]:,} memories | {SIZES[1]:,} | Ratio |\n|---|--:|--:|--:|")
+    for some in (rounds, full):
+        for name in some[0][SIZES[0]]:
+            small, large = (median(one[size][name] for one in some) * 1000 for size in SIZES)
+            print(f"| {name} | {small:.1f} ms | {large:.1f} ms | {large / small:.1f} |")
+
+
+def _full_check(memory: File, number: int) -> dict[str, float]:
+    """What a pause in typing brings after a save. Opening the file again forces it."""
+    memory.type(_MEMORY.format(anchor="src", text=f"Saved {number}.")).save()
+
+    def check() -> None:
+        memory.client.open(memory.path).ask("completion")
+
+    return {"Taking in the saved file, at the next pause": seconds_for(check)}
 
 
 def _round(memory: File, code: File, number: int, word: str) -> dict[str, float]:
@@ -77,7 +90,7 @@ def _round(memory: File, code: File, number: int, word: str) -> dict[str, float]
         "The same, with a word's first four letters": completing(text(f"[mem:{word[:4]}{CURSOR}")),
         "Completion of a tag": completing(text().replace("billing", f"topic{number % 9}{CURSOR}")),
         "Completion of an anchor": completing(text("", f"pa{CURSOR}")),
-        "Saving a memory, then the next diagnostics": seconds_for(saving_and_typing),
+        "Diagnostics, straight after a save": seconds_for(saving_and_typing),
     }
 
 

@@ -2,7 +2,7 @@
 
 SECTIONS = {
     "Everyday": {
-        "recall": ("read", "Pack the best memories for a question into a token budget."),
+        "recall": ("read", "Answer a question from memory, within a token budget."),
         "search": ("read", "List the memories that match, one line each."),
         "show": ("read", "Give one memory's summary, or all of it."),
         "save": ("write", "Save a memory."),
@@ -59,7 +59,7 @@ SECTIONS = {
         "init": ("init", "Create a store, and offer the rest of the setup."),
         "setup": ("hosts", "Wire the store into a coding agent."),
         "import": ("importers", "Bring in memories from another tool or folder."),
-        "export": ("importers", "Write every memory as JSON lines."),
+        "export": ("importers", "Write every memory as JSON lines, or as a bundle."),
         "board": ("servers", "Watch the store in a browser."),
         "serve": ("servers", "Keep the index loaded, so that commands answer at once."),
         "mcp": ("servers", "Serve the store to agents over MCP."),

@@ -151,7 +151,8 @@ def board(run: Invocation, port: int, no_open: bool) -> None:
     """Watch the store in a browser, until you stop the command.
 
     The page shows each decision as any process makes it, the memories and their history, a recall
-    playground, what will fade, and the proposals. It only reads, and nothing on it counts as use.
+    playground, what needs attention, what will fade, the questions that got no answer, and the
+    proposals. It only reads, and nothing on it counts as use.
 
     \b
     Examples:

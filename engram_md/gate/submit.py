@@ -27,7 +27,7 @@ _WRITTEN = ("created", "updated", "deleted")
 _SETTINGS = """\
 format = {format}
 
-# true: each write is a commit. false: writes ride with your own commits.
+# true: each write is a commit. false: writes are left for you to commit.
 commit = {commit}
 
 # What an agent may only propose: types, "pinned" or "all". See `engram-md review`.

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from lsprotocol import types as lsp
 
 from engram_md.lsp.buffer import Buffer
+from engram_md.lsp.completion import prepare_completion
 from engram_md.lsp.diagnostics import in_memory
 from engram_md.lsp.editor import EXPECTED, Editor
 from engram_md.lsp.source import Skipped, in_source
@@ -15,7 +16,7 @@ from engram_md.lsp.views import View
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 _LONGEST_PAUSE = 10.0
-_PAUSE_IN_TYPING = 0.3
+_PAUSE_IN_TYPING = 0.5
 _SLOW_SECONDS = 0.02
 """A check that takes longer could fall behind a key that is held down."""
 _IDLE_SHARE = 50
@@ -26,8 +27,8 @@ _IDLE_SHARE = 50
 class _Checked:
     view: View | None = None
     """That it was last checked in."""
-    typed_at: float | None = None
-    """Set while the last check was the quick one."""
+    is_provisional: bool = False
+    """Whether the last check was the quick one."""
     seconds: float = 0.0
     """That the last quick one took."""
     waiting: asyncio.TimerHandle | None = None
@@ -43,6 +44,7 @@ class Checking:
     ) -> None:
         self._editor, self._publish, self._on_outside_change = editor, publish, on_outside_change
         self._files: dict[str, _Checked] = {}
+        self._next_look: asyncio.TimerHandle | None = None
         self._unchecked: set[Skipped] = set()
 
     def opened(self, uri: str) -> None:
@@ -54,7 +56,7 @@ class Checking:
         state = self._files.setdefault(uri, _Checked())
         if state.waiting:
             state.waiting.cancel()
-        state.typed_at = time.monotonic()
+        self.look_soon()
         delay = min(state.seconds, _SECONDS_BETWEEN_LOOKS) if state.seconds > _SLOW_SECONDS else 0
         state.waiting = asyncio.get_running_loop().call_later(delay, self._check, uri, True)
 
@@ -62,47 +64,46 @@ class Checking:
         if self._files.pop(uri, None):
             self._publish(lsp.PublishDiagnosticsParams(uri, []))
 
-    def look(self) -> None:
-        """Checks in full each file whose store or code has changed, or whose typist has paused."""
-        views: dict[object, View | None] = {}
-        has_changed = False
-        for uri, state in list(self._files.items()):
-            buffer = self._editor.buffers.open[uri]
-            if (folder := buffer.path.parent) not in views:
-                views[folder] = self._editor.situate(buffer).view
-            is_new = views[folder] is not state.view
-            has_paused = state.typed_at and time.monotonic() > state.typed_at + _PAUSE_IN_TYPING
-            if is_new or has_paused:
-                self._check(uri, is_typing=False)
-            has_changed |= is_new
-        if has_changed:
-            self._on_outside_change()
+    def look_soon(self, seconds: float = _PAUSE_IN_TYPING) -> None:
+        if self._next_look:
+            self._next_look.cancel()
+        self._next_look = asyncio.get_running_loop().call_later(seconds, self.look)
 
-    def keep_looking(self) -> None:
+    def look(self) -> None:
+        """Checks in full each file that was typed in, or whose store or code has changed.
+
+        It comes again by itself, and each keystroke puts it off.
+        """
         began = time.thread_time()
-        try:
-            self._editor.lend_to_folders()
-            self.look()
-        finally:
-            pause = min((time.thread_time() - began) * _IDLE_SHARE, _LONGEST_PAUSE)
-            asyncio.get_running_loop().call_later(
-                max(pause, _SECONDS_BETWEEN_LOOKS), self.keep_looking
-            )
+        self.look_soon(_SECONDS_BETWEEN_LOOKS)
+        self._editor.lend_to_folders()
+        by_folder = {buffer.path.parent: buffer for buffer in self._editor.buffers.open.values()}
+        views = {folder: self._editor.situate(one).view for folder, one in by_folder.items()}
+        now = {uri: views[self._editor.buffers.open[uri].path.parent] for uri in self._files}
+        changed = [uri for uri, state in self._files.items() if now[uri] is not state.view]
+        if not changed:
+            pause = (time.thread_time() - began) * _IDLE_SHARE
+            self.look_soon(min(max(pause, _SECONDS_BETWEEN_LOOKS), _LONGEST_PAUSE))
+        for uri, state in self._files.items():
+            if state.is_provisional or uri in changed:
+                self._check(uri, is_typing=False)
+        if changed:
+            self._on_outside_change()
 
     def _check(self, uri: str, is_typing: bool) -> None:
         if not (state := self._files.get(uri)):
             return
         began, buffer = time.monotonic(), self._editor.buffers.open[uri]
         view, found = self._diagnose(buffer, state.view if is_typing else None)
-        state.view = view
+        state.view, state.is_provisional = view, is_typing
         if is_typing:
             state.seconds = time.monotonic() - began
-        else:
-            state.typed_at = None
         message = lsp.PublishDiagnosticsParams(uri, found, buffer.version)
         if is_typing or message != state.published:
             state.published = message
             self._publish(message)
+        if view and not is_typing:
+            prepare_completion(view)
 
     def _diagnose(
         self, buffer: Buffer, typing_in: View | None

@@ -29,6 +29,7 @@ class CodeFacts:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self.born = time.monotonic()
+        self.is_doubted = False
         self.is_ignored = cache(self._is_ignored)
         self._git = self._git_stamp()
         self._watched: dict[Path, object] = {}
@@ -83,7 +84,7 @@ class CodeFacts:
 
     def are_outdated(self) -> bool:
         has_changed = any(_stamp(file) != old for file, old in self._watched.items())
-        return has_changed or self._git != self._git_stamp()
+        return self.is_doubted or has_changed or self._git != self._git_stamp()
 
     def close(self) -> None:
         if "checker" in self.__dict__:

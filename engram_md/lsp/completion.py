@@ -29,7 +29,7 @@ from engram_md.memory.secrets import MASK
 from engram_md.memory.text import counted
 
 TRIGGERS = [":", "[", "(", "/", "#", ",", " "]
-MOST = 50
+MOST = 40
 """Items in one answer. The editor asks again as more is typed."""
 _FENCE = re.compile(r"(-{3,}|\.{3})\s*")
 _KEY = re.compile(r"([\w-]+)[ \t]*:[ \t]*")
@@ -90,17 +90,24 @@ def complete(
     return lsp.CompletionList(is_incomplete=bool(items), items=items)
 
 
-def titles(view: View, scope: str, only_own: bool = False) -> Choices[Card]:
+def prepare_completion(view: View) -> None:
+    """Builds the lists that grow with the store, so that no keystroke has to."""
+    titles(view, view.folder.scope)
+    for name in _USED:
+        _used(view, name)
+
+
+def titles(view: View, scope: str) -> Choices[Card]:
     """The active memories by title, id and other names, newest first."""
 
     def listed() -> Choices[Card]:
-        cards = (c for c in view.snapshot.active(view.now) if c.is_own or not only_own)
-        ordered = sorted((c for c in cards if c.scope == scope), key=lambda c: -(c.date or 0))
+        cards = (card for card in view.snapshot.active(view.now) if card.scope == scope)
+        ordered = sorted(cards, key=lambda card: -(card.date or 0))
         return Choices(
             (" ".join([c.title, c.id, c.topic_key or "", *c.aliases]), c) for c in ordered
         )
 
-    return view.kept(("titles", scope, only_own), listed)
+    return view.kept(("titles", scope), listed)
 
 
 def _header_lines(buffer: Buffer, number: int) -> range | None:
@@ -170,7 +177,7 @@ def _values(name: str, typed: str, view: View | None, unsaved: Unsaved) -> Offer
         return _anchors(typed, view)
     if view and (kind is IDS or (name == "relations" and " " in typed)):
         typed = typed if kind is IDS else typed.partition(" ")[2]
-        cards = _others(view, unsaved, typed, only_own=name.startswith("supersede"))
+        cards = (c for c in _others(view, unsaved, typed) if c.is_own or name != "supersedes")
         return Offers(typed, (_memory(card, card.id) for card in cards))
     words = [word for form in kind.schema.get("anyOf", ()) for word in form.get("enum", ())]
     words += ["true", "false"] if kind is BOOLEAN else []
@@ -248,11 +255,9 @@ def _wiki_name(view: View, unsaved: Unsaved, card: Card) -> str:
     return name if reached == card and not re.search(r"[\[\]|#]", name) else card.id
 
 
-def _others(
-    view: View, unsaved: Unsaved | None, typed: str, only_own: bool = False
-) -> Iterator[Card]:
+def _others(view: View, unsaved: Unsaved | None, typed: str) -> Iterator[Card]:
     """A link never leaves its store."""
-    found = titles(view, view.folder.scope, only_own).matching(typed, MOST + 1)
+    found = titles(view, view.folder.scope).matching(typed, 2 * MOST)
     return (card for card in found if not (unsaved and card.path == unsaved.path))
 
 

@@ -53,7 +53,7 @@ class _Server(LanguageServer):
         kinds = [QUICK_FIX, REWRITE, FIX_ALL]
         handlers: dict[str, Any] = {
             lsp.INITIALIZE: self._initialize,
-            lsp.INITIALIZED: lambda _: self._checking.keep_looking(),
+            lsp.INITIALIZED: lambda _: self._checking.look(),
             lsp.SHUTDOWN: lambda _: self.last_words.append(lsp.SHUTDOWN),
             lsp.EXIT: lambda _: self.last_words.append(lsp.EXIT),
             lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: lambda _: self._take_folders(),
@@ -91,7 +91,7 @@ class _Server(LanguageServer):
     def _opened(self, params: lsp.DidOpenTextDocumentParams) -> None:
         file = params.text_document
         if self.editor.buffers.put(file.uri, file.text, file.version):
-            self.editor.views.forget_code(older_than=_TRUSTED_SECONDS)
+            self.editor.views.doubt_code(older_than=_TRUSTED_SECONDS)
             self._checking.opened(file.uri)
 
     def _typed(self, params: lsp.DidChangeTextDocumentParams) -> None:
@@ -105,13 +105,13 @@ class _Server(LanguageServer):
 
     def _saved(self, params: lsp.DidSaveTextDocumentParams) -> None:
         buffer = self.editor.buffers.get(params.text_document.uri)
-        is_memory = buffer and self.editor.situate(buffer).unsaved
-        self.editor.views.forget_code(older_than=_TRUSTED_SECONDS if is_memory else 0)
-        self._checking.look()
+        is_memory = buffer and self.editor.situate(buffer, is_typing=True).unsaved
+        self.editor.views.doubt_code(older_than=_TRUSTED_SECONDS if is_memory else 0)
+        self._checking.look_soon()
 
     def _changed_on_disk(self, _: object) -> None:
-        self.editor.views.forget_code()
-        self._checking.look()
+        self.editor.views.doubt_code()
+        self._checking.look_soon()
 
     def _on_file(
         self, answer: Callable[[Any, Situation], object], is_typing: bool = False

@@ -26,6 +26,8 @@ from engram_md.workspace import Workspace
 T = TypeVar("T")
 _QUICK_LOOK_SECONDS = 0.003
 """Of CPU. File events keep a look under this; a scan of a large store does not."""
+_LARGE = 1000
+"""Memories. From here on, taking in one changed file takes long enough to be felt."""
 
 
 class View:
@@ -143,10 +145,10 @@ class Views:
         return workspace if workspace.main.root.is_dir() else None
 
     def view(self, workspace: Workspace, is_typing: bool = False) -> View:
-        """While a person types, a store that is slow to look at is taken as it last was."""
+        """While a person types, a large or slow store is taken as it last was."""
         root = workspace.main.root
         view, code = self._views.get(root), self._code.get(root)
-        if view and code and is_typing and self._is_slow.get(root):
+        if view and is_typing and (self._is_slow.get(root) or len(view.snapshot.cards) > _LARGE):
             return view
         began = time.thread_time()
         snapshot = workspace.snapshot(quiet=True)
@@ -161,14 +163,14 @@ class Views:
             view = self._views[root] = View(workspace, snapshot, code)
         return view
 
-    def forget_code(self, older_than: float = 0) -> None:
+    def doubt_code(self, older_than: float = 0) -> None:
         """For when any of the code may have changed."""
-        for root, code in list(self._code.items()):
-            if code.born <= time.monotonic() - older_than:
-                self._code.pop(root).close()
+        for code in self._code.values():
+            code.is_doubted |= code.born <= time.monotonic() - older_than
 
     def close(self) -> None:
-        self.forget_code()
+        for code in self._code.values():
+            code.close()
         self._all.close()
 
     def _nearest(self, caller: Caller) -> Path | None:

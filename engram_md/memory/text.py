@@ -36,7 +36,7 @@ def one_line(text: str) -> str:
 
 def folded(name: str) -> str:
     """As a file system that ignores case compares names. macOS keeps accents as separate marks."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
 
 
 def clip(text: str, characters: int) -> str:
