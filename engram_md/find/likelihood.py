@@ -56,47 +56,58 @@ class Cut(Enum):
     NAMED = auto()
 
 
+class _Round(NamedTuple):
+    """One weighing of some matches against each other."""
+
+    answers: list[Match]
+    leads: list[Match]
+    """All that are good enough, however many."""
+    likelihoods: dict[int, float]
+    cut: Cut = Cut.NO_ANSWER
+    bar: float = 0
+    """The likelihood that the best match had to reach."""
+    opening: str = "Its likelihood"
+
+    def why_answer(self, match: Match) -> str:
+        if self.cut is Cut.NAMED:
+            return "The question gives its number."
+        bar = self._first_bar if match is self.answers[0] else _FURTHER_BAR
+        return f"{self._own(match.card)}, which meets {bar}."
+
+    def why_no_answer(self, card: int) -> str:
+        if self.cut is Cut.NAMED:
+            return "The question gives the number of another record."
+        if self.cut is Cut.MANY_LONG and self.likelihoods[card] >= FURTHER_ANSWER:
+            return f"{self._own(card)}, but the answers end after {_MOST_LONG} long documents."
+        bar = self._first_bar if self.cut is Cut.NO_ANSWER else _FURTHER_BAR
+        return f"{self._own(card)}, short of {bar}."
+
+    def _own(self, card: int) -> str:
+        return f"{self.opening} is {_percent(self.likelihoods[card])}"
+
+    @property
+    def _first_bar(self) -> str:
+        return f"the {_percent(self.bar)} that an answer needs"
+
+
 class Judged(NamedTuple):
     answers: list[Match]
     leads: list[Match]
     likelihoods: dict[int, float]
     """By card."""
-    cut: Cut = Cut.NO_ANSWER
-    bar: float = 0
-    """The likelihood that the best match had to reach."""
-    further_leads: Sequence[Match] = ()
-    """Those that are good enough, past the most that are named."""
+    rounds: Sequence[_Round]
 
     def reasons(self) -> dict[int, str]:
         """By card, why each match is an answer, a lead or neither."""
-        found = {card: self._why_no_answer(card) for card in self.likelihoods}
-        named = {match.card for match in self.leads}
-        further = {match.card for match in self.further_leads}
-        for card in found.keys() - named:
+        found = {card: one.why_no_answer(card) for one in self.rounds for card in one.likelihoods}
+        good = {match.card for one in self.rounds for match in one.leads}
+        for card in found.keys() - {match.card for match in self.leads}:
             found[card] += (
                 f" Only the best {MOST_LEADS} leads are named."
-                if card in further
-                else " It is too far behind to be a lead."
+                if card in good
+                else " It is too weak to be a lead."
             )
-        return found | {match.card: self._why_answer(match) for match in self.answers}
-
-    def _why_answer(self, match: Match) -> str:
-        if self.cut is Cut.NAMED:
-            return "The question gives its number."
-        bar = self._first_bar if match is self.answers[0] else _FURTHER_BAR
-        return f"Its likelihood is {_percent(self.likelihoods[match.card])}, which meets {bar}."
-
-    def _why_no_answer(self, card: int) -> str:
-        if self.cut is Cut.NAMED:
-            return "The question gives the number of another record."
-        own = f"Its likelihood is {_percent(self.likelihoods[card])}"
-        if self.cut is Cut.MANY_LONG and self.likelihoods[card] >= FURTHER_ANSWER:
-            return f"{own}, but the answers end after {_MOST_LONG} long documents."
-        return f"{own}, short of {self._first_bar if self.cut is Cut.NO_ANSWER else _FURTHER_BAR}."
-
-    @property
-    def _first_bar(self) -> str:
-        return f"the {_percent(self.bar)} that an answer needs"
+        return found | {m.card: one.why_answer(m) for one in self.rounds for m in one.answers}
 
 
 def _percent(share: float) -> str:
@@ -106,21 +117,26 @@ def _percent(share: float) -> str:
 
 def judge(corpus: Corpus, query: Query, asked: Asked, ranking: Ranking) -> Judged:
     """An entity outscores all else on its own name, so what follows it is judged without it."""
-    judged, cards = _judge(corpus, query, asked, ranking), corpus.snapshot.cards
-    if not ranking.matches or cards[ranking.matches[0].card].type != ENTITY:
-        return judged
-    others = [match for match in ranking.matches if cards[match.card].type != ENTITY]
-    rest = _judge(corpus, query, asked, ranking._replace(matches=others))
-    answers = {match.card: match for match in (*judged.answers, *rest.answers)}
-    leads = {m.card: m for m in (*rest.leads, *judged.leads) if m.card not in answers}
-    likelihoods = judged.likelihoods | rest.likelihoods
-    return Judged([*answers.values()], [*leads.values()][:MOST_LEADS], likelihoods)
+    rounds, cards = [_judge(corpus, query, asked, ranking)], corpus.snapshot.cards
+    if ranking.matches and cards[ranking.matches[0].card].type == ENTITY:
+        others = [match for match in ranking.matches if cards[match.card].type != ENTITY]
+        rest = _judge(corpus, query, asked, ranking._replace(matches=others))
+        rounds.append(rest._replace(opening="With the entities set aside, its likelihood"))
+    answers = {match.card: match for one in rounds for match in one.answers}
+    leads = {
+        match.card: match
+        for one in reversed(rounds)
+        for match in one.leads[:MOST_LEADS]
+        if match.card not in answers
+    }
+    likelihoods = {card: chance for one in rounds for card, chance in one.likelihoods.items()}
+    return Judged([*answers.values()], [*leads.values()][:MOST_LEADS], likelihoods, rounds)
 
 
-def _judge(corpus: Corpus, query: Query, asked: Asked, ranking: Ranking) -> Judged:
+def _judge(corpus: Corpus, query: Query, asked: Asked, ranking: Ranking) -> _Round:
     matches = ranking.matches
     if not matches:
-        return Judged([], [], {})
+        return _Round([], [], {})
     if named := [match for match in matches if match.is_named]:
         return _beside_named(named, matches)
     scores = [match.score for match in matches]
@@ -138,15 +154,15 @@ def _judge(corpus: Corpus, query: Query, asked: Asked, ranking: Ranking) -> Judg
     near = sum(score >= LEAD_SHARE * scores[0] for score in scores) if count else 0
     leads = matches[count : max(sum(chance >= LEAD for chance in chances), near)]
     likelihoods = {m.card: c for m, c in zip(matches, chances, strict=True)}
-    return Judged(matches[:count], leads[:MOST_LEADS], likelihoods, cut, bar, leads[MOST_LEADS:])
+    return _Round(matches[:count], leads, likelihoods, cut, bar)
 
 
-def _beside_named(named: list[Match], matches: list[Match]) -> Judged:
+def _beside_named(named: list[Match], matches: list[Match]) -> _Round:
     """Whoever gives a record's number wants that record."""
     least = LEAD_SHARE * max(match.score for match in named)
     leads = [match for match in matches if not match.is_named and match.score >= least]
     likelihoods = {match.card: 1 if match.is_named else LEAD for match in matches}
-    return Judged(named, leads[:MOST_LEADS], likelihoods, Cut.NAMED, 0, leads[MOST_LEADS:])
+    return _Round(named, leads, likelihoods, Cut.NAMED)
 
 
 def _answer_count(corpus: Corpus, ranking: Ranking, chances: list[float]) -> tuple[int, Cut, float]:

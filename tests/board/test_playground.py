@@ -55,3 +55,14 @@ def test_a_question_without_an_answer_says_how_far_off_each_lead_is(team, board)
     for lead in answer["leads"]:
         own, bar = re.findall(r"(\d+)%", lead["why"])
         assert int(own) < int(bar) and lead["why"].endswith("that an answer needs.")
+
+
+def test_what_follows_an_entity_has_the_reasons_of_its_own_weighing(project, ledger, store, board):
+    entity = store.add_entity("Ledger").id
+    found = fates(board.get("recall", q="which database holds the ledger?"))
+    assert found[entity][0] == "packed" and found[entity][1].startswith("Its likelihood")
+    after = [why for name, (group, why) in found.items() if name in ("postgres", "cents")]
+    assert len(after) == 2 and all(why.startswith("With the entities set aside") for why in after)
+    for why in (found[entity][1], *after):
+        own, verdict, bar = re.search(r"is (\d+)%, (which meets|short of) the (\d+)%", why).groups()
+        assert (int(own) >= int(bar)) == (verdict == "which meets")
