@@ -1,22 +1,24 @@
 """The questions that most often got no answer, and that the store still cannot answer."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from engram_md.errors import UsageError
+from engram_md.find.edges import ENTITY
 from engram_md.find.hits import Hit
+from engram_md.find.query import read_query
 from engram_md.index import analyzer
-from engram_md.memory.secrets import mask
+from engram_md.memory.fields import Memory
+from engram_md.memory.secrets import MASK, mask
 from engram_md.memory.text import one_line, printable
 from engram_md.read.recall import candidates
-from engram_md.repo.journal import Event
 from engram_md.workspace import Workspace, at_one_moment
 
 MOST_LISTED = 30
 _MOST_TRIED = 150
 _MOST_WORDINGS = 2000
-_ASKING = ("recall", "think", "brief")
+_ASKING = ("recall", "think", "brief", "mem_search")
 _SHARED = 2 / 3
 """Of all the terms in two wordings. One term in three may be added, but not replaced."""
 _BUDGET = 800
@@ -43,8 +45,7 @@ class Unanswered:
 
 @at_one_moment
 def unanswered(workspace: Workspace) -> Unanswered:
-    misses = [e for e in workspace.main.journal.misses() if e.details.get("command") in _ASKING]
-    groups = _grouped(misses, workspace.settings().language)
+    groups = _grouped(_misses(workspace), workspace.settings().language)
     snapshot = workspace.snapshot()
     moment = snapshot.expired_count(workspace.seconds()), repr(workspace.settings())
     known: dict[str, Hit | None] = snapshot.memo(("unanswered", moment), dict)
@@ -63,24 +64,50 @@ def unanswered(workspace: Workspace) -> Unanswered:
     return Unanswered(questions, answered, len(groups) - len(questions) - len(answered))
 
 
+def _misses(workspace: Workspace) -> dict[str, list[float]]:
+    """For each wording, the times at which it got no answer."""
+    snapshot, now = workspace.snapshot(), workspace.seconds()
+    entities = (snapshot.memory(card, now) for card in snapshot.cards if card.type == ENTITY)
+    asked = defaultdict(list)
+    for event in workspace.main.journal.misses(one.id for one in entities if _is_only_a_name(one)):
+        if event.details.get("command") in _ASKING:
+            asked[_without_filters(workspace, event.details.get("query", ""))].append(event.at)
+    return asked
+
+
+def _is_only_a_name(memory: Memory) -> bool:
+    """A recall gives such an entity to any question that names it, but it answers none."""
+    return memory.type == ENTITY and not memory.relations and memory.body in ("", memory.title)
+
+
+def _without_filters(workspace: Workspace, text: str) -> str:
+    """A filter that nothing passes is no question, and no part of a new memory's title."""
+    if ":" not in text:
+        return one_line(printable(text))
+    try:
+        return read_query(workspace, text, None, touch=False).text
+    except UsageError:
+        return ""
+
+
 def _answer(workspace: Workspace, question: str) -> Hit | None:
     try:
-        return next(iter(candidates(workspace, question, _BUDGET).hits), None)
-    except UsageError:  # A filter in it may be wrong, or cut short by the journal.
+        hits = candidates(workspace, question.replace(MASK, ""), _BUDGET).hits
+    except UsageError:  # It was nothing but a secret.
         return None
+    return next((hit for hit in hits if not _is_only_a_name(hit.memory)), None)
 
 
-def _grouped(misses: Iterable[Event], languages: tuple[str, ...]) -> list[dict[str, list[float]]]:
+def _grouped(
+    asked: Mapping[str, list[float]], languages: tuple[str, ...]
+) -> list[dict[str, list[float]]]:
     """For each question, the times at which it was asked in each wording."""
-    asked = defaultdict(list)
-    for event in misses:
-        asked[one_line(printable(event.details.get("query", "")))].append(event.at)
     common = sorted(asked, key=lambda text: (-len(asked[text]), len(text)))
     groups: list[dict[str, list[float]]] = []
     sizes: list[int] = []
     having: dict[str, list[int]] = defaultdict(list)
     for text in common[:_MOST_WORDINGS]:
-        if not (terms := set(analyzer.terms(text, languages))):
+        if not (terms := set(analyzer.terms(text.replace(MASK, ""), languages))):
             continue
         shared = Counter(number for term in terms for number in having[term])
         alike = (

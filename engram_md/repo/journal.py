@@ -29,7 +29,9 @@ DO UPDATE SET total = total + excluded.total"""
 _TIMES_GIVEN = """SELECT json_extract(value, '$.id'), count(*)
 FROM events, json_each(details, '$.memories') WHERE kind = 'recalled' GROUP BY 1 ORDER BY 2 DESC"""
 _MISSES = """SELECT * FROM events WHERE kind = 'recalled'
-AND json_array_length(details, '$.memories') = 0 AND NOT json_extract(details, '$.omitted')
+AND NOT json_extract(details, '$.omitted') AND NOT EXISTS (
+    SELECT 1 FROM json_each(details, '$.memories') AS given
+    WHERE json_extract(given.value, '$.id') NOT IN (SELECT value FROM json_each(?)))
 ORDER BY number"""
 _TABLES = (
     ("uses", "*", _ADD_USE),
@@ -101,9 +103,9 @@ class Journal:
         """By id, in how many of the kept events a memory reached an agent. The most first."""
         return dict(self._read(_TIMES_GIVEN))
 
-    def misses(self) -> list[Event]:
-        """The recalls that gave nothing, and not for want of room. Oldest first."""
-        rows = self._read(_MISSES)
+    def misses(self, ignored: Iterable[str]) -> list[Event]:
+        """The recalls that gave nothing but those ids, and not for want of room. Oldest first."""
+        rows = self._read(_MISSES, json.dumps([*ignored]))
         return [Event(kind, json.loads(text), at, n) for n, at, kind, text in rows]
 
     def record_versions(self, versions: Sequence[Version]) -> None:

@@ -40,3 +40,17 @@ def test_secrets_are_masked_and_different_questions_stay_apart(store, board, wit
     store.workspace.record(Event("recalled", missed | {"command": "advise", "query": "app.py"}))
     assert len(asked(board)) == 3
     assert TOKEN not in str(board.get("unanswered"))
+
+
+def test_filters_are_no_part_of_a_question(project, without_a_model, ledger, board):
+    for question in ("tag:nothing", "kafka partitions type:decision", "kafka partitions", TOKEN):
+        project.run("recall", question)
+    assert asked(board) == [("kafka partitions", 2)]
+
+
+def test_an_entity_that_is_only_a_name_answers_nothing(project, team, board):
+    entity, question = team.add_entity("Zendesk").id, "Zendesk macros"
+    assert project.ids("recall", question) == [entity]
+    assert asked(board) == [(question, 1)]
+    project.note("macros", "Zendesk macros are edited by support.")
+    assert [one["answer"]["id"] for one in board.get("unanswered")["answered"]] == ["macros"]

@@ -16,7 +16,7 @@ function draw({ questions, answered, untried, now }) {
   const list = (some) => h("ol", some.map((one) => question(one, now)));
   const none = empty("No question is waiting for an answer", "A recall that finds nothing is listed here.");
   const rarer = untried > 0 && h("p.summary.foot", `Not shown: ${counted(untried, "rarer question")}.`);
-  const summary = h("summary", `Answered since: ${counted(answered.length, "question")}`);
+  const summary = h("summary", `Answered now: ${counted(answered.length, "question")}`);
   return [
     h("section.card.flush", questions.length ? list(questions) : none, rarer),
     answered.length > 0 && h("details.card.flush.answered", summary, list(answered)),
