@@ -126,6 +126,11 @@ def why_packed_so(items: Sequence[Item], position: int, result: Pack) -> str:
     return f"Shortened to {size} of its {count_tokens(views.whole(item.hit)):,}."
 
 
+def record_miss(workspace: Workspace, command: str, asked: str) -> None:
+    """For a command that packs nothing, notes that a question found no memory."""
+    record_use(Request(workspace, command, asked, True), Pack("", 0, 0, ()))
+
+
 def record_use(request: Request, result: Pack) -> None:
     """Notes that these memories reached an agent, which renews them."""
     workspace = request.workspace

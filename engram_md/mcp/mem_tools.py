@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from engram_md.budget.deliver import record_miss
 from engram_md.errors import NotFoundError, UsageError
 from engram_md.find.filters import Filters
 from engram_md.gate.draft import Draft
@@ -99,6 +100,8 @@ def mem_search(
     types = [*dict.fromkeys([type, _type(type) or ""])]
     filters = Filters(type=types, scope=_scope(scope), after=after, before=before)
     results = store.search(query, limit, filters=filters)
+    if not results:  # This set has no recall, so its agents ask their questions here.
+        record_miss(store.workspace, "mem_search", query)
     if "session:*" not in query.split() or not results:
         return results
     sessions = dict.fromkeys(one_line(hit.memory.session or "") for hit in results)

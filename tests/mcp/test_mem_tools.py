@@ -1,5 +1,7 @@
 import pytest
 
+from engram_md.read.unanswered import unanswered
+
 TEXT = "Assets lose value in a straight line."
 
 
@@ -42,6 +44,15 @@ def test_a_type_is_found_under_either_name(project, inside):
     new = agent.saved("mem_save", title="Fixed assets", content=TEXT, type="bugfix")
     found = agent("mem_search", query="assets", type="bugfix")
     assert {line.split()[0] for line in found.split("\n")} == {"old", new}
+
+
+def test_a_search_that_finds_nothing_is_unanswered(project, without_a_model, store, inside):
+    project.note("line", TEXT)
+    agent = inside("mem")
+    for query in ("assets value", "penguin food", "session:*"):
+        agent("mem_search", query=query)
+    assert [one.wordings for one in unanswered(store.workspace).questions] == [["penguin food"]]
+    assert store.workspace.main.journal.uses() == {}
 
 
 def test_a_topic_leads_to_its_session_and_can_be_doubted(project, inside):
