@@ -47,14 +47,15 @@ def attention(store: Store, asked: Parameters) -> Json:
     for card, row, diff in zip(
         shown, rows(workspace, shown), code_diffs(workspace, hits), strict=True
     ):
-        offered = commands(workspace, card, "verify", "edit", "forget")
+        if needs[card][0].kind == "fading":
+            offered = to_keep(workspace, card, soon)
+        else:
+            offered = commands(workspace, card, "verify", "edit", "forget")
         about = {
             "needs": [need.kind for need in needs[card]],
             "reasons": [reason for need in needs[card] for reason in need.reasons],
             "code_diff": diff,
-            "commands": to_keep(workspace, card, soon)
-            if needs[card][0].kind == "fading"
-            else offered,
+            "commands": offered,
         }
         found.append(row | about)
     counts = Counter(need.kind for own in needs.values() for need in own)
@@ -95,11 +96,8 @@ def _dated(card: Card) -> str:
 
 def _fading(workspace: Workspace, soon: float) -> list[_Need]:
     """Of those still in recall, the soonest first."""
-    forecast, now, cards = (
-        Forecast(workspace, workspace.main),
-        workspace.seconds(),
-        own_cards(workspace),
-    )
+    forecast = Forecast(workspace, workspace.main)
+    now, cards = workspace.seconds(), own_cards(workspace)
     active = {c.path for c in workspace.snapshot().active(now) if cards.get(c.path) is c}
     changes = [change for change in forecast.changes(soon, active) if change.kind in FATES]
     found = []
@@ -110,9 +108,8 @@ def _fading(workspace: Workspace, soon: float) -> list[_Need]:
             since = _day(forecast.last_renewal(change.path) or now)
             when = f"it decays on {_day(at)}" if at > now else "it is due to decay"
             reason = f"{when}: unused since {since}"
-            reason += (
-                "; it is spared while the store is dormant" if forecast.dormant_from <= now else ""
-            )
+            if forecast.dormant_from <= now:
+                reason += "; it is spared while the store is dormant"
         found.append(_Need("fading", cards[change.path], [reason]))
     return found
 
