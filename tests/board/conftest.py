@@ -20,6 +20,11 @@ BROWSER_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# The rest between two looks at the server is the only timer that resolves a promise.
+SHORT_RESTS = """{
+  const wait = setTimeout;
+  window.setTimeout = (then, ms) => wait(then, String(then).includes("[native code]") ? 150 : ms);
+}"""
 
 
 class Board:
@@ -96,14 +101,34 @@ def browser():
         launched.close()
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all tests, as each costs a process. Boards differ in port, and so in storage."""
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        context.add_init_script(SHORT_RESTS)
+        yield context.new_page()
+
+
 @pytest.fixture
-def page(browser, board):
+def page(tab, board):
     """Fails the test if a script throws, the policy is broken, or anything else is fetched."""
     faults = []
-    with browser.new_context(base_url=board.url) as context:
-        opened = context.new_page()
-        opened.on("pageerror", lambda error: faults.append(str(error)))
-        opened.on("console", lambda m: "Security Policy" in m.text and faults.append(m.text))
-        opened.on("request", lambda r: r.url.startswith(board.url) or faults.append(r.url))
-        yield opened
+    listeners = {
+        "pageerror": lambda error: faults.append(str(error)),
+        "console": lambda m: "Security Policy" in m.text and faults.append(m.text),
+        "request": lambda r: r.url.startswith(board.url) or faults.append(r.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    yield tab
+    tab.goto("about:blank")
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert faults == []
+
+
+@pytest.fixture
+def visit(page, board):
+    """Call it with an address on the board, to go there."""
+    return lambda address="": page.goto(board.url + address)

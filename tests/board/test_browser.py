@@ -8,12 +8,14 @@ from engram_md.board.server import serving
 from engram_md.repo.journal import Event
 from tests.project import Project
 
+pytestmark = pytest.mark.usefixtures("without_a_model")
+
 MARKUP = "<img src=/seen onerror=document.title='ran'>"
 MISSED = {"command": "recall", "query": f"{MARKUP} tag:none", "memories": [], "omitted": 0}
 
 
-def test_decisions_of_other_processes_arrive_live(project, store, ledger, page):
-    page.goto("/")
+def test_decisions_of_other_processes_arrive_live(project, store, ledger, page, visit):
+    visit()
     expect(page.get_by_text("No decisions yet")).to_be_visible()
     project.process("recall", "billing ledger").communicate(timeout=60)
     newest = page.locator(".decision").first
@@ -28,14 +30,14 @@ def test_decisions_of_other_processes_arrive_live(project, store, ledger, page):
     expect(page.locator(".decision")).to_have_count(1)
 
 
-def test_older_decisions_and_later_pages_can_be_reached(project, store, page):
+def test_older_decisions_and_later_pages_can_be_reached(project, store, page, visit):
     store.workspace.record(*(Event("stored", {"title": f"Note {n}"}) for n in range(60)))
     for n in range(60):
         project.note(f"m{n}", f"Note {n}.")
-    page.goto("/")
+    visit()
     page.get_by_role("button", name="Older").click()
     expect(page.locator(".decision")).to_have_count(60)
-    page.goto("/#/memories")
+    visit("#/memories")
     page.locator(".row a").nth(40).click()
     expect(page.locator(".prose")).to_be_visible()
     page.go_back()
@@ -44,8 +46,8 @@ def test_older_decisions_and_later_pages_can_be_reached(project, store, page):
     expect(page.locator(".row")).to_have_count(10)
 
 
-def test_a_memory_is_found_and_followed_by_keyboard_alone(ledger, page):
-    page.goto("/")
+def test_a_memory_is_found_and_followed_by_keyboard_alone(ledger, page, visit):
+    visit()
     page.keyboard.press("2")
     expect(page.locator(".row")).to_have_count(3)
     page.keyboard.press("/")
@@ -64,8 +66,10 @@ def test_a_memory_is_found_and_followed_by_keyboard_alone(ledger, page):
     expect(page.get_by_role("searchbox")).to_have_value("refunds")
 
 
-def test_a_hand_edit_shows_with_its_diff_and_a_purge_leaves_the_history(project, ledger, page):
-    page.goto("/#/memory?id=lunch")
+def test_a_hand_edit_shows_with_its_diff_and_a_purge_leaves_the_history(
+    project, ledger, page, visit
+):
+    visit("#/memory?id=lunch")
     expect(page.locator(".prose")).to_contain_text("green tea")
     project.note("lunch", "The kitchen has coffee.", type="episode", created="2026-05-18")
     expect(page.locator(".prose")).to_contain_text("coffee")
@@ -75,17 +79,18 @@ def test_a_hand_edit_shows_with_its_diff_and_a_purge_leaves_the_history(project,
     expect(page.locator("summary").first).to_contain_text("deleted")
 
 
-def test_the_sliders_move_the_budget_and_the_date(store, ledger, page):
-    page.goto("/#/proposals")
+def test_the_sliders_move_the_budget_and_the_date(store, ledger, page, visit):
+    visit("#/proposals")
     page.keyboard.press("3")
     expect(page.get_by_role("searchbox")).to_be_focused()
     page.keyboard.type("billing ledger")
-    expect(page.locator(".packed .candidate")).to_have_count(2)
+    expect(page.locator(".packed .candidate, .leads .candidate")).to_have_count(2)
+    expect(page.get_by_text("Searching by keywords only")).to_be_visible()
     page.get_by_role("slider").press("Home")
     expect(page.locator(".left_out")).to_contain_text("Its shortest form takes")
     expect(page.locator(".given")).to_contain_text("of 20")
     assert store.workspace.main.journal.uses() == {}
-    page.goto("/#/fading?days=46")
+    visit("#/fading?days=46")
     expect(page.get_by_text("Nothing has faded by then")).to_be_visible()
     page.get_by_role("slider").press("ArrowRight")
     expect(page.locator(".need")).to_contain_text("decays 2026-07-17")
@@ -93,7 +98,7 @@ def test_the_sliders_move_the_budget_and_the_date(store, ledger, page):
     expect(page.get_by_role("searchbox")).to_have_value("billing ledger")
 
 
-def test_text_stays_text_in_every_view_and_fits_a_phone(project, store, page):
+def test_text_stays_text_in_every_view_and_fits_a_phone(project, store, page, visit):
     text = f"{MARKUP} {'w' * 150}\n\n![picture](/seen) [link](javascript:document.title='ran')"
     memory = project.save(text, "--type", "episode", "--title", MARKUP, "--tag", "<u>tag</u>")
     project.save(f"Never write {text}", "--type", "rule")
@@ -106,7 +111,7 @@ def test_text_stays_text_in_every_view_and_fits_a_phone(project, store, page):
     views = ("live", "memories", f"memory?id={memory}", "playground?q=img+onerror", "fading")
     titles = set()
     for view in (*views, "attention", "unanswered", "proposals"):
-        page.goto(f"/#/{view}")
+        visit(f"#/{view}")
         expect(page.locator("nav [aria-current=page]")).to_have_attribute(
             "href", re.compile(view[:4])
         )
@@ -120,32 +125,31 @@ def test_text_stays_text_in_every_view_and_fits_a_phone(project, store, page):
 
 
 @pytest.mark.parametrize("system", ["light", "dark"])
-def test_the_theme_follows_the_system_until_it_is_switched(page, system):
+def test_the_theme_follows_the_system_until_it_is_switched(page, visit, system):
     def is_dark():
         colour = page.evaluate("() => getComputedStyle(document.body).backgroundColor")
         return int(re.search(r"\d+", colour)[0]) < 128
 
     page.emulate_media(color_scheme=system)
-    page.goto("/")
+    visit()
     assert is_dark() == (system == "dark")
     page.get_by_role("button", name="light and dark").click()
     page.reload()
     assert is_dark() != (system == "dark")
 
 
-def test_a_lost_connection_is_said_and_mends_itself(page):
+def test_a_lost_connection_is_said_and_mends_itself(page, visit):
     page.route("**/api/*", lambda route: route.abort())
-    page.goto("/")
+    visit()
     expect(page.locator("#connection")).to_contain_text("not answering")
     page.unroute("**/api/*")
     expect(page.locator("#connection")).to_have_text("Watching")
 
 
-def test_drift_arrives_on_an_open_page_with_a_command_to_copy(project, page):
+def test_drift_arrives_on_an_open_page_with_a_command_to_copy(project, page, visit):
     project.note("greets", "It greets with `print`, see [[other|the logger]].", anchors="app.py")
     project.commit(date="2026-05-30")
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    page.goto("/#/attention")
+    visit("#/attention")
     expect(page.get_by_text("No memory needs attention")).to_be_visible()
     project.write("app.py", "log('goodbye')\n")
     expect(page.locator(".need .title")).to_have_text("It greets with print, see the logger.")
@@ -155,14 +159,14 @@ def test_drift_arrives_on_an_open_page_with_a_command_to_copy(project, page):
     assert page.evaluate("() => navigator.clipboard.readText()") == "engram-md verify greets"
 
 
-def test_another_projects_board_on_the_port_reloads_the_page(browser, store, tmp_path):
+def test_another_projects_board_on_the_port_reloads_the_page(tab, store, tmp_path):
     other = Project.create(tmp_path / "other")
     store.workspace.record(Event("stored", {"title": "Of the first"}))
-    with browser.new_context() as context, other.open() as second:
-        page = context.new_page()
-        with serving(store, 0) as url:
-            page.goto(url)
-            expect(page.locator(".decision")).to_have_count(1)
+    with serving(store, 0) as url:
+        tab.goto(url)
+        expect(tab.locator(".decision")).to_have_count(1)
+    with other.open() as second:
         second.workspace.record(*[Event("stored", {"title": "Of the second"})] * 2)
         with serving(second, urlsplit(url).port):
-            expect(page.locator(".decision .subject")).to_have_text(["Of the second"] * 2)
+            expect(tab.locator(".decision .subject")).to_have_text(["Of the second"] * 2)
+            tab.goto("about:blank")

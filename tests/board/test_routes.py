@@ -174,7 +174,7 @@ def test_included_files_and_package_stores_show(project, board):
     assert "no store" in board.get("memories", 404, store="docs")["error"]
 
 
-def test_an_import_is_not_among_the_most_used(project, source, board):
+def test_an_import_is_not_among_the_most_used(project, source, without_a_model, board):
     project.run("import", source({"a.md": "Tea is green.", "b.md": "Builds need Java."}), "--yes")
     assert board.get("overview")["most_used"] == []
     used = project.ids("recall", "what do builds need")
