@@ -9,7 +9,7 @@ from engram_md.code.claims import claims_of
 from engram_md.code.drift import DriftChecker
 from engram_md.code.evidence import Code
 from engram_md.memory.fields import Memory
-from engram_md.memory.secrets import mask
+from engram_md.memory.secrets import mask, masked_lines
 from engram_md.memory.text import clip, counted
 
 MAX_LINES = 60
@@ -57,7 +57,7 @@ def _hunks(then: Code, old: Anchor, now: Code, new: Anchor) -> Iterator[str]:
 def _lines(code: Code, anchor: Anchor) -> tuple[int, list[str]]:
     """The number of the first, and the lines. A folder and a binary file have none."""
     for path, data in code.tree.each(code.evidence(anchor)):
-        lines = [] if b"\0" in data else data.decode(errors="replace").rstrip("\n").split("\n")
+        lines = [] if b"\0" in data else masked_lines(data.decode(errors="replace").rstrip("\n"))
         if not anchor.symbol or code.file(path).symbols is None:
             return 1, lines[:_MOST_COMPARED]
         if spans := [symbol.lines for symbol in code.file(path).named(anchor.symbol)]:

@@ -17,12 +17,11 @@ from engram_md.lsp.buffer import Buffer, Buffers
 from engram_md.lsp.diagnostics import drift_of
 from engram_md.lsp.source import citations_in
 from engram_md.lsp.views import Unsaved, View, unsaved_in
-from engram_md.memory.document import split_lines
 from engram_md.memory.fields import FIELDS
 from engram_md.memory.links import Kind, read_links
 from engram_md.memory.model import Scope
 from engram_md.memory.places import Places, Span, span_of
-from engram_md.memory.secrets import mask
+from engram_md.memory.secrets import masked_lines
 from engram_md.memory.text import clip, counted, printable
 from engram_md.read.show import Shown
 from engram_md.repo.folder import contained
@@ -170,12 +169,8 @@ def _about_anchor(buffer: Buffer, view: View, anchor: Anchor, buffers: Buffers) 
         file, lines = _code_places(view, anchor, buffers)[0]
         path = view.code_path(file.path) or anchor.path
         # What git ignores is often private, as `.env` is.
-        text = (
-            ""
-            if view.code.is_ignored(path)
-            else mask("".join(file.lines[lines.start : lines.stop]))
-        )
-        shown = [clip(line.rstrip(), _LINE_CHARACTERS) for line in split_lines(text)]
+        whole = [] if view.code.is_ignored(path) else masked_lines(file.code.decode())
+        shown = [clip(line.rstrip(), _LINE_CHARACTERS) for line in whole[lines.start : lines.stop]]
         found = [f"{path}:{lines.start + 1}", *_first(shown, _LINES_SHOWN)]
     return "\n".join([*([drift, ""] if drift else []), *found]).rstrip()
 

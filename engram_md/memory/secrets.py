@@ -50,6 +50,16 @@ def mask(text: str, kept: Sequence[str] = ()) -> str:
     return replaced(text, find_secrets(text, kept))
 
 
+def masked_lines(text: str) -> list[str]:
+    """Each line keeps its number. Mask before cutting: a part of a key does not look like one."""
+    pieces, position = [], 0
+    for secret in find_secrets(text):
+        line_ends = text.count("\n", secret.start, secret.end)
+        pieces += [text[position : secret.start], MASK, f"\n{MASK}" * line_ends]
+        position = secret.end
+    return "".join([*pieces, text[position:]]).split("\n")
+
+
 def hide_unclosed(text: str) -> tuple[str, int | None]:
     """The text without what an unclosed `<private>` hides, and the line of that tag."""
     for secret in _private(text):

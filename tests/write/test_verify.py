@@ -95,3 +95,16 @@ def test_the_walk_takes_whole_words_and_stays_on_what_is_still_broken(in_doubt, 
     assert "type one of those words" in shown
     moved = in_doubt.json("show", "moved")
     assert (moved["status"], moved["anchors"]) == ("active", ["pay.py#refunds"])
+
+
+def test_a_diff_shows_no_part_of_a_key_beside_the_change(project, store):
+    body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj\n" * 6
+    key = f"KEY = '''-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----'''\n"
+    project.write("keys.py", f"{key}RETRIES = 3\n")
+    project.note("tries", "`RETRIES` is 3.", anchors="keys.py")
+    project.commit()
+    project.write("keys.py", f"{key}RETRIES = 5\n")
+    shown = store.code_changes("tries")
+    assert shown.startswith("@@ keys.py:7\n")
+    assert shown.endswith("-RETRIES = 3\n+RETRIES = 5")
+    assert "MIIE" not in shown
