@@ -1,5 +1,6 @@
 """Tests use real repositories, the real index and the real model, away from the user's own."""
 
+import gc
 import os
 import shutil
 import sys
@@ -26,6 +27,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk every test and every library.
+
+
 @pytest.fixture(scope="session")
 def model_cache(tmp_path_factory):
     """The hub cache that holds the model, which is downloaded once for all runs."""
@@ -44,6 +49,28 @@ def optimised_model(tmp_path_factory, model_cache):
     return home
 
 
+@pytest.fixture(scope="session")
+def loaded_models():
+    return {}
+
+
+@pytest.fixture(autouse=True)
+def model_loaded_once(request, monkeypatch, model_cache, loaded_models):
+    """It is the real model, but loading it for each store took a fifth of the suite's time."""
+    load = OnnxEmbedder.__init__
+
+    def load_once(embedder, files, *more):
+        if files.network in loaded_models:
+            vars(embedder).update(loaded_models[files.network])
+            return
+        load(embedder, files, *more)
+        if files.network.is_relative_to(model_cache):
+            loaded_models[files.network] = dict(vars(embedder))
+
+    if request.path.name != "test_model_files.py":  # Those are about loading.
+        monkeypatch.setattr(OnnxEmbedder, "__init__", load_once)
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch, model_cache, optimised_model):
     home = tmp_path_factory.mktemp("home")
@@ -53,7 +80,8 @@ def isolated(tmp_path_factory, monkeypatch, model_cache, optimised_model):
         if name.startswith(("ENGRAM_MD_", "GIT_", "GITHUB_", "XDG_")) or name in ("VISUAL", "CI"):
             monkeypatch.delenv(name)
     identity = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
-    (home / ".gitconfig").write_text(identity)
+    # Or each commit and fetch would start one more process.
+    (home / ".gitconfig").write_text(f"{identity}[maintenance]\nauto = false\n")
     variables = {
         "HOME": home,
         "USERPROFILE": home,
