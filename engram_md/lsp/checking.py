@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lsprotocol import types as lsp
 
@@ -33,6 +33,7 @@ class _Checked:
     """That the last quick one took."""
     waiting: asyncio.TimerHandle | None = None
     published: lsp.PublishDiagnosticsParams | None = None
+    unchecked: set[Skipped] = field(default_factory=set)
 
 
 class Checking:
@@ -45,7 +46,7 @@ class Checking:
         self._editor, self._publish, self._on_outside_change = editor, publish, on_outside_change
         self._files: dict[str, _Checked] = {}
         self._next_look: asyncio.TimerHandle | None = None
-        self._unchecked: set[Skipped] = set()
+        self._has_news = False
 
     def opened(self, uri: str) -> None:
         self._files[uri] = _Checked()
@@ -61,7 +62,9 @@ class Checking:
         state.waiting = asyncio.get_running_loop().call_later(delay, self._check, uri, True)
 
     def closed(self, uri: str) -> None:
-        if self._files.pop(uri, None):
+        if state := self._files.pop(uri, None):
+            if state.waiting:
+                state.waiting.cancel()
             self._publish(lsp.PublishDiagnosticsParams(uri, []))
 
     def look_soon(self, seconds: float = _PAUSE_IN_TYPING) -> None:
@@ -87,14 +90,21 @@ class Checking:
         for uri, state in self._files.items():
             if state.is_provisional or uri in changed:
                 self._check(uri, is_typing=False)
-        if changed:
+        if self._has_news:
+            self._has_news = False
             self._on_outside_change()
+
+    def stop(self) -> None:
+        for timer in (self._next_look, *(state.waiting for state in self._files.values())):
+            if timer:
+                timer.cancel()
 
     def _check(self, uri: str, is_typing: bool) -> None:
         if not (state := self._files.get(uri)):
             return
         began, buffer = time.monotonic(), self._editor.buffers.open[uri]
         view, found = self._diagnose(buffer, state.view if is_typing else None)
+        self._has_news |= state.published is not None and view is not state.view
         state.view, state.is_provisional = view, is_typing
         if is_typing:
             state.seconds = time.monotonic() - began
@@ -112,7 +122,7 @@ class Checking:
         try:
             if unsaved:
                 return view, in_memory(unsaved, view, is_typing=view is typing_in)
-            return view, in_source(buffer, view, self._unchecked) if view else []
+            return view, in_source(buffer, view, self._files[buffer.uri].unchecked) if view else []
         except EXPECTED as error:  # With no view, the next look tries again.
             self._editor.warn(str(error))
             return None, in_memory(unsaved, None, is_typing=False) if unsaved else []

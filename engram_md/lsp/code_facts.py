@@ -54,6 +54,9 @@ class CodeFacts:
                 self._moved |= dict.fromkeys(new) | code.successors(new)
         return {text: moved for text in dead if (moved := self._moved.get(text))}
 
+    def has_traced(self, dead: str) -> bool:
+        return dead in self._moved
+
     def drift(self, memory: Memory, only_known: bool = False) -> Drift | None:
         key = memory.path, memory.type, memory.fingerprint, statement(memory)
         if key not in self._drifts and not only_known:

@@ -59,10 +59,8 @@ class Offer(NamedTuple):
 
 class Offers(NamedTuple):
     typed: str
-    """What they replace, before the cursor."""
+    """What they replace. It ends at the cursor, since some editors keep whatever follows."""
     offers: Iterable[Offer]
-    rest: int = 0
-    """How many characters after the cursor they replace too."""
 
 
 def complete(
@@ -73,8 +71,8 @@ def complete(
         found = _in_header(buffer, header, cursor, view, unsaved)
     if view and not found:
         found = _link(buffer, cursor, view, unsaved)
-    typed, offers, rest = found or Offers("", ())
-    replaced = buffer.range(Span(cursor.line, cursor.start - len(typed), cursor.start + rest))
+    typed, offers = found or Offers("", ())
+    replaced = buffer.range(Span(cursor.line, cursor.start - len(typed), cursor.start))
     items = [
         lsp.CompletionItem(
             label,
@@ -128,10 +126,10 @@ def _in_header(
     keys = {n: field_name(key[1]) for n in header if (key := _KEY.match(buffer.line(n)))}
     if re.fullmatch(r"(\w[\w-]*)?", before):
         taken = {name for number, name in keys.items() if number != cursor.line}
-        old = re.match(r"[\w-]*(:[ \t]*)?", after)
         names = Choices((name, name) for name in FIELDS if name not in taken).matching(before, MOST)
-        offers = (Offer(name, f"{name}: ", Kind.Field, FIELDS[name].help) for name in names)
-        return Offers(before, offers, old.end() if old else 0)
+        colon = "" if after[:1] == ":" else ": "
+        offers = (Offer(name, name + colon, Kind.Field, FIELDS[name].help) for name in names)
+        return None if colon and after.strip() else Offers(before, offers)
     lead = _KEY.match(before) or _ITEM.match(before)
     key_line = max((number for number in keys if number <= cursor.line), default=-1)
     name = keys.get(key_line, "")
@@ -144,13 +142,20 @@ def _in_header(
     if re.search(r"""\s#|\S["']\s*$|\]\s*$""", typed):
         return None
     quote_mark = typed.lstrip()[:1]
+    if not _ends_value(after, quote_mark, FIELDS[name].kind.is_list):
+        return None
     typed = typed.lstrip(" \t\"'").removeprefix("mem:")
     found = _values(name, typed, view, unsaved)
     gap = " " if before.endswith(f":{typed}") and lead.end() + len(typed) == len(before) else ""
     spelt = (o._replace(text=gap + _as_yaml(o.text, quote_mark)) for o in found.offers)
-    # A symbol after the cursor outlives a new choice of its file.
-    rest = re.match(r"""[^\s,\]"']*""" if "#" in typed else r"""[^\s,\]"'#]*""", after)
-    return Offers(found.typed, spelt, rest.end() if rest else 0)
+    return Offers(found.typed, spelt)
+
+
+def _ends_value(after: str, quote_mark: str, is_list: bool) -> bool:
+    """Whether the text after the cursor leaves a completed value whole."""
+    if quote_mark in ("'", '"'):
+        return after[:1] in ("", quote_mark)
+    return bool(re.match(r"\s*$|\s+#", after) or (is_list and re.match(r"\s*[,\]]", after)))
 
 
 def _takes_value(buffer: Buffer, name: str, key_line: int, number: int) -> bool:
@@ -158,9 +163,11 @@ def _takes_value(buffer: Buffer, name: str, key_line: int, number: int) -> bool:
     if number == key_line:
         below = buffer.line(number + 1)
         return "[" in buffer.line(number) or not (below.strip() and _ITEM.match(below))
-    value = buffer.line(key_line).partition(":")[2].strip()
-    is_item = buffer.line(number).lstrip().startswith("-") and value[:1] in ("", "#")
-    return FIELDS[name].kind.is_list and (is_item or (value[:1] == "[" and value[-1] != "]"))
+    above = (re.sub(r"\s#.*", "", buffer.line(n)) for n in range(key_line, number))
+    value = " ".join(above).partition(":")[2].strip()
+    is_item = buffer.line(number).lstrip().startswith("-") and value[:1] in ("", "-")
+    is_open = value[:1] == "[" and value[-1] in "[,"
+    return FIELDS[name].kind.is_list and (is_item or is_open)
 
 
 def _as_yaml(text: str, quote_mark: str) -> str:
@@ -224,12 +231,12 @@ def _link(buffer: Buffer, cursor: Span, view: View, unsaved: Unsaved | None) -> 
     line = buffer.line(cursor.line)
     before, after = line[: cursor.start][-_LINK_CHARACTERS:], line[cursor.start :]
 
-    def offers(typed: str, closer: str, spell: Callable[[Card], str]) -> Offers:
-        # The link may be closed already. Not every editor would replace what closes it.
-        old = re.match(rf"""([\w./%-]*)(?:[#|][^\[\]()]*| "[^"]*")?{re.escape(closer)}""", after)
-        cards = _others(view, unsaved, typed)
-        found = (_memory(card, spell(card) + ("" if old else closer)) for card in cards)
-        return Offers(typed, found, old.end(1) if old else 0)
+    def offers(typed: str, closer: str, spell: Callable[[Card], str]) -> Offers | None:
+        is_closed = re.match(rf"""(?:[#|][^\[\]()]*| "[^"]*")?{re.escape(closer)}""", after)
+        if not is_closed and re.match(rf"\w|[^\[(]*{re.escape(closer)}", after):
+            return None  # The cursor is in the middle of a target.
+        end, cards = "" if is_closed else closer, _others(view, unsaved, typed)
+        return Offers(typed, (_memory(card, spell(card) + end) for card in cards))
 
     if (found := _OPEN_CITATION.search(before)) and (unsaved or view.folder.scope is Scope.PROJECT):
         return offers(found[1], "]", lambda card: card.id)

@@ -60,7 +60,9 @@ def flaws_in(unsaved: Unsaved, view: View | None, is_typing: bool = False) -> It
     if _is_about_code(view, card):
         [dead] = dead_in(view.code.checker, view.folder, [unsaved.parsed.memory])
         texts = [one.text for one in dead]
-        if not is_typing:
+        if is_typing:  # The list of files may be older than what was just typed.
+            view.code.is_doubted |= not all(map(view.code.has_traced, texts))
+        else:
             _watch(unsaved, view, [*card.anchors, *texts])
         moved = view.code.successors(texts, only_known=is_typing)
         yield from as_flaws(unsaved.path, unsaved.places, dead, moved)

@@ -54,7 +54,7 @@ class _Server(LanguageServer):
         handlers: dict[str, Any] = {
             lsp.INITIALIZE: self._initialize,
             lsp.INITIALIZED: lambda _: self._checking.look(),
-            lsp.SHUTDOWN: lambda _: self.last_words.append(lsp.SHUTDOWN),
+            lsp.SHUTDOWN: self._shut_down,
             lsp.EXIT: lambda _: self.last_words.append(lsp.EXIT),
             lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: lambda _: self._take_folders(),
             lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES: self._changed_on_disk,
@@ -82,6 +82,10 @@ class _Server(LanguageServer):
     def _initialize(self, _: lsp.InitializeParams) -> None:
         self.editor.buffers = Buffers(self.workspace.position_codec)
         self._take_folders()
+
+    def _shut_down(self, _: None) -> None:
+        self.last_words.append(lsp.SHUTDOWN)
+        self._checking.stop()
 
     def _take_folders(self) -> None:
         uris = [f.uri for f in self.workspace.folders.values()] or [self.workspace.root_uri or ""]

@@ -26,8 +26,8 @@ from engram_md.memory.places import Span, filled_span
 from engram_md.memory.text import CITATION, one_line
 from engram_md.repo.folder import Folder
 
-Skipped = tuple[str, str, str]
-"""A file, the id of a memory, and one of its patterns."""
+Skipped = tuple[str, str]
+"""The id of a memory, and one of its patterns."""
 _RULE_CHARACTERS = 400
 
 
@@ -100,12 +100,11 @@ def _broken_rules(buffer: Buffer, view: View, unchecked: set[Skipped]) -> Iterat
     memories = view.kept(("checks", path), lambda: [view.snapshot.memory(c, 0) for c in cards])
     by_id = {memory.id: (memory, card) for memory, card in zip(memories, cards, strict=True)}
     checks = [
-        replace(m, check=tuple(p for p in m.check if (path, m.id, p) not in unchecked))
-        for m in memories
+        replace(m, check=tuple(p for p in m.check if (m.id, p) not in unchecked)) for m in memories
     ]
     for finding in violations(checks, _OneFile(view.folder, buffer.code), [path]):
         if isinstance(finding, Unchecked):
-            unchecked.add((path, finding.id, finding.pattern))
+            unchecked.add((finding.id, finding.pattern))
             view.workspace.warn(str(finding))
             continue
         memory, card = by_id[finding.id]

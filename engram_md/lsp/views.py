@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 
 from engram_md.caller import Caller, find_store
 from engram_md.checks.lint_links import References
-from engram_md.errors import FormatError
+from engram_md.errors import EngramError, FormatError
 from engram_md.find.edges import Graph, graph_of
 from engram_md.index.cards import Card, card_of, digest
 from engram_md.index.snapshot import Snapshot
@@ -55,9 +56,12 @@ class View:
         value: T = self._kept[key]
         return value
 
-    def has_expired(self) -> bool:
-        """Whether some memory has, since the view was made."""
-        count = self.snapshot.expired_count
+    def is_outdated(self) -> bool:
+        """By what its snapshot does not show: an expiry, or a change in a store that code cites."""
+        count, wider = self.snapshot.expired_count, self.__dict__.get("_wider")
+        with suppress(EngramError):
+            if wider and wider.workspace.snapshot(quiet=True) is not wider.snapshot:
+                return True
         return count(self.now) != count(self.workspace.seconds())
 
     def file_of(self, card: Card) -> Path:
@@ -74,10 +78,18 @@ class View:
 
     def knowing(self, name: str) -> "View":
         """A view with every store of the repository, if code cites a memory that this one lacks."""
-        if self.cited(name) or not self.code.stores[1:]:
-            return self
+        return self if self.cited(name) else self._wider or self
+
+    @cached_property
+    def _wider(self) -> "View | None":
+        if not self.code.stores[1:]:
+            return None
         workspace = self.workspace.widened(self.code.stores)
-        return View(workspace, workspace.snapshot(quiet=True), self.code)
+        try:
+            return View(workspace, workspace.snapshot(quiet=True), self.code)
+        except EngramError as error:  # Another package's fault must not silence this one.
+            workspace.warn(str(error))
+            return None
 
     def code_path(self, file: Path) -> str | None:
         """From the top of the repository. None for a file that is not the project's."""
@@ -159,7 +171,7 @@ class Views:
             code = None
         code = self._code[root] = code or CodeFacts(workspace.main)
         is_same = view and view.snapshot is snapshot and view.code is code
-        if not (view and is_same) or (not is_typing and view.has_expired()):
+        if not (view and is_same) or (not is_typing and view.is_outdated()):
             view = self._views[root] = View(workspace, snapshot, code)
         return view
 

@@ -52,8 +52,11 @@ def mask(text: str, kept: Sequence[str] = ()) -> str:
 
 def masked_lines(text: str) -> list[str]:
     """Each line keeps its number. Mask before cutting: a part of a key does not look like one."""
-    pieces, position = [], 0
-    for secret in find_secrets(text):
+    pieces, position, secrets = [], 0, find_secrets(text)
+    if secrets and secrets[-1].kind == UNCLOSED:  # In code, that tag is only a string.
+        start = secrets[-1].start
+        secrets = find_secrets(text[:start] + re.sub("(?i)<(?=private)", " ", text[start:]))
+    for secret in secrets:
         line_ends = text.count("\n", secret.start, secret.end)
         pieces += [text[position : secret.start], MASK, f"\n{MASK}" * line_ends]
         position = secret.end

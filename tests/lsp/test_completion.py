@@ -10,13 +10,10 @@ from engram_md.memory.fields import FIELDS
 
 HEADER = [
     ("top‸", "topic_key", "topic_key: "),
-    ("ty‸ep: rule", "type", "type: rule"),
+    ("ty‸: rule", "type", "type: rule"),
     ("type: de‸", "decision", "type: decision"),
-    ("type: ‸rule", "todo", "type: todo"),
-    ("supersedes: [led‸ger, a]", "Ledger rows", "supersedes: [ledger, a]"),
-    ("anchors: src/pay.py#ch‸arge # c", "charge", "anchors: src/pay.py#charge # c"),
-    ("anchors: pa‸y#charge", "src/pay.py", "anchors: src/pay.py#charge"),
     ("tags: [\n  sto‸\n]", "storage", "tags: [\n  storage\n]"),
+    ("tags: [sto‸, a] # c", "storage", "tags: [storage, a] # c"),
     ("Type:‸", "rule", "Type: rule"),
     ("status: ‸", "retracted", "status: retracted"),
     ("pinned: ‸", "true", "pinned: true"),
@@ -36,7 +33,6 @@ HEADER = [
 BODY = [
     ("😀 日本 [mem:idem‸", "Idempotency keys", "😀 日本 [mem:keys]"),
     ("See [mem:‸].", "Ledger rows", "See [mem:ledger]."),
-    ("See [mem:le‸dgr].", "Ledger rows", "See [mem:ledger]."),
     ("See [[ROWS‸]].", "Ledger rows", "See [[ledger]]."),
     ("[[led‸#Head|shown]]", "Ledger rows", "[[ledger#Head|shown]]"),
     ('[x](led‸ "title")', "Ledger rows", '[x](ledger.md "title")'),
@@ -60,6 +56,9 @@ def test_every_field_that_the_header_lacks_is_offered_even_before_it_is_closed(d
 def test_where_a_value_or_a_link_would_be_wrong_nothing_is_offered(draft):
     headers = ["title: de‸", "tags:‸\n  - a", "type: rule\n  ‸", "tags: [a]\n  ‸"]
     bodies = ["ty‸", "tags: ‸", "```sh\nif [[‸", "`[[‸", "a[0](‸", "![image](‸"]
+    headers += ["type: de‸cision", "type:‸ rule", "type: ‸# why", "tags: ‸[a]", 'tags: [‸"a"]']
+    headers += ["ty‸pe: rule", "tags: [a] # c\n  ‸", "tags: [a,\n  b]\n  ‸", "anchors: pa‸#charge"]
+    bodies += ["[mem:‸keys]", "[[led‸ger rows]]", "[[Ledger‸ rows]]", "[x](‸https://a.b/c)"]
     for text in (*(f"---\n{h}\n---\n" for h in headers), *(f"---\n---\n{b}" for b in bodies)):
         assert not draft.offers(text), text
 

@@ -108,6 +108,14 @@ def test_a_link_is_sound_once_its_file_is_there(draft, shop):
     assert not draft.await_diagnostics(lambda found: not found).diagnostics
 
 
+def test_a_folder_that_came_unseen_is_no_dead_anchor(editor, shop):
+    file = editor.open(shop.note("wide", "Text.", anchors="src/"))
+    shop.write("lib/new.py", "")
+    if file.type(file.text.replace("src/", "lib/")).diagnostics:
+        file.await_diagnostics()
+    assert not file.diagnostics
+
+
 def test_a_mark_is_on_the_item_and_not_on_a_comment_about_it(draft):
     [found] = draft.type("---\nsupersedes:\n  # replaces gone\n  - gone\n---\n").diagnostics
     assert found["range"]["start"] == {"line": 3, "character": 4}

@@ -78,7 +78,13 @@ def test_a_package_goes_by_its_own_store_and_those_above(editor, shop):
     assert not outer.diagnostics
     assert outer.ask("definition", "[mem:")[0]["uri"].endswith("web/memories/tabs.md")
     shop.run("forget", "tabs", "--yes")
-    assert "retracted" in outer.type(outer.text).marked[0][1]
+    assert "retracted" in outer.await_diagnostics().marked[0][1]
+
+
+def test_another_packages_broken_settings_leave_this_ones_rules(editor, shop):
+    shop.note("quiet", "Never print.", type="rule", check="print")
+    shop.write("web/memories/engram.toml", "commit = [")
+    assert editor.open(shop.root / "app.py", "print(1)  # [mem:theirs]\n").diagnostics
 
 
 def test_a_package_of_code_called_memories_is_no_store(editor, shop):

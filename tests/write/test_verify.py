@@ -100,6 +100,7 @@ def test_the_walk_takes_whole_words_and_stays_on_what_is_still_broken(in_doubt, 
 def test_a_diff_shows_no_part_of_a_key_beside_the_change(project, store):
     body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj\n" * 6
     key = f"KEY = '''-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----'''\n"
+    key = f"TAG = '<private>'; {key}"
     project.write("keys.py", f"{key}RETRIES = 3\n")
     project.note("tries", "`RETRIES` is 3.", anchors="keys.py")
     project.commit()
