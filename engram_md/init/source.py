@@ -50,7 +50,8 @@ def installed_source(project: Repository) -> Source:
         return _of_folder(_local_path(url) / inner, vcs.get("commit_id", "HEAD"), project)
     url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if vcs else url
     if is_usable(url := _within(url, inner)):
-        return Source(url)
+        needs_key = url.startswith("git+ssh:")  # The repository may be private, so it stays ssh.
+        return Source(url, f"a runner needs an ssh key to fetch {url}" if needs_key else "")
     return Source(None, "this copy was not installed from a clone or an https URL")
 
 

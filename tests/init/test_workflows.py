@@ -48,11 +48,13 @@ def test_a_bare_name_or_a_credential_is_refused(project, source):
     assert not (project.root / ".github").exists()
 
 
-def test_the_source_recorded_at_install_is_pinned(project, monkeypatch, tmp_path):
-    record = {"url": "https://example.com/e.git", "vcs_info": {"vcs": "git", "commit_id": "abc"}}
+@pytest.mark.parametrize("url", ["https://example.com/e.git", "ssh://git@example.com/e.git"])
+def test_the_source_recorded_at_install_is_pinned(project, monkeypatch, tmp_path, url):
+    record = {"url": url, "vcs_info": {"vcs": "git", "commit_id": "abc"}}
     installed_from(monkeypatch, tmp_path, record)
-    project.run("init", "--github")
-    assert written(project)[0]["env"]["ENGRAM_MD_SOURCE"] == "git+https://example.com/e.git@abc"
+    warning = project.run("init", "--github").stderr
+    assert written(project)[0]["env"]["ENGRAM_MD_SOURCE"] == f"git+{url}@abc"
+    assert ("needs an ssh key" in warning) == url.startswith("ssh")
 
 
 def test_a_local_install_leaves_the_source_to_the_user(project, monkeypatch, tmp_path):
