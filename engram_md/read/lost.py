@@ -1,8 +1,10 @@
 """Finds a memory that the store no longer serves, since its file is gone or cannot be read."""
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from engram_md.errors import FormatError, GitError
 from engram_md.memory.ids import derived_id
@@ -28,7 +30,8 @@ class Lost:
 def find_lost(workspace: Workspace, reference: str) -> Lost | None:
     """By its whole id, or by its path in the store."""
     name = bare_id(reference)
-    folders = [folder for folder in workspace.folders.values() if folder.root.is_dir()]
+    stores = [*workspace.folders.values(), *map(workspace.store_at, workspace.stores_above())]
+    folders = [folder for folder in stores if folder.root.is_dir()]
     for folder in folders:
         if lost := _unreadable(workspace, folder, name) or _purged(folder, name):
             return lost
@@ -39,7 +42,7 @@ def find_lost(workspace: Workspace, reference: str) -> Lost | None:
 
 def _unreadable(workspace: Workspace, folder: Folder, name: str) -> Lost | None:
     for problem in workspace.snapshot().problems(workspace.seconds()):
-        file = workspace.main.root / problem.path
+        file = Path(os.path.normpath(workspace.main.root / problem.path))
         if problem.severity is not Severity.ERROR or not file.is_relative_to(folder.root):
             continue
         path, data = file.relative_to(folder.root).as_posix(), b""

@@ -206,6 +206,16 @@ def test_a_broken_file_has_its_problem_and_a_deleted_one_its_history(project, le
     assert board.get("history", id="lunch") == project.json("history", "lunch", "--full")
 
 
+def test_a_package_tells_what_became_of_a_file_in_the_store_above(project, ledger, board):
+    project.write("web/memories/vite.md", "Uses Vite.\n")
+    project.write("memories/cents.md", "---\nid: cents\ntags: [a\n---\nText.\n")
+    (project.memories / "lunch.md").unlink()
+    package = {"store": "web/memories"}
+    for name, fate in (("cents", "cannot be read"), ("lunch", "was deleted")):
+        assert fate in board.get("memory", 404, id=name, **package)["error"]
+        assert board.get("history", id=name, **package) == board.get("history", id=name)
+
+
 def test_history_dates_each_version_by_its_start_and_follows_an_unstaged_move(
     project, ledger, board, clock
 ):
