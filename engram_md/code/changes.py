@@ -9,7 +9,7 @@ from engram_md.code.claims import claims_of
 from engram_md.code.drift import DriftChecker
 from engram_md.code.evidence import Code
 from engram_md.memory.fields import Memory
-from engram_md.memory.secrets import mask, masked_lines
+from engram_md.memory.secrets import masked_lines
 from engram_md.memory.text import clip, counted
 
 MAX_LINES = 60
@@ -30,7 +30,8 @@ def changes_since(checker: DriftChecker, memory: Memory, drift: Drift, head: str
     ordered = dict.fromkeys([*_having(hunks, terms), *_having(hunks, stated), *hunks])
     lines = [line for hunk in ordered for line in hunk.split("\n")]
     more = [f"… {counted(len(lines) - MAX_LINES, 'more line')}"] if len(lines) > MAX_LINES else []
-    return mask("\n".join(clip(line, 200) for line in lines[:MAX_LINES] + more))
+    shown = "\n".join(clip(line, 200) for line in lines[:MAX_LINES] + more)
+    return "\n".join(masked_lines(shown))
 
 
 def _moved(state: AnchorState) -> tuple[Anchor, Anchor]:

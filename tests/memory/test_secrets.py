@@ -3,7 +3,7 @@ import string
 
 import pytest
 
-from engram_md.memory.secrets import mask, mask_field
+from engram_md.memory.secrets import MASK, mask, mask_field, masked_lines
 
 # Built from pieces, so that secret scanners do not take this file for a leak.
 FILLER = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -413,3 +413,17 @@ def test_a_check_may_describe_a_secret_but_not_spell_it(pattern, is_secret):
     masked, found = mask_field("check", pattern)
     assert bool(found) == is_secret == (masked != pattern)
     assert FILLER not in masked
+
+
+@pytest.mark.parametrize(
+    ("lines", "shown"),
+    [
+        (["# <private>Acme</private>", "X = 1"], [f"# {MASK}", "X = 1"]),
+        (["# <private>", "Acme"], [f"# {MASK}", MASK]),
+        (["password = 'Xk9<privateQ7zLm2w'"], [f"password = '{MASK}'"]),
+    ],
+)
+def test_a_tag_that_is_a_whole_string_in_code_hides_nothing_and_bares_nothing(lines, shown):
+    tag = "TAG = '<private>'"
+    assert masked_lines("\n".join(lines)) == shown
+    assert masked_lines("\n".join([tag, *lines])) == [tag, *shown]

@@ -97,6 +97,15 @@ def test_the_walk_takes_whole_words_and_stays_on_what_is_still_broken(in_doubt, 
     assert (moved["status"], moved["anchors"]) == ("active", ["pay.py#refunds"])
 
 
+def test_a_diff_goes_on_past_a_private_tag_that_is_only_a_string(project, store):
+    above = "TAG = '<private>'\n# <private>Acme pays 40k</private>\n"
+    project.write("tags.py", f"{above}RETRIES = 3\n")
+    project.note("tries", "`RETRIES` is 3.", anchors="tags.py")
+    project.commit()
+    project.write("tags.py", f"{above}RETRIES = 5\n")
+    assert store.code_changes("tries").endswith(" # [REDACTED]\n-RETRIES = 3\n+RETRIES = 5")
+
+
 def test_a_diff_shows_no_part_of_a_key_beside_the_change(project, store):
     body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj\n" * 6
     key = f"KEY = '''-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----'''\n"
