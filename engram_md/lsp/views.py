@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -58,10 +57,13 @@ class View:
 
     def is_outdated(self) -> bool:
         """By what its snapshot does not show: an expiry, or a change in a store that code cites."""
-        count, wider = self.snapshot.expired_count, self.__dict__.get("_wider")
-        with suppress(EngramError):
-            if wider and wider.workspace.snapshot(quiet=True) is not wider.snapshot:
+        if "_wider" in self.__dict__:
+            wider, latest = self._wider, self._widened()
+            if (latest and latest.snapshot) is not (wider and wider.snapshot):
                 return True
+            if wider and wider.is_outdated():
+                return True
+        count = self.snapshot.expired_count
         return count(self.now) != count(self.workspace.seconds())
 
     def file_of(self, card: Card) -> Path:
@@ -82,6 +84,9 @@ class View:
 
     @cached_property
     def _wider(self) -> "View | None":
+        return self._widened()
+
+    def _widened(self) -> "View | None":
         if not self.code.stores[1:]:
             return None
         workspace = self.workspace.widened(self.code.stores)

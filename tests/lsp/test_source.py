@@ -84,7 +84,19 @@ def test_a_package_goes_by_its_own_store_and_those_above(editor, shop):
 def test_another_packages_broken_settings_leave_this_ones_rules(editor, shop):
     shop.note("quiet", "Never print.", type="rule", check="print")
     shop.write("web/memories/engram.toml", "commit = [")
-    assert editor.open(shop.root / "app.py", "print(1)  # [mem:theirs]\n").diagnostics
+    shop.write("web/memories/theirs.md", "---\nid: theirs\nstatus: retracted\n---\nTabs.\n")
+    file = editor.open(shop.root / "app.py", "print(1)  # [mem:theirs]\n")
+    assert ["Never print." in message for _, message in file.marked] == [True]
+    shop.write("web/memories/engram.toml", "")
+    file.await_diagnostics(lambda found: any("retracted" in one["message"] for one in found))
+
+
+def test_a_cited_memory_of_another_package_expires_unprompted(editor, shop, clock):
+    shop.write("web/memories/tabs.md", "---\nid: tabs\nexpires: 2026-03-12\n---\nTabs.\n")
+    file = editor.open(shop.root / "app.py", "# [mem:tabs]\n")
+    assert not file.diagnostics
+    clock("2026-03-20")
+    assert "expired" in file.await_diagnostics(bool).marked[0][1]
 
 
 def test_a_package_of_code_called_memories_is_no_store(editor, shop):
