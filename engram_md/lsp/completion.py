@@ -34,6 +34,7 @@ MOST = 40
 _FENCE = re.compile(r"(-{3,}|\.{3})\s*")
 _KEY = re.compile(r"([\w-]+)[ \t]*:[ \t]*")
 _ITEM = re.compile(r"[ \t]*-[ \t]+|[ \t]+")
+_QUOTED_OR_COMMENT = re.compile(r"""(?<![^\s\[,])("(?:\\.|[^"\\])*"|'(?:''|[^'])*')|(?<!\S)#.*""")
 _OPEN_CITATION = re.compile(r"\[mem: ?([^\[\]]{0,80})$")
 _OPEN_WIKI = re.compile(r"(?<![\w)\]])\[\[(?!\s)([^\[\]|#]{0,80})$")
 _OPEN_PATH = re.compile(r"(?<![\w!)\]])\[[^\[\]]{0,200}\]\((?!\w+:|#)([^()]{0,80})$")
@@ -133,7 +134,7 @@ def _in_header(
     lead = _KEY.match(before) or _ITEM.match(before)
     key_line = max((number for number in keys if number <= cursor.line), default=-1)
     name = keys.get(key_line, "")
-    if not (lead and name in FIELDS and _takes_value(buffer, name, key_line, cursor.line)):
+    if not (lead and name in FIELDS):
         return None
     typed = before[lead.end() :]
     if FIELDS[name].kind.is_list:
@@ -141,8 +142,14 @@ def _in_header(
         typed = re.split(r",|(?<![^\s\[])\[", typed)[-1]
     if re.search(r"""\s#|\S["']\s*$|\]\s*$""", typed):
         return None
+    next_key = min((number for number in keys if number > cursor.line), default=header.stop)
+    above = _outline(*buffer.lines[key_line : cursor.line], before.removesuffix(typed))
+    above = above.partition(":")[2].strip()
+    below = _outline(*buffer.lines[cursor.line + 1 : next_key])
+    if not _takes_value(name, line, above, below, is_key_line=cursor.line == key_line):
+        return None
     quote_mark = typed.lstrip()[:1]
-    if not _ends_value(after, quote_mark, FIELDS[name].kind.is_list):
+    if not _ends_value(name, typed, after, below if above[:1] == "[" else None):
         return None
     typed = typed.lstrip(" \t\"'").removeprefix("mem:")
     found = _values(name, typed, view, unsaved)
@@ -151,23 +158,30 @@ def _in_header(
     return Offers(found.typed, spelt)
 
 
-def _ends_value(after: str, quote_mark: str, is_list: bool) -> bool:
+def _outline(*lines: str) -> str:
+    """As one line, without comments, and with a letter for each quoted value."""
+    plain = (_QUOTED_OR_COMMENT.sub(lambda found: "x" if found[1] else "", one) for one in lines)
+    return " ".join(plain).strip()
+
+
+def _takes_value(name: str, line: str, above: str, below: str, is_key_line: bool) -> bool:
+    """Not so where YAML would fold it into the rest of the field, which is above and below."""
+    if above[:1] == "[":
+        return FIELDS[name].kind.is_list and above[-1] in "[,"
+    if is_key_line:
+        return not below
+    return FIELDS[name].kind.is_list and above[:1] == line.lstrip()[:1] == "-"
+
+
+def _ends_value(name: str, typed: str, after: str, rest_of_brackets: str | None) -> bool:
     """Whether the text after the cursor leaves a completed value whole."""
-    if quote_mark in ("'", '"'):
-        return after[:1] in ("", quote_mark)
-    return bool(re.match(r"\s*$|\s+#", after) or (is_list and re.match(r"\s*[,\]]", after)))
-
-
-def _takes_value(buffer: Buffer, name: str, key_line: int, number: int) -> bool:
-    """Not so where YAML would fold it into the value that is there."""
-    if number == key_line:
-        below = buffer.line(number + 1)
-        return "[" in buffer.line(number) or not (below.strip() and _ITEM.match(below))
-    above = (re.sub(r"\s#.*", "", buffer.line(n)) for n in range(key_line, number))
-    value = " ".join(above).partition(":")[2].strip()
-    is_item = buffer.line(number).lstrip().startswith("-") and value[:1] in ("", "-")
-    is_open = value[:1] == "[" and value[-1] in "[,"
-    return FIELDS[name].kind.is_list and (is_item or is_open)
+    if (quote_mark := typed.lstrip()[:1]) in ("'", '"'):
+        return after[:1] in ("", quote_mark) and after[:2] != "''"
+    after = re.sub(r"\s#.*", "", after)
+    following = (after + (rest_of_brackets or "")).lstrip()[:1]
+    if following == "]":  # Else it closes a bracket in a path.
+        return rest_of_brackets is not None and "[" not in typed
+    return not following or (following == "," and FIELDS[name].kind.is_list)
 
 
 def _as_yaml(text: str, quote_mark: str) -> str:
@@ -233,7 +247,7 @@ def _link(buffer: Buffer, cursor: Span, view: View, unsaved: Unsaved | None) -> 
 
     def offers(typed: str, closer: str, spell: Callable[[Card], str]) -> Offers | None:
         is_closed = re.match(rf"""(?:[#|][^\[\]()]*| "[^"]*")?{re.escape(closer)}""", after)
-        if not is_closed and re.match(rf"\w|[^\[(]*{re.escape(closer)}", after):
+        if not is_closed and re.match(rf"[.-]*[\w/%]|[^\[(]*{re.escape(closer[0])}", after):
             return None  # The cursor is in the middle of a target.
         end, cards = "" if is_closed else closer, _others(view, unsaved, typed)
         return Offers(typed, (_memory(card, spell(card) + end) for card in cards))

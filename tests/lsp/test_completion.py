@@ -14,6 +14,11 @@ HEADER = [
     ("type: de‸", "decision", "type: decision"),
     ("tags: [\n  sto‸\n]", "storage", "tags: [\n  storage\n]"),
     ("tags: [sto‸, a] # c", "storage", "tags: [storage, a] # c"),
+    ("tags:\n# why\n- sto‸", "storage", "tags:\n# why\n- storage"),
+    ("tags: [\n# why\n  sto‸\n]", "storage", "tags: [\n# why\n  storage\n]"),
+    ('tags: ["a #1",\n  sto‸]', "storage", 'tags: ["a #1",\n  storage]'),
+    ("tags: [a\n  , sto‸]", "storage", "tags: [a\n  , storage]"),
+    ("tags: [sto‸\n# why\ntype: rule", "storage", "tags: [storage\n# why\ntype: rule"),
     ("Type:‸", "rule", "Type: rule"),
     ("status: ‸", "retracted", "status: retracted"),
     ("pinned: ‸", "true", "pinned: true"),
@@ -33,6 +38,7 @@ HEADER = [
 BODY = [
     ("😀 日本 [mem:idem‸", "Idempotency keys", "😀 日本 [mem:keys]"),
     ("See [mem:‸].", "Ledger rows", "See [mem:ledger]."),
+    ("See [mem:led‸. Then", "Ledger rows", "See [mem:ledger]. Then"),
     ("See [[ROWS‸]].", "Ledger rows", "See [[ledger]]."),
     ("[[led‸#Head|shown]]", "Ledger rows", "[[ledger#Head|shown]]"),
     ('[x](led‸ "title")', "Ledger rows", '[x](ledger.md "title")'),
@@ -53,12 +59,17 @@ def test_every_field_that_the_header_lacks_is_offered_even_before_it_is_closed(d
     assert [*draft.offers("---\ntitle: A\n‸")] == [name for name in FIELDS if name != "title"]
 
 
-def test_where_a_value_or_a_link_would_be_wrong_nothing_is_offered(draft):
+def test_where_a_value_or_a_link_would_be_wrong_nothing_is_offered(draft, shop):
+    shop.write("app/[id]/page.tsx", "")
+    shop.write("it's.rb", "")
     headers = ["title: de‸", "tags:‸\n  - a", "type: rule\n  ‸", "tags: [a]\n  ‸"]
     bodies = ["ty‸", "tags: ‸", "```sh\nif [[‸", "`[[‸", "a[0](‸", "![image](‸"]
     headers += ["type: de‸cision", "type:‸ rule", "type: ‸# why", "tags: ‸[a]", 'tags: [‸"a"]']
     headers += ["ty‸pe: rule", "tags: [a] # c\n  ‸", "tags: [a,\n  b]\n  ‸", "anchors: pa‸#charge"]
     bodies += ["[mem:‸keys]", "[[led‸ger rows]]", "[[Ledger‸ rows]]", "[x](‸https://a.b/c)"]
+    headers += ["anchors:\n  - app/[‸]", "anchors: app/[id‸]/page.tsx", "anchors: [app/[‸]]"]
+    headers += ["tags: [\n  sto‸\n  billing,\n]", "anchors: ['it‸''s.rb']"]
+    bodies += ["[x](‸/wiki/A_(b))", "[[led‸]"]
     for text in (*(f"---\n{h}\n---\n" for h in headers), *(f"---\n---\n{b}" for b in bodies)):
         assert not draft.offers(text), text
 
