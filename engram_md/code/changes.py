@@ -9,11 +9,12 @@ from engram_md.code.claims import claims_of
 from engram_md.code.drift import DriftChecker
 from engram_md.code.evidence import Code
 from engram_md.memory.fields import Memory
-from engram_md.memory.secrets import masked_lines
+from engram_md.memory.secrets import MASK, masked_lines
 from engram_md.memory.text import clip, counted
 
 MAX_LINES = 60
 _MOST_COMPARED = 20_000  # Lines. difflib is quadratic at worst.
+_MASKED = "nothing differs but masked text: a secret, a private span, or all after an unclosed one"
 
 
 def changes_since(checker: DriftChecker, memory: Memory, drift: Drift, head: str) -> str:
@@ -50,9 +51,16 @@ def _having(hunks: Sequence[str], terms: Sequence[str]) -> list[str]:
 
 def _hunks(then: Code, old: Anchor, now: Code, new: Anchor) -> Iterator[str]:
     (_, before), (first, after) = _lines(then, old), _lines(now, new)
+    if before == after and _differs(then, old, now, new) and any(MASK in line for line in after):
+        yield f"@@ {new}\n… {_MASKED}"
     text = "\n".join([*unified_diff(before, after, n=2, lineterm="")][2:])
     for start, hunk in re.findall(r"(?ms)^@@ \S+ \+(\d+)[^\n]*\n(.*?)(?=\n@@ |\Z)", text):
         yield f"@@ {new.path}:{first + int(start) - 1}\n{hunk}" if after else f"@@ {old}\n{hunk}"
+
+
+def _differs(then: Code, old: Anchor, now: Code, new: Anchor) -> bool:
+    before, after = then.tree.each(then.evidence(old)), now.tree.each(now.evidence(new))
+    return [data for _, data in before] != [data for _, data in after]
 
 
 def _lines(code: Code, anchor: Anchor) -> tuple[int, list[str]]:

@@ -20,8 +20,8 @@ CLOSE_IT = "close it with </private>, or put it in backticks if it is only text"
 _PLACES_NAMED = 20  # A pasted env file in full, and still one line.
 _SHORTEST = 9
 """No secret, with what marks it as one, is shorter than `<private>`."""
-# In code, such a string opens nothing.
-_TAG_AS_STRING = re.compile(r"""(["'])<private>\1""", re.IGNORECASE)
+# In code, a tag that is a whole string opens nothing, unless the next tag closes it.
+_TAG_AS_STRING = re.compile(r"""(?is)(["'])<private>\1(?!(?:(?!<private).)*?</private)""")
 # The parts of a regular expression that stand for no one text.
 _SYNTAX = re.compile(
     r"\\(?P<escaped>[^A-Za-z0-9])|(?P<branch>\|)|\\[pP]\{\w{1,30}\}|\\.|\[(?:\\.|[^\]\\]){1,24}\]"
@@ -54,9 +54,8 @@ def mask(text: str, kept: Sequence[str] = ()) -> str:
 
 def masked_lines(text: str) -> list[str]:
     """Each line keeps its number. Mask before cutting: a part of a key does not look like one."""
-    pieces, position, private = [], 0, [*_private(text)]
-    if private and private[-1].kind == UNCLOSED:
-        private = [*_private(_TAG_AS_STRING.sub(lambda tag: "_" * len(tag[0]), text))]
+    pieces, position = [], 0
+    private = _private(_TAG_AS_STRING.sub(lambda tag: "_" * len(tag[0]), text))
     for secret in _joined([*private, *_credentials(text, ())]):
         line_ends = text.count("\n", secret.start, secret.end)
         pieces += [text[position : secret.start], MASK, f"\n{MASK}" * line_ends]

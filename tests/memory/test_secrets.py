@@ -420,6 +420,7 @@ def test_a_check_may_describe_a_secret_but_not_spell_it(pattern, is_secret):
     [
         (["# <private>Acme</private>", "X = 1"], [f"# {MASK}", "X = 1"]),
         (["# <private>", "Acme"], [f"# {MASK}", MASK]),
+        (["N = '<private>' + 'Acme' + '</private>'"], [f"N = '{MASK}'"]),
         (["password = 'Xk9<privateQ7zLm2w'"], [f"password = '{MASK}'"]),
     ],
 )
@@ -427,3 +428,4 @@ def test_a_tag_that_is_a_whole_string_in_code_hides_nothing_and_bares_nothing(li
     tag = "TAG = '<private>'"
     assert masked_lines("\n".join(lines)) == shown
     assert masked_lines("\n".join([tag, *lines])) == [tag, *shown]
+    assert "Acme" not in str(masked_lines("\n".join([*lines, tag])))

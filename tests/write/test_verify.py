@@ -106,6 +106,14 @@ def test_a_diff_goes_on_past_a_private_tag_that_is_only_a_string(project, store)
     assert store.code_changes("tries").endswith(" # [REDACTED]\n-RETRIES = 3\n+RETRIES = 5")
 
 
+def test_a_diff_says_so_when_the_change_is_hidden(project, store):
+    project.write("tags.py", "# Strips <private> tags.\nRETRIES = 3\n")
+    project.note("tries", "`RETRIES` is 3.", anchors="tags.py")
+    project.commit()
+    project.write("tags.py", "# Strips <private> tags.\nRETRIES = 5\n")
+    assert store.code_changes("tries").startswith("@@ tags.py\n… nothing differs but masked text")
+
+
 def test_a_diff_shows_no_part_of_a_key_beside_the_change(project, store):
     body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj\n" * 6
     key = f"KEY = '''-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----'''\n"
