@@ -2,11 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from engram_md.errors import FormatError, GitError
+from engram_md.index.layers import path_from
 from engram_md.memory.ids import derived_id
 from engram_md.memory.model import Problem, Severity
 from engram_md.memory.readers import bare_id
@@ -28,19 +31,26 @@ class Lost:
 
 
 def find_lost(workspace: Workspace, reference: str) -> Lost | None:
-    """By its whole id, or by its path in the store."""
-    name = bare_id(reference)
-    stores = [*workspace.folders.values(), *map(workspace.store_at, workspace.stores_above())]
-    folders = [folder for folder in stores if folder.root.is_dir()]
-    for folder in folders:
-        if lost := _unreadable(workspace, folder, name) or _purged(folder, name):
-            return lost
-    with suppress(GitError):
-        return next(filter(None, (_deleted(folder, name) for folder in folders)), None)
+    """By its whole id or its path, in the nearest store that had it."""
+    name, main = bare_id(reference), workspace.main
+    above = [*map(workspace.store_at, workspace.stores_above())]
+    for folder in dict.fromkeys([main, *above, *workspace.folders.values()]):
+        if not folder.root.is_dir():
+            continue
+        for lost in chain(_unreadable(workspace, folder), _purged(folder, name), _deleted(folder)):
+            if name in (lost.id, lost.path) or (folder in above and name in _below(main, lost)):
+                return lost
     return None
 
 
-def _unreadable(workspace: Workspace, folder: Folder, name: str) -> Lost | None:
+def _below(package: Folder, lost: Lost) -> tuple[str, str]:
+    """Its path as the package lists it, and the id that it has there if its own is taken."""
+    home = lost.folder
+    other_id = derived_id(home.scope, f"//{home.prefix}{lost.path}")
+    return path_from(package.root, home.root, lost.path), other_id
+
+
+def _unreadable(workspace: Workspace, folder: Folder) -> Iterator[Lost]:
     for problem in workspace.snapshot().problems(workspace.seconds()):
         file = Path(os.path.normpath(workspace.main.root / problem.path))
         if problem.severity is not Severity.ERROR or not file.is_relative_to(folder.root):
@@ -50,20 +60,23 @@ def _unreadable(workspace: Workspace, folder: Folder, name: str) -> Lost | None:
             continue
         with suppress(FormatError):
             data = folder.read(path) or b""
-        if name in (path, memory_id := _id_in(data, folder, path)):
-            return Lost(folder, memory_id, path, problem)
-    return None
+        yield Lost(folder, _id_in(data, folder, path), path, problem)
 
 
-def _purged(folder: Folder, name: str) -> Lost | None:
-    versions = folder.journal.versions(name)
-    return Lost(folder, versions[-1].id, versions[-1].path) if versions else None
+def _purged(folder: Folder, name: str) -> Iterator[Lost]:
+    for version in folder.journal.versions(name)[-1:]:
+        yield Lost(folder, version.id, version.path)
 
 
-def _deleted(folder: Folder, name: str) -> Lost | None:
+def _deleted(folder: Folder) -> Iterator[Lost]:
+    with suppress(GitError):
+        yield from _deleted_in_git(folder)
+
+
+def _deleted_in_git(folder: Folder) -> Iterator[Lost]:
     repository = folder.repository
     if repository is None or (head := repository.resolve()) is None:
-        return None
+        return
     last = {
         file.removeprefix(folder.prefix): life.steps[-1].change
         for file, life in lives(folder, head).items()
@@ -77,9 +90,7 @@ def _deleted(folder: Folder, name: str) -> Lost | None:
     contents = repository.blobs(blobs.values())
     # The newest name first, where it was renamed before it was deleted.
     for path, blob in reversed(blobs.items()):
-        if name in (path, memory_id := _id_in(contents.get(blob, b""), folder, path)):
-            return Lost(folder, memory_id, path)
-    return None
+        yield Lost(folder, _id_in(contents.get(blob, b""), folder, path), path)
 
 
 def _id_in(data: bytes, folder: Folder, path: str) -> str:

@@ -216,6 +216,20 @@ def test_a_package_tells_what_became_of_a_file_in_the_store_above(project, ledge
         assert board.get("history", id=name, **package) == board.get("history", id=name)
 
 
+def test_lost_files_of_one_name_in_two_stores_keep_their_own_histories(project, board):
+    web = project.write("web/memories/testing.md", "Uses Vitest.\n")
+    project.write("memories/testing.md", "Uses pytest.\n")
+    project.commit()
+    rows = board.get("memories", store="web/memories")["rows"]
+    web.unlink()
+    project.write("memories/testing.md", "---\ntags: [a\n---\nUses pytest.\n")
+    assert len(rows) == 2
+    for row in rows:
+        for name in (row["id"], row["path"]):
+            told = str(board.get("history", id=name, store="web/memories"))
+            assert ("Vitest" in told, "pytest" in told) == (not row["store"], bool(row["store"]))
+
+
 def test_history_dates_each_version_by_its_start_and_follows_an_unstaged_move(
     project, ledger, board, clock
 ):
