@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -34,6 +35,8 @@ MOST = 40
 _FENCE = re.compile(r"(-{3,}|\.{3})\s*")
 _KEY = re.compile(r"([\w-]+)[ \t]*:[ \t]*")
 _ITEM = re.compile(r"[ \t]*-[ \t]+|[ \t]+")
+_NEXT_FIELD = re.compile(r"[^\s#-]")
+_NEXT_AFTER_BRACKETS = re.compile(r"[^\s#\],][^#]*:(\s|$)")
 _QUOTED_OR_COMMENT = re.compile(r"""(?<![^\s\[,])("(?:\\.|[^"\\])*"|'(?:''|[^'])*')|(?<!\S)#.*""")
 _OPEN_CITATION = re.compile(r"\[mem: ?([^\[\]]{0,80})$")
 _OPEN_WIKI = re.compile(r"(?<![\w)\]])\[\[(?!\s)([^\[\]|#]{0,80})$")
@@ -142,11 +145,12 @@ def _in_header(
         typed = re.split(r",|(?<![^\s\[])\[", typed)[-1]
     if re.search(r"""\s#|\S["']\s*$|\]\s*$""", typed):
         return None
-    next_key = min((number for number in keys if number > cursor.line), default=header.stop)
     above = _outline(*buffer.lines[key_line : cursor.line], before.removesuffix(typed))
     above = above.partition(":")[2].strip()
-    below = _outline(*buffer.lines[cursor.line + 1 : next_key])
-    if not _takes_value(name, line, above, below, is_key_line=cursor.line == key_line):
+    next_field = _NEXT_AFTER_BRACKETS if above[:1] == "[" else _NEXT_FIELD
+    later = buffer.lines[cursor.line + 1 : header.stop]
+    below = _outline(*takewhile(lambda one: not next_field.match(one), later))
+    if not _takes_value(name, lead[0], above, below, is_key_line=cursor.line == key_line):
         return None
     quote_mark = typed.lstrip()[:1]
     if not _ends_value(name, typed, after, below if above[:1] == "[" else None):
@@ -164,13 +168,13 @@ def _outline(*lines: str) -> str:
     return " ".join(plain).strip()
 
 
-def _takes_value(name: str, line: str, above: str, below: str, is_key_line: bool) -> bool:
+def _takes_value(name: str, lead: str, above: str, below: str, is_key_line: bool) -> bool:
     """Not so where YAML would fold it into the rest of the field, which is above and below."""
     if above[:1] == "[":
         return FIELDS[name].kind.is_list and above[-1] in "[,"
     if is_key_line:
         return not below
-    return FIELDS[name].kind.is_list and above[:1] == line.lstrip()[:1] == "-"
+    return FIELDS[name].kind.is_list and above[:1] == lead.strip() == "-"
 
 
 def _ends_value(name: str, typed: str, after: str, rest_of_brackets: str | None) -> bool:

@@ -19,6 +19,9 @@ HEADER = [
     ('tags: ["a #1",\n  sto‸]', "storage", 'tags: ["a #1",\n  storage]'),
     ("tags: [a\n  , sto‸]", "storage", "tags: [a\n  , storage]"),
     ("tags: [sto‸\n# why\ntype: rule", "storage", "tags: [storage\n# why\ntype: rule"),
+    ("type: ‸\ndate created: x", "rule", "type: rule\ndate created: x"),
+    ("type: ‸\nstat", "rule", "type: rule\nstat"),
+    ("tags: [sto‸\nog.title: x", "storage", "tags: [storage\nog.title: x"),
     ("Type:‸", "rule", "Type: rule"),
     ("status: ‸", "retracted", "status: retracted"),
     ("pinned: ‸", "true", "pinned: true"),
@@ -62,6 +65,7 @@ def test_every_field_that_the_header_lacks_is_offered_even_before_it_is_closed(d
 def test_where_a_value_or_a_link_would_be_wrong_nothing_is_offered(draft, shop):
     shop.write("app/[id]/page.tsx", "")
     shop.write("it's.rb", "")
+    shop.note("tabs", "Use tabs.", tags="code-style")
     headers = ["title: de‸", "tags:‸\n  - a", "type: rule\n  ‸", "tags: [a]\n  ‸"]
     bodies = ["ty‸", "tags: ‸", "```sh\nif [[‸", "`[[‸", "a[0](‸", "![image](‸"]
     headers += ["type: de‸cision", "type:‸ rule", "type: ‸# why", "tags: ‸[a]", 'tags: [‸"a"]']
@@ -69,6 +73,7 @@ def test_where_a_value_or_a_link_would_be_wrong_nothing_is_offered(draft, shop):
     bodies += ["[mem:‸keys]", "[[led‸ger rows]]", "[[Ledger‸ rows]]", "[x](‸https://a.b/c)"]
     headers += ["anchors:\n  - app/[‸]", "anchors: app/[id‸]/page.tsx", "anchors: [app/[‸]]"]
     headers += ["tags: [\n  sto‸\n  billing,\n]", "anchors: ['it‸''s.rb']"]
+    headers += ["tags:\n  - a\n  -‸"]
     bodies += ["[x](‸/wiki/A_(b))", "[[led‸]"]
     for text in (*(f"---\n{h}\n---\n" for h in headers), *(f"---\n---\n{b}" for b in bodies)):
         assert not draft.offers(text), text
