@@ -188,6 +188,9 @@ class Workspace:
         found = stores_over(main.top, main.root.parent.parent)
         return [root for root in found if not main.root.is_relative_to(root)]
 
+    def folders_above(self) -> list[Folder]:
+        return [*map(self.store_at, self.stores_above())]
+
     def writable(self, scope: str | None = None) -> Folder:
         """As `folder`, for a command that is about to write."""
         if self.is_past:

@@ -51,7 +51,7 @@ def _having(hunks: Sequence[str], terms: Sequence[str]) -> list[str]:
 
 def _hunks(then: Code, old: Anchor, now: Code, new: Anchor) -> Iterator[str]:
     (_, before), (first, after) = _lines(then, old), _lines(now, new)
-    if before == after and _differs(then, old, now, new) and any(MASK in line for line in after):
+    if before == after and any(MASK in line for line in after) and _differs(then, old, now, new):
         yield f"@@ {new}\n… {_MASKED}"
     text = "\n".join([*unified_diff(before, after, n=2, lineterm="")][2:])
     for start, hunk in re.findall(r"(?ms)^@@ \S+ \+(\d+)[^\n]*\n(.*?)(?=\n@@ |\Z)", text):

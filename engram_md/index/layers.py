@@ -140,8 +140,7 @@ class _Neighbour:
             # Two stores may each have a `testing.md` that states no id. Which further stores are
             # in view differs by command, and their ids must not.
             if card.id in ids or (is_further and not card.has_id):
-                from_top = path_from(layer.folder.top, base, card.path)
-                self._ids[card.id] = derived_id(card.scope, f"//{from_top}")
+                self._ids[card.id] = id_elsewhere(layer.folder, base, card.path)
         self.cards = [c._replace(**self._changes(c, path)) for path, c in self._originals.items()]
 
     def memory(self, card: Card) -> Memory:
@@ -159,6 +158,11 @@ class _Neighbour:
 
     def _renamed(self, ids: Iterable[str]) -> tuple[str, ...]:
         return tuple(self._ids.get(memory_id, memory_id) for memory_id in ids)
+
+
+def id_elsewhere(home: Folder, base: Path, path: str) -> str:
+    """The id by which another store knows a memory, where its own could clash."""
+    return derived_id(home.scope, f"//{path_from(home.top, base, path)}")
 
 
 def path_from(start: Path, base: Path, path: str) -> str:

@@ -24,7 +24,7 @@ def as_of(workspace: Workspace, when: str) -> Workspace:
             "--as-of needs history, and the store is not in a repository with commits"
         )
     commit, then = _commit(repository, head, when, workspace.now())
-    stores = [folder, *map(workspace.store_at, workspace.stores_above())]
+    stores = [folder, *workspace.folders_above()]
     layers = [layer for store in stores for layer in layers_at(store, commit)] if commit else []
     return workspace.in_the_past(joined(layers, folder), then)
 

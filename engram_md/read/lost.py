@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from engram_md.errors import FormatError, GitError
-from engram_md.index.layers import path_from
+from engram_md.index.layers import id_elsewhere, path_from
 from engram_md.memory.ids import derived_id
 from engram_md.memory.model import Problem, Severity
 from engram_md.memory.readers import bare_id
@@ -33,7 +33,7 @@ class Lost:
 def find_lost(workspace: Workspace, reference: str) -> Lost | None:
     """By its whole id or its path, in the nearest store that had it."""
     name, main = bare_id(reference), workspace.main
-    above = [*map(workspace.store_at, workspace.stores_above())]
+    above = workspace.folders_above()
     for folder in dict.fromkeys([main, *above, *workspace.folders.values()]):
         if not folder.root.is_dir():
             continue
@@ -46,8 +46,7 @@ def find_lost(workspace: Workspace, reference: str) -> Lost | None:
 def _below(package: Folder, lost: Lost) -> tuple[str, str]:
     """Its path as the package lists it, and the id that it has there if its own is taken."""
     home = lost.folder
-    other_id = derived_id(home.scope, f"//{home.prefix}{lost.path}")
-    return path_from(package.root, home.root, lost.path), other_id
+    return path_from(package.root, home.root, lost.path), id_elsewhere(home, home.root, lost.path)
 
 
 def _unreadable(workspace: Workspace, folder: Folder) -> Iterator[Lost]:
@@ -70,27 +69,23 @@ def _purged(folder: Folder, name: str) -> Iterator[Lost]:
 
 def _deleted(folder: Folder) -> Iterator[Lost]:
     with suppress(GitError):
-        yield from _deleted_in_git(folder)
-
-
-def _deleted_in_git(folder: Folder) -> Iterator[Lost]:
-    repository = folder.repository
-    if repository is None or (head := repository.resolve()) is None:
-        return
-    last = {
-        file.removeprefix(folder.prefix): life.steps[-1].change
-        for file, life in lives(folder, head).items()
-        if life.steps and not (repository.root / file).exists()
-    }
-    blobs = {
-        path: change.old_blob if change.status == "D" else change.blob
-        for path, change in last.items()
-        if is_memory_path(path)
-    }
-    contents = repository.blobs(blobs.values())
-    # The newest name first, where it was renamed before it was deleted.
-    for path, blob in reversed(blobs.items()):
-        yield Lost(folder, _id_in(contents.get(blob, b""), folder, path), path)
+        repository = folder.repository
+        if repository is None or (head := repository.resolve()) is None:
+            return
+        last = {
+            file.removeprefix(folder.prefix): life.steps[-1].change
+            for file, life in lives(folder, head).items()
+            if life.steps and not (repository.root / file).exists()
+        }
+        blobs = {
+            path: change.old_blob if change.status == "D" else change.blob
+            for path, change in last.items()
+            if is_memory_path(path)
+        }
+        contents = repository.blobs(blobs.values())
+        # The newest name first, where it was renamed before it was deleted.
+        for path, blob in reversed(blobs.items()):
+            yield Lost(folder, _id_in(contents.get(blob, b""), folder, path), path)
 
 
 def _id_in(data: bytes, folder: Folder, path: str) -> str:

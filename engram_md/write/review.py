@@ -73,7 +73,7 @@ class Proposals(HasHints):
 
 
 def pending(workspace: Workspace) -> Proposals:
-    return Proposals(_waiting(workspace, [*workspace.folders.values(), *_above(workspace)]))
+    return Proposals(_waiting(workspace, [*workspace.folders.values(), *workspace.folders_above()]))
 
 
 def _waiting(workspace: Workspace, folders: Iterable[Folder]) -> list[PendingProposal]:
@@ -122,15 +122,11 @@ def decide(
     return replace(results[0], effects=effects)
 
 
-def _above(workspace: Workspace) -> list[Folder]:
-    return [*map(workspace.store_at, workspace.stores_above())]
-
-
 def _where_proposed(
     workspace: Workspace, accept: Sequence[str], reject: Sequence[str]
 ) -> Workspace:
     """A change to a memory of a store further up waits in that store."""
-    for view in (workspace, *map(workspace.within, _above(workspace))):
+    for view in (workspace, *map(workspace.within, workspace.folders_above())):
         with suppress(NotFoundError):
             _decisions(view, accept, reject)
             return view
