@@ -11,8 +11,8 @@ from pathlib import Path
 from engram_md.errors import EngramError, NotFoundError
 from engram_md.index.catalog import Progress
 from engram_md.locate import named_store, nearest_store
-from engram_md.repo.folder import contained
 from engram_md.repo.git import find_repository
+from engram_md.repo.private import contained
 
 _HINT = re.compile(r"(?:(?<=')|(?<=[:;(] )|(?<=\())engram-md(?= [a-z])")
 _IN_DIFF = re.compile(r"[+-]| \S")

@@ -29,9 +29,10 @@ from engram_md.memory.dates import parse_date
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Scope
 from engram_md.repo.database import is_damage
-from engram_md.repo.folder import Folder, contained
+from engram_md.repo.folder import Folder
 from engram_md.repo.git import find_repository
 from engram_md.repo.journal import Event, Use
+from engram_md.repo.private import contained
 from engram_md.repo.settings import FILE_NAME, Settings, load_settings
 from engram_md.repo.state import user_folder
 from engram_md.repo.stores import all_stores, is_nested, stores_in, stores_over

@@ -11,7 +11,8 @@ from engram_md.errors import GitError
 from engram_md.index.cards import digest
 from engram_md.memory.model import DAY
 from engram_md.memory.text import Json
-from engram_md.repo.folder import INBOX, Folder, contained
+from engram_md.repo.folder import INBOX, Folder
+from engram_md.repo.private import contained
 from engram_md.store import Store
 
 

@@ -20,7 +20,8 @@ from engram_md.memory.annotations import as_annotations
 from engram_md.memory.model import Problem, Scope, Severity
 from engram_md.memory.text import HasHints, Json, counted
 from engram_md.repo.change import Change, Edit
-from engram_md.repo.folder import Folder, contained, scan
+from engram_md.repo.folder import Folder, scan
+from engram_md.repo.private import contained
 from engram_md.workspace import Workspace, retried
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from engram_md.memory.links import Kind, Link, without_suffix
 from engram_md.memory.text import folded
 from engram_md.repo.git import Repository
+from engram_md.repo.private import Fence
 
 # A table of contents, a template's blank, a footnote's number, and lists in code or mathematics.
 _NO_NAME = re.compile(
@@ -24,7 +25,7 @@ class LinkTargets:
         self._root = root
         self._repository = repository
         self._top = repository.root if repository else root
-        self._is_ignored: dict[Path, bool] = {}
+        self._fence = Fence(self._top)
 
     def is_broken(self, link: Link, source: str) -> bool:
         """`source` is the path of the link's file, from the store."""
@@ -52,9 +53,7 @@ class LinkTargets:
             return False
         if not (is_exact and self._repository):
             return True
-        if path not in self._is_ignored:
-            self._is_ignored[path] = bool(self._repository.ignored([path.as_posix()], "--no-index"))
-        return not self._is_ignored[path]
+        return not self._fence.ignored([path.as_posix()])
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

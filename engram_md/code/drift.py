@@ -76,6 +76,7 @@ class DriftChecker:
     def drifts(self, memories: Sequence[Memory]) -> list[Drift]:
         """A global memory is about no one repository, so it never drifts."""
         ours = [memory for memory in memories if memory.scope is Scope.PROJECT]
+        self.tree.expect(parse_anchor(text).path for memory in ours for text in memory.anchors)
         stamps = self._stamps_then(ours)
         failures = self._failures(ours, stamps)
         gone = self.gone(text for memory in ours for text in memory.anchors)
@@ -95,6 +96,7 @@ class DriftChecker:
         """Those that name nothing, other than what this checkout cannot see."""
         texts = list(anchors)
         new = {text: parse_anchor(text) for text in texts if text not in self._is_gone}
+        self.tree.expect(anchor.path for anchor in new.values())
         missing = {anchor for anchor in new.values() if self.code.fingerprint(anchor) == MISSING}
         missing -= self.tree.out_of_sight(missing)
         self._is_gone |= {text: anchor in missing for text, anchor in new.items()}

@@ -14,9 +14,10 @@ from engram_md.code.file_set import FileSet
 from engram_md.errors import FormatError, GitError
 from engram_md.locate import STORE_NAME
 from engram_md.memory.document import decode_text
-from engram_md.repo.folder import Folder, contained, stamp
+from engram_md.repo.folder import Folder, stamp
 from engram_md.repo.git import Repository
 from engram_md.repo.objects import Objects
+from engram_md.repo.private import Fence
 
 MAX_READ_BYTES = 16 << 20
 _BATCH = 200
@@ -30,6 +31,7 @@ class Tree(ABC):
         self.root = folder.top
         inside = folder.root.relative_to(self.root).as_posix()
         self._repository = folder.repository
+        self._fence = Fence(self.root)
         self._store = "\0" if inside == "." else inside + "/"
 
     @abstractmethod
@@ -40,6 +42,9 @@ class Tree(ABC):
 
     @abstractmethod
     def is_file(self, path: str) -> bool: ...
+
+    def expect(self, paths: Iterable[str]) -> None:  # noqa: B027
+        """Is told of paths that will be asked about one by one, to look at them together."""
 
     @cached_property
     def files(self) -> list[str]:
@@ -63,7 +68,10 @@ class Tree(ABC):
         files = FileSet(self._placeholders)
         unseen = {a for a in absent if any(files.covered(a)) or files.has_parent_of(a.path)}
         names = [a.path + end for a in absent - unseen if not a.is_glob for end in ("", "/")]
-        ignored = {name.rstrip("/") for name in self._repository.ignored(names, "--no-index")}
+        try:
+            ignored = {name.rstrip("/") for name in self._fence.ignored(names)}
+        except GitError:
+            return absent
         return unseen | {anchor for anchor in absent if anchor.path in ignored}
 
     @cached_property
@@ -103,6 +111,8 @@ class Tree(ABC):
 
 
 class WorkTree(Tree):
+    """The files on disk. One that git ignores is not there, as for anybody with another clone."""
+
     def __init__(self, folder: Folder) -> None:
         super().__init__(folder)
         self._versions: dict[str, object] = {}
@@ -114,7 +124,10 @@ class WorkTree(Tree):
         return all(os.path.lexists(self.root / path) for path in self._placeholders)
 
     def is_file(self, path: str) -> bool:
-        return self._file(path) is not None
+        return bool(self._fence.readable([path]))
+
+    def expect(self, paths: Iterable[str]) -> None:
+        self._fence.readable(paths)
 
     def written_since(self, paths: Sequence[str], nanoseconds: int) -> Iterator[str]:
         for path in paths:
@@ -135,7 +148,9 @@ class WorkTree(Tree):
     def _all_files(self) -> list[str]:
         if self._repository:
             with suppress(GitError):
-                return self._repository.files()
+                listed = self._repository.files()
+                self._fence.allow(listed)
+                return listed
         found = []
         for folder, inner, names in os.walk(self.root):
             inner[:] = [
@@ -146,15 +161,10 @@ class WorkTree(Tree):
 
     def _read(self, paths: Sequence[str]) -> dict[str, bytes]:
         contents = {}
-        for path in paths:
-            if file := self._file(path):
-                with suppress(OSError), file.open("rb") as stream:
-                    contents[path] = stream.read(MAX_READ_BYTES)
+        for path, file in self._fence.readable(paths).items():
+            with suppress(OSError), file.open("rb") as stream:
+                contents[path] = stream.read(MAX_READ_BYTES)
         return contents
-
-    def _file(self, path: str) -> Path | None:
-        target = contained(self.root, self.root / path)
-        return target if target and os.path.isfile(target) else None
 
 
 class GitTree(Tree):

@@ -17,8 +17,8 @@ from engram_md.code.anchors import parse_anchor
 from engram_md.code.file_set import FileSet
 from engram_md.code.trees import GitTree, Tree, WorkTree
 from engram_md.errors import EngramError, UsageError
-from engram_md.repo.folder import contained
 from engram_md.repo.git import staged_blobs
+from engram_md.repo.private import contained
 from engram_md.workspace import Workspace
 
 

@@ -25,7 +25,7 @@ from engram_md.memory.document import MAX_FILE_BYTES, decode_text
 from engram_md.memory.links import MARKDOWN
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import printable
-from engram_md.repo.folder import contained
+from engram_md.repo.private import contained
 
 MAX_FILES = 100_000
 MAX_JSON_BYTES = 256 << 20

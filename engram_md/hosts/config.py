@@ -17,8 +17,8 @@ from engram_md.hosts.wiring import Wiring, hook_entries, hooks_file, server_entr
 from engram_md.memory.document import MAX_FILE_BYTES, decode
 from engram_md.memory.text import Json
 from engram_md.repo.files import swap_file
-from engram_md.repo.folder import contained
 from engram_md.repo.git import find_repository
+from engram_md.repo.private import contained
 from engram_md.repo.settings import VARIABLES
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from engram_md.caller import Caller
-from engram_md.errors import EngramError, GitError
+from engram_md.errors import EngramError
 from engram_md.hosts import codex, jsonc
 from engram_md.hosts.config import HostFile, guide_file, our_hooks, project_root, rewrites
 from engram_md.hosts.guide import BEGIN
@@ -111,7 +111,7 @@ def _git(store: Store) -> Iterator[Finding]:
         past.check_readable()
         version = past.git_version()
     yield Finding("git", "ok", f"{version}, repository {repository.root}")
-    if _is_ignored(store):
+    if store.workspace.main.ignored(["new-memory.md"]):
         remedy = "remove the pattern that 'git check-ignore -v' names"
         yield Finding("git", "fault", "git ignores the store, so it is not shared", remedy)
     if obstacle := repository.commit_obstacle():
@@ -124,15 +124,6 @@ def _git(store: Store) -> Iterator[Finding]:
         )
     if repository.is_shallow:
         yield Finding("git", "note", "a shallow clone lacks history", "run 'git fetch --unshallow'")
-
-
-def _is_ignored(store: Store) -> bool:
-    folder = store.workspace.main
-    try:
-        path = f"{folder.prefix}new-memory.md"
-        return bool(folder.repository and folder.repository.run("check-ignore", "--", path))
-    except GitError:  # It exits 1 when nothing is ignored.
-        return False
 
 
 def _model(store: Store) -> Iterator[Finding]:

@@ -11,7 +11,8 @@ from engram_md.hosts.table import Host
 from engram_md.memory.document import decode_text
 from engram_md.memory.fields import Memory
 from engram_md.memory.provenance import FILE, ORIGIN
-from engram_md.repo.folder import contained, read_limited
+from engram_md.repo.folder import read_limited
+from engram_md.repo.private import contained
 from engram_md.workspace import Workspace
 
 _IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.md)\b")

@@ -9,7 +9,7 @@ from pathlib import Path
 from engram_md.errors import EngramError
 from engram_md.index.cards import digest
 from engram_md.repo.files import read_if_present, replace_file
-from engram_md.repo.folder import contained
+from engram_md.repo.private import contained
 
 RECORD = ".engram-md-export"
 """Lists each file that an export wrote, with the digests that it may have."""

@@ -24,7 +24,8 @@ from engram_md.memory import ids
 from engram_md.memory.file_secrets import without_secrets
 from engram_md.memory.model import Status
 from engram_md.memory.provenance import FILE, ORIGIN, SOURCE
-from engram_md.repo.folder import INBOX, contained, is_memory_path
+from engram_md.repo.folder import INBOX, is_memory_path
+from engram_md.repo.private import contained
 
 SAME_NOTE_OVERLAP = 0.6
 """The share of words by which a changed note is told from another of the same name."""

@@ -14,7 +14,8 @@ from engram_md.locate import STORE_NAME
 from engram_md.memory.fields import Memory
 from engram_md.memory.links import MARKDOWN
 from engram_md.memory.model import Problem, Severity
-from engram_md.repo.folder import Folder, contained, read_limited, stamp
+from engram_md.repo.folder import Folder, read_limited, stamp
+from engram_md.repo.private import contained
 from engram_md.repo.settings import FILE_NAME
 
 MOST_FILES = 20_000

@@ -14,7 +14,8 @@ from engram_md.locate import STORE_NAME
 from engram_md.memory.document import unix_newlines
 from engram_md.memory.text import Json
 from engram_md.repo.files import replace_file
-from engram_md.repo.folder import Folder, contained
+from engram_md.repo.folder import Folder
+from engram_md.repo.private import contained
 from engram_md.repo.stores import all_stores, is_nested
 from engram_md.workspace import Workspace
 

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from engram_md.checks.lint_targets import LinkTargets
@@ -30,7 +30,6 @@ class CodeFacts:
         self._folder = folder
         self.born = time.monotonic()
         self.is_doubted = False
-        self.is_ignored = cache(self._is_ignored)
         self._git = self._git_stamp()
         self._watched: dict[Path, object] = {}
         self._moved: dict[str, str | None] = {}
@@ -92,10 +91,6 @@ class CodeFacts:
     def close(self) -> None:
         if "checker" in self.__dict__:
             self.checker.close()
-
-    def _is_ignored(self, path: str) -> bool:
-        repository = self._folder.repository
-        return bool(repository and repository.ignored([path]))
 
     def _git_stamp(self) -> object:
         return (repository := self._folder.repository) and repository.stamp()

@@ -19,7 +19,7 @@ from engram_md.memory.links import Kind
 from engram_md.memory.model import Problem, Scope, Severity, Status
 from engram_md.memory.places import Places, Span, filled_span
 from engram_md.memory.text import printable
-from engram_md.repo.folder import contained
+from engram_md.repo.private import contained
 
 SOURCE = "engram-md"
 _SEVERITIES = {

@@ -24,7 +24,7 @@ from engram_md.memory.places import Places, Span, span_of
 from engram_md.memory.secrets import masked_lines
 from engram_md.memory.text import clip, counted, printable
 from engram_md.read.show import Shown
-from engram_md.repo.folder import contained
+from engram_md.repo.private import contained
 
 _MOST_FILES = 50
 """That an anchor leads to."""
@@ -161,15 +161,16 @@ def _on_name(file: Buffer, lines: range, anchor: Anchor) -> lsp.Location:
 def _about_anchor(buffer: Buffer, view: View, anchor: Anchor, buffers: Buffers) -> str:
     paths, unsaved = WorkTree(view.folder).covered(anchor), unsaved_in(view.folder, buffer)
     drift = str((unsaved and drift_of(unsaved, view)) or "")
-    if not paths or view.code.checker.gone([str(anchor)]):
+    if view.code.checker.gone([str(anchor)]):
         found = [f"{anchor} names nothing in the repository."]
+    elif not paths:
+        found = [f"{anchor} is not read, since git ignores it or has not checked it out."]
     elif paths != [anchor.path] and not anchor.symbol:
         found = [f"{anchor}: {counted(len(paths), 'file')}", *_first(paths, _FILES_NAMED)]
     else:
         file, lines = _code_places(view, anchor, buffers)[0]
         path = view.code_path(file.path) or anchor.path
-        # What git ignores is often private, as `.env` is.
-        whole = [] if view.code.is_ignored(path) else masked_lines(file.code.decode())
+        whole = masked_lines(file.code.decode())
         shown = [clip(line.rstrip(), _LINE_CHARACTERS) for line in whole[lines.start : lines.stop]]
         found = [f"{path}:{lines.start + 1}", *_first(shown, _LINES_SHOWN)]
     return "\n".join([*([drift, ""] if drift else []), *found]).rstrip()

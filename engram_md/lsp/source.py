@@ -85,7 +85,7 @@ def _bearing_on(view: View, path: str) -> list[Near]:
     def find() -> list[Near]:
         tree = WorkTree(view.folder)
         # An editor also opens libraries and what is generated.
-        if tree.is_memory(path) or view.code.is_ignored(path):
+        if tree.is_memory(path) or view.folder.fence().ignored([path]):
             return []
         package = Package(Asked(tree, [path], [path]), view.snapshot.active(view.now))
         return bearing_on(view.workspace, [package])

@@ -19,7 +19,8 @@ from engram_md.lsp.code_facts import CodeFacts
 from engram_md.memory.model import Scope
 from engram_md.memory.parse import Parsed, parse
 from engram_md.memory.places import Places
-from engram_md.repo.folder import Folder, contained, is_memory_path
+from engram_md.repo.folder import Folder, is_memory_path
+from engram_md.repo.private import contained
 from engram_md.repo.settings import FILE_NAME
 from engram_md.workspace import Workspace
 

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from engram_md.errors import GitError
 from engram_md.memory.dates import parse_date
 from engram_md.repo.git import Repository
+from engram_md.repo.private import Fence
 
 _ATTEMPTS = 8
 _LOCK_SECONDS = 5
@@ -42,8 +43,8 @@ def commit_files(
 
     `scratch` is a folder for this process alone. `check` is called once git has read the files.
     """
-    if ignored := repository.first_ignored(paths):
-        raise GitError(f"git ignores {ignored}")
+    if ignored := Fence(repository.root).ignored(paths):
+        raise GitError(f"git ignores {min(ignored)}")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     try:

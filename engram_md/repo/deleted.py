@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from engram_md.repo.folder import contained
 from engram_md.repo.git import Repository
+from engram_md.repo.private import Fence, contained
 
 
 def is_absent(path: Path) -> bool:
@@ -32,4 +32,4 @@ def deleted(repository: Repository, paths: Iterable[str]) -> set[str]:
         return absent
     unseen = set(repository.placeholders())
     absent = {p for p in absent if unseen.isdisjoint([p, *map(str, PurePosixPath(p).parents)])}
-    return absent - set(repository.ignored(sorted(absent), "--no-index"))
+    return absent - Fence(repository.root).ignored(absent)

@@ -5,7 +5,7 @@ import os
 import posixpath
 import stat
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -17,6 +17,7 @@ from engram_md.memory.document import MAX_FILE_BYTES, TOO_LARGE
 from engram_md.memory.model import Problem, Scope
 from engram_md.repo.git import Repository, find_repository
 from engram_md.repo.journal import Journal
+from engram_md.repo.private import Fence, contained
 from engram_md.repo.sessions import Sessions
 from engram_md.repo.state import APP, fallback_folders, hold_lock, hold_lock_if_free, state_folder
 
@@ -129,19 +130,25 @@ class Folder:
         """None when there is no such file."""
         return read_limited(self.locate(path))
 
-    def locate(self, path: str) -> str:
-        """The file to read. A link may lead anywhere in the repository, but not out of it."""
+    def locate(self, path: str, fence: Fence | None = None) -> str:
+        """Gives the file to read. Raises FormatError for a link that may not be followed."""
         current = str(self.root)
         parts = path.split("/")
         full = os.path.join(current, *parts)
         for part in parts:
             current = os.path.join(current, part)
             if part in ("", "..") or "\\" in part or os.path.islink(current):
-                target = contained(self.boundary, Path(full))
-                if target is None:
-                    raise FormatError("the link leads outside the repository; copy the file in")
-                return str(target)
+                return str((fence or self.fence()).follow(Path(full)))
         return full
+
+    def fence(self) -> Fence:
+        return Fence(self.boundary)
+
+    def ignored(self, paths: Iterable[str]) -> set[str]:
+        """Picks those that git ignores. They are their owner's own, and are never shared."""
+        prefix = self.prefix
+        found = self.fence().ignored(prefix + path for path in paths)
+        return {name.removeprefix(prefix) for name in found}
 
     def writable(self, path: str) -> Path:
         """The file to write, which no name or link can place outside the store."""
@@ -176,16 +183,6 @@ def read_limited(path: str) -> bytes | None:
     if data is None:
         raise FormatError(TOO_LARGE)
     return data
-
-
-def contained(boundary: Path, path: Path) -> Path | None:
-    """`path` with links resolved, or None if that is outside `boundary` or in a `.git` folder."""
-    try:
-        target = Path(os.path.realpath(path))
-        inside = target.relative_to(boundary)
-    except ValueError:
-        return None
-    return None if ".git" in (part.lower() for part in inside.parts) else target
 
 
 def is_memory_folder(path: str) -> bool:

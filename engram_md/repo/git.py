@@ -1,6 +1,7 @@
 """Runs git directly: for each answer's freshness check, for the commit, and to the network."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ _OPERATIONS = {
     "CHERRY_PICK_HEAD": "a cherry-pick",
     "REVERT_HEAD": "a revert",
 }
+_NONE_FOUND = 1  # The exit status of check-ignore when nothing matches.
 _ORDINARY = ("H 100", "M 100")
 _RAW = ("--raw", "-z", "--no-abbrev", "-M", "--no-ext-diff", "--no-color", "--no-relative")
 _LOG = ("log", "--no-show-signature", "--no-follow", "--root", "--topo-order", "--encoding=UTF-8")
@@ -289,18 +291,22 @@ class Repository:
             return "git has no identity (set user.name and user.email with 'git config')"
         return None
 
-    def first_ignored(self, paths: Sequence[str]) -> str | None:
-        # Leaving tracked files out is quadratic, so first see whether any pattern matches.
-        matched = self.ignored(paths, "--no-index")
-        return next(iter(self.ignored(matched)), None) if matched else None
-
-    def ignored(self, paths: Sequence[str], *options: str) -> list[str]:
-        listed = b"\0".join(map(os.fsencode, paths))
-        try:
-            output = self.run("check-ignore", *options, "-z", "--stdin", stdin=listed)
-        except GitError:  # It exits 1 when nothing is ignored.
-            return []
-        return [path for path in _split(output) if path]
+    def ignored(self, paths: Sequence[str]) -> set[str]:
+        """Picks the untracked paths that an ignore pattern matches. Ask `private.Fence` instead."""
+        # The leading dot keeps a name that starts with a colon from being read as a pathspec.
+        listed = b"\0".join(os.fsencode(f"./{path}") for path in paths)
+        # With the staging area, check-ignore is quadratic and reads names as globs.
+        arguments = ("check-ignore", "--no-index", "-z", "--stdin")
+        output = _git(self.root, arguments, listed, {}, None, also_fine=_NONE_FOUND)
+        matched = {path.removeprefix("./") for path in _split(output) if path}
+        if not matched:
+            return matched
+        within = posixpath.commonpath(list(matched))
+        tracked = {*_split(self.run("ls-files", "-z", "--", *_literal([within or "."])))}
+        for path in list(tracked):  # A folder that holds a tracked file is shared too.
+            while (path := posixpath.dirname(path)) and path not in tracked:
+                tracked.add(path)
+        return {path for path in matched if path.rstrip("/") not in tracked}
 
     def placeholders(self) -> list[str]:
         """What git lists without giving its content: links, submodules, and what is sparse."""
@@ -327,17 +333,21 @@ class Repository:
 
 
 def find_repository(start: Path) -> Repository | None:
-    """The repository that holds `start`, found without running git."""
-    for root in (start, *start.parents):
-        git_dir = root / ".git"
-        with suppress(OSError, ValueError):
-            if git_dir.is_file():  # A linked worktree or a submodule.
-                pointer = os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
-                git_dir = (root / pointer).resolve()
-            if (git_dir / "HEAD").is_file():
-                shared = git_dir / "commondir"
-                common = os.fsdecode(shared.read_bytes()).strip() if shared.is_file() else "."
-                return Repository(root, git_dir, (git_dir / common).resolve())
+    """Finds the repository that holds `start`, without running git."""
+    return next(filter(None, map(repository_at, (start, *start.parents))), None)
+
+
+def repository_at(root: Path) -> Repository | None:
+    """Gives the repository whose top is that very folder, if there is one."""
+    git_dir = root / ".git"
+    with suppress(OSError, ValueError):
+        if git_dir.is_file():  # A linked worktree or a submodule.
+            pointer = os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
+            git_dir = (root / pointer).resolve()
+        if (git_dir / "HEAD").is_file():
+            shared = git_dir / "commondir"
+            common = os.fsdecode(shared.read_bytes()).strip() if shared.is_file() else "."
+            return Repository(root, git_dir, (git_dir / common).resolve())
     return None
 
 
@@ -352,6 +362,7 @@ def _git(
     stdin: bytes,
     env: Mapping[str, str],
     timeout: float | None,
+    also_fine: int = 0,
 ) -> bytes:
     import subprocess
 
@@ -364,7 +375,7 @@ def _git(
         raise GitError(NO_GIT) from None
     except subprocess.TimeoutExpired:
         raise GitError(f"git {arguments[0]} did not finish in {timeout:g} s") from None
-    if done.returncode:
+    if done.returncode not in (0, also_fine):
         said = (done.stderr or done.stdout).decode("utf-8", "replace").strip()
         raise GitError(f"git {arguments[0]} failed: {said or f'exit status {done.returncode}'}")
     return done.stdout

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from engram_md.locate import STORE_NAME
 from engram_md.memory.model import Scope
-from engram_md.repo.folder import Folder, contained, is_memory_path
+from engram_md.repo.folder import Folder, is_memory_path
 from engram_md.repo.git import Repository
+from engram_md.repo.private import contained
 from engram_md.repo.settings import FILE_NAME
 
 

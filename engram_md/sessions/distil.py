@@ -19,7 +19,8 @@ from engram_md.llm.mode import mode_of
 from engram_md.memory.document import decode_text
 from engram_md.memory.secrets import MASK, mask
 from engram_md.memory.text import counted, one_line
-from engram_md.repo.folder import INBOX, contained
+from engram_md.repo.folder import INBOX
+from engram_md.repo.private import contained
 from engram_md.sessions.transcripts import MAX_BYTES, Message, past_transcripts, read_transcript
 from engram_md.workspace import Workspace
 from engram_md.write.save import (

@@ -92,4 +92,5 @@ def test_one_point_of_an_included_file_opens_at_its_line(editor, shop):
 def test_a_file_that_git_ignores_is_not_shown(draft, shop):
     shop.write(".gitignore", ".env\n")
     shop.write(".env", "DOOR=open sesame\n")
-    assert draft.type("---\nanchors: .env\n---\n").hover(".env") == ".env:1"
+    shown = draft.type("---\nanchors: .env\n---\n").hover(".env")
+    assert shown == ".env is not read, since git ignores it or has not checked it out."
