@@ -71,7 +71,8 @@ def _recall(number: int) -> Event:
 
 def _get(url: str, request: str) -> None:
     connection = HTTPConnection(urlsplit(url).netloc)
-    connection.request("GET", f"/api/{request}")
+    token = urlsplit(url).query.removeprefix("token=")
+    connection.request("GET", f"/api/{request}", headers={"Authorization": f"Bearer {token}"})
     response = connection.getresponse()
     body = response.read()
     connection.close()

@@ -3,6 +3,7 @@
 import errno
 import json
 import re
+import secrets
 import socketserver
 import sqlite3
 import sys
@@ -30,6 +31,7 @@ from engram_md.board.unanswered import questions
 from engram_md.errors import EngramError, NotFoundError, UsageError
 from engram_md.memory.text import Json
 from engram_md.repo.folder import short_hash
+from engram_md.serve.guard import Guard, kept_token
 from engram_md.store import Store
 
 _READS: dict[str, Callable[[Store, Parameters], Json]] = {
@@ -66,6 +68,10 @@ _HEADERS = {
     "Cache-Control": "no-store",
     "Allow": "GET",
 }
+_NO_TOKEN = (
+    "The board needs its token. Open the address that 'engram-md board' printed, "
+    "which ends in ?token=…"
+)
 
 
 class Routes:
@@ -116,9 +122,13 @@ class Routes:
 
 @contextmanager
 def serving(store: Store, port: int) -> Iterator[str]:
-    """Serves the board while the block runs, and gives its URL. Port 0 picks a free one."""
+    """Serves the board while the block runs, and gives its URL, which has the token in it.
+
+    Port 0 picks a free one.
+    """
+    token = kept_token("board", store.workspace.caller.environ, store.workspace.warn)
     try:
-        server = _Server(port, Routes(store))
+        server = _Server(port, Routes(store), token)
     except OSError as error:
         cause = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error})"
         raise EngramError(
@@ -127,7 +137,7 @@ def serving(store: Store, port: int) -> Iterator[str]:
     with server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield f"http://{_ADDRESS}:{server.server_address[1]}/"
+            yield f"http://{_ADDRESS}:{server.server_address[1]}/?token={token}"
         finally:
             server.shutdown()
             server.routes.stop()
@@ -140,7 +150,7 @@ class _Server(socketserver.ThreadingTCPServer):
     request_queue_size = 64
     allow_reuse_address = sys.platform != "win32"  # There it would let two servers share a port.
 
-    def __init__(self, port: int, routes: Routes) -> None:
+    def __init__(self, port: int, routes: Routes, token: str) -> None:
         self.routes = routes
         self.static = {
             f"/{file.name}": (media_type, file.read_bytes())
@@ -149,6 +159,10 @@ class _Server(socketserver.ThreadingTCPServer):
         }
         self.static["/"] = self.static["/index.html"]
         super().__init__((_ADDRESS, port), _Request)
+        # A browser sends a cookie to every port of its host. So this one is not the token, and
+        # it is worthless once the board has stopped.
+        cookie = f"engram-md-{self.server_address[1]}={secrets.token_urlsafe(32)}"
+        self.guard = Guard(token, cookie)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # The page drops outdated requests.
@@ -158,6 +172,7 @@ class _Server(socketserver.ThreadingTCPServer):
 class _Request(BaseHTTPRequestHandler):
     server: _Server
     timeout = 30
+    _is_admitted = False
 
     def parse_request(self) -> bool:
         if not super().parse_request():
@@ -175,8 +190,13 @@ class _Request(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         path, _, query_string = self.path.partition("?")
+        self._is_admitted = self.server.guard.admits(
+            self.headers.get("Authorization", ""), query_string, self.headers.get("Cookie", "")
+        )
         if path in self.server.static:
             return self._send(HTTPStatus.OK, *self.server.static[path])
+        if not self._is_admitted:
+            return self._refuse(HTTPStatus.UNAUTHORIZED, _NO_TOKEN)
         try:
             answer = self.server.routes.answer(path.removeprefix("/api/"), query_string)
         except UsageError as error:
@@ -188,7 +208,7 @@ class _Request(BaseHTTPRequestHandler):
         return self._send(HTTPStatus.OK, "application/json", json.dumps(answer).encode())
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The page asks every second, which would flood the terminal."""
+        """The page asks every second, which would flood the terminal and log the token."""
 
     def _refuse(self, status: HTTPStatus, message: str) -> None:
         self._send(status, "application/json", json.dumps({"error": message}).encode())
@@ -197,7 +217,12 @@ class _Request(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", f"{media_type}; charset=utf-8")
         self.send_header("Content-Length", str(len(body)))
-        self.send_header("Engram-Board", self.server.routes.identity)
+        if self._is_admitted:
+            self.send_header("Engram-Board", self.server.routes.identity)
+            cookie = f"{self.server.guard.cookie}; Path=/api/; HttpOnly; SameSite=Strict"
+            self.send_header("Set-Cookie", cookie)
+        if status is HTTPStatus.UNAUTHORIZED:
+            self.send_header("WWW-Authenticate", "Bearer")
         for name, value in _HEADERS.items():
             self.send_header(name, value)
         self.end_headers()

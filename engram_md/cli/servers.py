@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from engram_md.cli.invocation import Invocation
 from engram_md.cli.options import server_options
 from engram_md.errors import EngramError, UsageError
 from engram_md.serve.client import PER_CALLER
+from engram_md.serve.guard import Guard, kept_token, token_folder
 from engram_md.serve.idle import working_while_idle
 from engram_md.serve.server import Answer, Handler, Request, listening
 from engram_md.store import Store
@@ -154,13 +155,14 @@ def board(run: Invocation, port: int, no_open: bool) -> None:
     playground, what needs attention, what will fade, the questions that got no answer, and the
     proposals. It only reads, and nothing on it counts as use.
 
+    The address has your token in it, which keeps the machine's other users out. It stays the same.
+
     \b
     Examples:
       engram-md board
       engram-md board --port 0 --no-open
     """
-    import webbrowser
-
+    from engram_md.board.browser import opened_in_browser
     from engram_md.board.server import serving
 
     for stop in (signal.SIGINT, signal.SIGTERM):
@@ -170,10 +172,9 @@ def board(run: Invocation, port: int, no_open: bool) -> None:
         store.workspace.snapshot()  # Fails here, and not on the page, if there is no store.
         run.write(url)
         click.echo(f"Watching {store.root}; stop with Ctrl-C.", run.err)
-        if not no_open:  # A browser that runs in the terminal would hold up this thread.
-            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-        while True:
-            time.sleep(1)
+        with nullcontext() if no_open else opened_in_browser(url, run.caller.environ):
+            while True:
+                time.sleep(1)
 
 
 @click.command()
@@ -204,8 +205,9 @@ def mcp(
 ) -> None:
     """Serve the store to agents over MCP, until stdin closes.
 
-    A host starts this by itself once you have run `setup`. With --http, any address but loopback
-    needs a bearer token in ENGRAM_MD_MCP_TOKEN.
+    A host starts this by itself once you have run `setup`. With --http, clients send a bearer
+    token: the one in the file that the command names, or ENGRAM_MD_MCP_TOKEN. Any address but
+    loopback needs that variable.
 
     \b
     Examples:
@@ -232,9 +234,17 @@ def mcp(
         with Agents(run.store_option, caller, partial(warm_path, ready=listed)) as agents:
             server = build_server(agents, choose_tools(tools or ["default"], read_only), listed.set)
             if http:
-                serve_http(server, address, lambda url: click.echo(f"Serving {url}", run.err))
+                guard = Guard(token or kept_token("mcp", caller.environ, caller.warn))
+                source = TOKEN_VARIABLE if token else token_folder(caller.environ) / "mcp"
+                serve_http(server, address, guard, partial(_announce, run, source))
             else:
                 serve_stdio(server, wire)
+
+
+def _announce(run: Invocation, token_source: Path | str, url: str) -> None:
+    """Says where the token is and never what it is, since this output often goes to a log."""
+    click.echo(f"Serving {url}", run.err)
+    click.echo(f"Clients send 'Authorization: Bearer' with the token in {token_source}", run.err)
 
 
 @click.command()

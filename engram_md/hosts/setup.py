@@ -60,7 +60,6 @@ class Originals:
 
     def keep(self, file: HostFile, written: bytes, original: bytes) -> None:
         with suppress(OSError):
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             replace_file(self._path(file, written), original)
 
     def find(self, file: HostFile) -> bytes | None:

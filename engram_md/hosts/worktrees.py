@@ -14,7 +14,7 @@ from typing import NamedTuple
 from engram_md.repo.files import replace_file
 from engram_md.repo.folder import short_hash
 from engram_md.repo.git import find_repository
-from engram_md.repo.state import APP
+from engram_md.repo.state import APP, make_writable
 
 CALL_KEY = "claudecode/toolUseId"
 """Where a tool call's `_meta` has the id that the hook saw."""
@@ -36,8 +36,7 @@ def followed(project: Path, place: Path) -> Path:
 
 
 def note_call(project: Path, call: str, whereabouts: Whereabouts) -> None:
-    if file := _note(project, call):
-        file.parent.mkdir(parents=True, exist_ok=True)
+    if (file := _note(project, call)) and make_writable(file.parent):
         for old in file.parent.iterdir():  # Of calls that were refused.
             with suppress(OSError):
                 if old.stat().st_mtime < time.time() - _KEPT_SECONDS:

@@ -1,6 +1,5 @@
 """Serves MCP over stdio or streamable HTTP."""
 
-import hmac
 import ipaddress
 import os
 import signal
@@ -21,6 +20,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from engram_md.errors import EngramError
+from engram_md.serve.guard import Guard
 
 _GRACE_SECONDS = 2
 """For a write in progress. Indexing and model calls are cut short, which loses nothing."""
@@ -48,7 +48,7 @@ async def _serve(server: Server[Any]) -> None:
 
 @dataclass(frozen=True)
 class Address:
-    """Cannot be made for another machine's reach without a token."""
+    """An address that other machines can reach needs a token that the user chose for it."""
 
     host: str
     port: int
@@ -74,10 +74,10 @@ class Address:
         return f"[{self.host}]" if ":" in self.host else self.host
 
 
-def serve_http(server: Server[Any], address: Address, announce: Callable[[str], None]) -> None:
-    app: ASGIApp = server.streamable_http_app(transport_security=_security(address))
-    if address.token:
-        app = _behind_token(app, address.token)
+def serve_http(
+    server: Server[Any], address: Address, guard: Guard, announce: Callable[[str], None]
+) -> None:
+    app = _guarded(server.streamable_http_app(transport_security=_security(address)), guard)
     config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=2)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Uvicorn raises it again once stopped.
     with _listen(address) as listener, suppress(KeyboardInterrupt):
@@ -108,17 +108,18 @@ def _security(address: Address) -> TransportSecuritySettings:
     )
 
 
-def _behind_token(app: ASGIApp, token: str) -> ASGIApp:
+def _guarded(app: ASGIApp, guard: Guard) -> ASGIApp:
     refusal = PlainTextResponse(
-        f"Send 'Authorization: Bearer' with the server's {TOKEN_VARIABLE}.",
+        "Send 'Authorization: Bearer' with the token. The server said where it is when it started.",
         401,
         {"WWW-Authenticate": "Bearer"},
     )
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        scheme, _, given = dict(scope.get("headers", ())).get(b"authorization", b"").partition(b" ")
-        is_right = hmac.compare_digest(given.strip(), os.fsencode(token))
-        is_allowed = scope["type"] == "lifespan" or (scheme.lower() == b"bearer" and is_right)
+        authorization = dict(scope.get("headers", ())).get(b"authorization", b"")
+        is_allowed = scope["type"] == "lifespan" or guard.admits(
+            authorization.decode(errors="replace"), scope["query_string"].decode(errors="replace")
+        )
         await (app if is_allowed else refusal)(scope, receive, send)
 
     return guarded

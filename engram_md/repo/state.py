@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -19,12 +19,27 @@ _LOCKS: "dict[Path, BaseFileLock]" = {}
 
 
 def user_folder(kind: Literal["config", "data", "cache"], environ: Mapping[str, str]) -> Path:
+    """Returns one of the user's own folders, after closing it to other users."""
     if home := environ.get("ENGRAM_MD_HOME"):
-        return Path(home).expanduser().absolute() / kind
-    from platformdirs import PlatformDirs
+        path = Path(home).expanduser().absolute() / kind
+    else:
+        from platformdirs import PlatformDirs
 
-    path: Path = getattr(PlatformDirs(APP, appauthor=False), f"user_{kind}_path")
+        path = getattr(PlatformDirs(APP, appauthor=False), f"user_{kind}_path")
+    make_private(path)
     return path
+
+
+def make_private(folder: Path) -> None:
+    """Creates the folder for its owner alone, or closes an existing one to other users.
+
+    All local state is kept below such a folder. Where this fails, as in a sandbox, so will the
+    write that follows, and reading must go on.
+    """
+    with suppress(OSError):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        if os.name == "posix" and (mode := folder.stat().st_mode) & 0o077:
+            folder.chmod(mode & 0o7700)
 
 
 def temporary_folder() -> Path:
@@ -45,10 +60,11 @@ def is_private(folder: Path) -> bool:
 
 
 def make_writable(folder: Path) -> bool:
-    """Creates the folder, and says whether files may be made in it.
+    """Creates the folder inside a private one, and says whether files may be made in it.
 
     A full disk is no refusal: it passes, and the lock and the journal must stay where they are.
     """
+    make_private(folder.parent)
     probe = folder / f".probe-{os.urandom(6).hex()}"
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -54,7 +54,8 @@ def version() -> str:
 
 def folder(environ: "Mapping[str, str]") -> str:
     if sys.platform == "win32":
-        return os.path.join(environ.get("LOCALAPPDATA", "."), "engram-md", "servers")
+        own = environ.get("LOCALAPPDATA") or os.path.expanduser("~")
+        return os.path.join(own, "engram-md", "servers")
     # Not TMPDIR: hosts start MCP servers without it, and a socket's path must be short.
     return f"/tmp/engram-md-{os.getuid()}-servers"
 

@@ -29,10 +29,11 @@ SHORT_RESTS = """{
 
 class Board:
     def __init__(self, url):
-        self.url = url
+        self.url, _, self.token = url.partition("?token=")
         self.port = urlsplit(url).port
 
     def request(self, path, method="GET", **headers):
+        headers = {"Authorization": f"Bearer {self.token}", **headers}
         with closing(HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
             connection.request(method, path, headers=headers)
             response = connection.getresponse()
@@ -131,4 +132,11 @@ def page(tab, board):
 @pytest.fixture
 def visit(page, board):
     """Call it with an address on the board, to go there."""
-    return lambda address="": page.goto(board.url + address)
+
+    def go(address=""):
+        if page.url.startswith(board.url):
+            return page.goto(board.url + address)
+        query, mark, view = address.removeprefix("?").partition("#")
+        return page.goto(f"{board.url}?token={board.token}&{query}{mark}{view}")
+
+    return go

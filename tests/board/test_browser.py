@@ -1,9 +1,12 @@
+import os
 import re
+from queue import Queue
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from engram_md.board.browser import opened_in_browser
 from engram_md.board.server import serving
 from engram_md.repo.journal import Event
 from tests.project import Project
@@ -170,3 +173,23 @@ def test_another_projects_board_on_the_port_reloads_the_page(tab, store, tmp_pat
         with serving(second, urlsplit(url).port):
             expect(tab.locator(".decision .subject")).to_have_text(["Of the second"] * 2)
             tab.goto("about:blank")
+
+
+def test_the_page_asks_for_the_token_once_and_a_bookmark_outlasts_a_restart(
+    tab, store, monkeypatch
+):
+    store.workspace.record(Event("stored", {"title": "Private"}))
+    opened = Queue()
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    with serving(store, 0) as url, opened_in_browser(url, os.environ):
+        bookmark = url.partition("?")[0]
+        tab.goto(bookmark)
+        expect(tab.locator("main")).to_contain_text("Open the address that 'engram-md board'")
+        tab.goto(opened.get(timeout=30), wait_until="commit")
+        expect(tab.locator(".decision")).to_have_count(1)
+        assert "token" not in tab.url
+        tab.goto("about:blank")
+    with serving(store, urlsplit(url).port):
+        tab.goto(bookmark)
+        expect(tab.locator(".decision")).to_have_count(1)
+        tab.goto("about:blank")

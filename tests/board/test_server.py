@@ -3,12 +3,15 @@ import signal
 import socket
 import sys
 import time
-from urllib.request import ProxyHandler, build_opener
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, build_opener, url2pathname
 
 import pytest
 
-from engram_md.board.server import Routes
+from engram_md.board.server import Routes, serving
 from engram_md.errors import EngramError
+from tests.board.conftest import Board
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 
@@ -32,6 +35,28 @@ def test_other_sites_may_link_to_the_page_but_not_ask_for_data(board):
     foreign = {"Sec-Fetch-Site": "cross-site"}
     assert board.request("/", **foreign)[0] == 200
     assert board.request("/api/memories", **foreign)[0] == 403
+
+
+def test_data_needs_the_token_in_a_header_or_the_query(board):
+    for wrong in ("", "Bearer", f"Basic {board.token}", f"Bearer {board.token}é"):
+        for path in ("/api/memories", "/api/progress", "/api/nothing", "memories", "/api/?token="):
+            status, headers, body = board.request(path, Authorization=wrong)
+            assert status == 401 and b"engram-md board" in body
+            assert "Set-Cookie" not in headers and "Engram-Board" not in headers
+    assert "Set-Cookie" not in board.request("/?token=%ff", Authorization="")[1]
+    assert board.request(f"/api/memories?token={board.token}", Authorization="")[0] == 200
+
+
+def test_the_token_outlasts_the_board_and_the_cookie_does_not(store):
+    with serving(store, 0) as url:
+        board = Board(url)
+        setting = board.request(f"/?token={board.token}", Authorization="")[1]["Set-Cookie"]
+        assert "HttpOnly" in setting and "SameSite=Strict" in setting and board.token not in setting
+        sent = {"Authorization": "", "Cookie": f'odd={{"a": 1}}; {setting.split(";")[0]}'}
+        assert board.request("/api/memories", **sent)[0] == 200
+    with serving(store, board.port) as again:
+        assert again == url
+        assert board.request("/api/memories", **sent)[0] == 401
 
 
 def test_only_get_is_allowed(board):
@@ -96,14 +121,18 @@ def test_the_command_opens_its_address_and_stops_cleanly(project, monkeypatch, t
     try:
         url = process.stdout.readline().strip()
         assert url.startswith("http://127.0.0.1:")
-        with build_opener(ProxyHandler({})).open(f"{url}api/overview") as response:
+        with build_opener(ProxyHandler({})).open(url.replace("/?", "/api/overview?")) as response:
             assert json.load(response)["memories"] == 1
         deadline = time.monotonic() + 30
         while not opened.exists() and time.monotonic() < deadline:
             time.sleep(0.02)
-        assert opened.read_text().strip() == url
+        argument, token = opened.read_text().strip(), Board(url).token
+        forwarding = Path(url2pathname(urlsplit(argument).path))
+        assert token not in argument and url in forwarding.read_text()
+        assert not forwarding.stat().st_mode & 0o077
         process.send_signal(stop)
         _, err = process.communicate(timeout=30)
     finally:
         process.kill()
     assert process.returncode == 0 and "Traceback" not in err
+    assert token not in err and not forwarding.exists()

@@ -87,7 +87,7 @@ def test_stdout_is_only_json_rpc_and_closing_stdin_ends_the_server(project):
 
 @pytest.fixture
 def served(project, stack):
-    """Starts a server on a free loopback port, and gives its URL and port."""
+    """Starts a server on loopback, and gives its URL, its port and where its token is."""
 
     def started(**environ):
         server = project.process("mcp", "--http", "--port", 0, env=os.environ | environ)
@@ -95,7 +95,8 @@ def served(project, stack):
         stack.callback(server.terminate)
         url = server.stderr.readline().split()[-1]
         assert url.startswith("http://127.0.0.1:")
-        return url, int(url.split(":")[2].removesuffix("/mcp"))
+        source = server.stderr.readline().strip().partition("the token in ")[2]
+        return url, int(url.split(":")[2].removesuffix("/mcp")), source
 
     return started
 
@@ -109,19 +110,23 @@ def status_of(port, **headers):
     return status
 
 
-def test_http_serves_agents_and_keeps_web_pages_out(project, served, connect):
-    url, port = served()
+def test_http_serves_agents_and_keeps_other_users_and_web_pages_out(project, served, connect):
+    url, port, source = served()
+    token = Path(source).read_text().strip()
+    url, own = f"{url}?token={token}", {"Authorization": f"Bearer {token}"}
+    assert status_of(port) == status_of(port, Authorization="Bearer ") == 401
     modes = ("legacy", "legacy", "auto")
     agents = [connect(url, mode=mode, elicitation_callback=accept) for mode in modes]
     saved = [a.saved("save", text=f"Rule {n}.", type="rule") for n, a in enumerate(agents)]
     assert len({project.json("show", memory)["session"] for memory in saved}) == 3
-    assert status_of(port, Origin=f"http://localhost:{port}") == 200
-    assert status_of(port, Origin="https://example.com") == 403
-    assert status_of(port, Host="example.com") == 421
+    assert status_of(port, Origin=f"http://localhost:{port}", **own) == 200
+    assert status_of(port, Origin="https://example.com", **own) == 403
+    assert status_of(port, Host="example.com", **own) == 421
 
 
 def test_a_token_once_set_is_required(project, served, connect):
-    url, port = served(ENGRAM_MD_MCP_TOKEN=TOKEN)
+    url, port, source = served(ENGRAM_MD_MCP_TOKEN=TOKEN)
+    assert source == "ENGRAM_MD_MCP_TOKEN"
     assert status_of(port) == status_of(port, Authorization=f"Bearer {TOKEN}é") == 401
     bearer = httpx2.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}, trust_env=False)
     assert len(connect(streamable_http_client(url, http_client=bearer)).tools()) == 8

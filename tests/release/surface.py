@@ -281,7 +281,7 @@ def _argument(name, schema):
 def board_routes(project, ids, routes):
     with _running(project, "board", "--port", 0, "--no-open") as board, ExitStack() as stack:
         stack.callback(board.terminate)
-        address = urlsplit(_line(board).strip()).netloc
+        address = urlsplit(_line(board).strip())
         names = ids | {"latest": _get(address, "/api/decisions")[1]["latest"]}
         for line in cases.BOARD_ACTIVITY:
             project.run(*shlex.split(line.format_map(ids)))
@@ -290,8 +290,9 @@ def board_routes(project, ids, routes):
 
 
 def _get(address, route):
-    with closing(HTTPConnection(address, timeout=_WAIT_SECONDS)) as connection:
-        connection.request("GET", route)
+    token = address.query.removeprefix("token=")
+    with closing(HTTPConnection(address.netloc, timeout=_WAIT_SECONDS)) as connection:
+        connection.request("GET", route, headers={"Authorization": f"Bearer {token}"})
         response = connection.getresponse()
         return response.status, json.load(response)
 

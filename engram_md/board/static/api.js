@@ -6,11 +6,22 @@ import { address, withQuery } from "./format.js";
 const LONGEST_REST = 6000;
 const STOPPED = "The board is not answering. Start it again with engram-md board.";
 
-export const STORE = new URLSearchParams(location.search).get("store");
+const query = new URLSearchParams(location.search);
+export const STORE = query.get("store");
 let board;
 
+// The cookie ends with the board. This storage outlasts it, and no other port can read it.
+if (query.has("token")) {
+  localStorage.token = encodeURIComponent(query.get("token"));
+  history.replaceState(history.state, "", withQuery("./", { store: STORE }) + location.hash);
+}
+
+/** The server did not accept the token, or there is none. */
+export class Refusal extends Error {}
+
 export async function get(route, values) {
-  const response = await fetch(withQuery(`api/${route}`, { ...values, store: STORE })).catch(() => {
+  const headers = { Authorization: `Bearer ${localStorage.token ?? ""}` };
+  const response = await fetch(withQuery(`api/${route}`, { ...values, store: STORE }), { headers }).catch(() => {
     throw new Error(STOPPED);
   });
   const answering = response.headers.get("Engram-Board");
@@ -22,6 +33,7 @@ export async function get(route, values) {
     return new Promise(() => {});
   }
   const answer = await response.json().catch(() => ({ error: response.statusText }));
+  if (response.status === 401) throw new Refusal(answer.error);
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }

@@ -1,6 +1,6 @@
 // Chooses the view from the address, and keeps it current.
 
-import { STORE, get, repeat } from "./api.js";
+import { Refusal, STORE, failure, get, repeat } from "./api.js";
 import { attention } from "./attention.js";
 import { fill, h, setTitle } from "./dom.js";
 import { fading } from "./fading.js";
@@ -22,9 +22,10 @@ const main = document.querySelector("main");
 const tabs = [...document.querySelectorAll("nav a")];
 const byId = (id) => document.getElementById(id);
 
-let view, leaving, overview, lastPulse, isWaiting;
+let view, leaving, overview, lastPulse, isWaiting, refusal;
 
 function show() {
+  if (refusal) return;
   const [, asked, query] = location.hash.match(/^#\/(\w+)\??(.*)/) ?? [];
   const name = Object.hasOwn(VIEWS, asked) ? asked : "live";
   leaving?.abort();
@@ -66,6 +67,7 @@ async function checkPulse() {
   isWaiting = true;
   try {
     const pulse = JSON.stringify(await get("pulse"));
+    if (refusal) location.reload();  // Another tab has been given the token.
     if (pulse !== lastPulse) {
       overview = await get("overview");
       byId("store").textContent = overview.name;
@@ -79,10 +81,22 @@ async function checkPulse() {
     report("Watching", "teal");
   } catch (error) {
     lastPulse = null;
-    report(error.message, "red");
-    offerStores().catch(() => {});
+    if (error instanceof Refusal) {
+      showRefusal(error);
+    } else {
+      report(error.message, "red");
+      offerStores().catch(() => {});
+    }
   }
   isWaiting = false;
+}
+
+function showRefusal(error) {
+  report("No token", "red");
+  if (refusal) return;
+  refusal = error;
+  leaving.abort();
+  main.replaceChildren(failure(error));
 }
 
 /** While the server indexes, every other answer but the decisions waits for it. */
