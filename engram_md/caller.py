@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from engram_md.errors import EngramError, NotFoundError
+from engram_md.errors import EngramError, FormatError, NotFoundError
 from engram_md.index.catalog import Progress
 from engram_md.locate import named_store, nearest_store
 from engram_md.repo.git import find_repository
-from engram_md.repo.private import contained
+from engram_md.repo.private import Fence
 
 _HINT = re.compile(r"(?:(?<=')|(?<=[:;(] )|(?<=\())engram-md(?= [a-z])")
 _IN_DIFF = re.compile(r"[+-]| \S")
@@ -41,12 +41,11 @@ def find_store(path: str | os.PathLike[str] | None, caller: Caller) -> Path | No
     if (nearest := nearest_store(str(caller.cwd))) is None:
         return None
     root = Path(nearest)
-    repository = None if os.path.realpath(nearest) == nearest else find_repository(root.parent)
-    if repository and not contained(repository.root, root):
-        raise EngramError(
-            f"{root} is a link that leads outside the repository; if you trust it, "
-            "name it with --store"
-        )
+    if os.path.realpath(nearest) != nearest and (repository := find_repository(root.parent)):
+        try:
+            Fence(repository.root).follow(root)
+        except FormatError as error:
+            raise EngramError(f"{root}: {error}; if you trust it, name it with --store") from None
     return root
 
 

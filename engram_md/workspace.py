@@ -18,11 +18,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from engram_md.caller import Caller
-from engram_md.errors import ConflictError, EngramError, ModelError, NotFoundError, UsageError
+from engram_md.errors import (
+    ConflictError,
+    EngramError,
+    FormatError,
+    ModelError,
+    NotFoundError,
+    UsageError,
+)
 from engram_md.index.cards import Card, DamagedError
 from engram_md.index.catalog import Catalog
 from engram_md.index.included import IncludedCatalog
-from engram_md.index.layers import Layer, joined
+from engram_md.index.layers import Layer, joined, without
 from engram_md.index.snapshot import Snapshot
 from engram_md.locate import nearest_store
 from engram_md.memory.dates import parse_date
@@ -32,7 +39,6 @@ from engram_md.repo.database import is_damage
 from engram_md.repo.folder import Folder
 from engram_md.repo.git import find_repository
 from engram_md.repo.journal import Event, Use
-from engram_md.repo.private import contained
 from engram_md.repo.settings import FILE_NAME, Settings, load_settings
 from engram_md.repo.state import user_folder
 from engram_md.repo.stores import all_stores, is_nested, stores_in, stores_over
@@ -65,7 +71,7 @@ class _Shared:
         """The repository's other stores that have been looked at."""
         self.catalogs: dict[Path, Catalog] = {}
         self.included: dict[Path, IncludedCatalog] = {}
-        self.joined: dict[tuple[Path, bool], tuple[list[object], Snapshot]] = {}
+        self.joined: dict[object, tuple[list[object], object, Snapshot]] = {}
         """For each kind of view: the lists that its last snapshot was made of, and that."""
         self.index: SearchIndex | None = None
         self.index_settings: object = None
@@ -84,6 +90,7 @@ class Workspace:
         self._shared = _Shared()
         self._further: tuple[Path, ...] = ()
         self._is_borrowed = False
+        self.withholds = False
         home = user_folder("data", caller.environ) / "memories"
         self.folders = {Scope.GLOBAL: Folder(home, Scope.GLOBAL, caller.environ, caller.warn)}
         if root and root.resolve() != self.folders[Scope.GLOBAL].root:
@@ -100,6 +107,12 @@ class Workspace:
         """A view that also has these stores of the repository, after those that it had."""
         other = copy.copy(self)
         other._further = tuple(stores)
+        return other
+
+    def without_private(self) -> "Workspace":
+        """Gives a view that lacks the memories which git ignores, for what others may read."""
+        other = copy.copy(self)
+        other.withholds = True
         return other
 
     def seeing(self, *references: str) -> "Workspace":
@@ -213,8 +226,11 @@ class Workspace:
 
     def _load_settings(self, folder: Folder) -> Settings:
         team = folder.root / FILE_NAME
-        if team.is_symlink() and not contained(folder.boundary, team):
-            raise EngramError(f"{team} is a link that leads outside the repository; replace it")
+        if team.is_symlink():
+            try:
+                folder.locate(FILE_NAME)
+            except FormatError as error:
+                raise EngramError(f"{team}: {error}; replace it") from None
         personal = user_folder("config", self.caller.environ) / FILE_NAME
         return load_settings(team, personal, self.caller.environ, self.warn)
 
@@ -242,7 +258,7 @@ class Workspace:
     def snapshot(self, quiet: bool = False) -> Snapshot:
         """The files as they are now. Names what is wrong with any, unless `quiet`."""
         return self._shared.past or self._held(
-            (self.main, self._further), lambda: self._refresh(quiet)
+            (self.main, self._further, self.withholds), lambda: self._refresh(quiet)
         )
 
     @contextmanager
@@ -284,17 +300,25 @@ class Workspace:
         with shared.lock:
             layers = self._refreshed_layers()
             parts: list[object] = [layer.cards for layer in layers]
-            view = self.main.root, bool(self._further)
-            before, snapshot = shared.joined.get(view, ([], None))
-            if not snapshot or [*map(id, parts)] != [*map(id, before)]:
+            withheld = self._withheld(layers)
+            view = self.main.root, bool(self._further), bool(withheld)
+            before, was_withheld, snapshot = shared.joined.get(view, ([], {}, None))
+            if not snapshot or [*map(id, parts)] != [*map(id, before)] or withheld != was_withheld:
+                layers = [without(layer, withheld.get(layer, set())) for layer in layers]
                 snapshot = joined(layers, self.main, {*self._further} - {*self.stores_above()})
-                shared.joined[view] = parts, snapshot
+                shared.joined[view] = parts, withheld, snapshot
             problems = [] if quiet else snapshot.problems(self.seconds())
         for problem in problems[:_PROBLEMS_NAMED]:
             self.warn(str(problem))
         if len(problems) > _PROBLEMS_NAMED:
             self.warn(f"{len(problems) - _PROBLEMS_NAMED} more; see 'engram-md status'")
         return snapshot
+
+    def _withheld(self, layers: Sequence[Layer]) -> dict[Layer, set[str]]:
+        if not self.withholds:
+            return {}
+        found = {layer: layer.folder.withheld_files() for layer in layers if not layer.is_included}
+        return {layer: paths for layer, paths in found.items() if paths}
 
     def _refreshed_layers(self) -> list[Layer]:
         layers: list[Layer] = []

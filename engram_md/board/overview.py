@@ -2,14 +2,21 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 
 from engram_md.board.commands import program
 from engram_md.board.parameters import PAGE_ROWS, Parameters
 from engram_md.board.rows import mention, overdue
+from engram_md.errors import FormatError
 from engram_md.find.hits import retention_states
+from engram_md.index.cards import read_file
 from engram_md.memory.model import STALE_TAG, Scope
 from engram_md.memory.text import Json
+from engram_md.repo.folder import Folder, is_memory_path
+from engram_md.repo.journal import Event
 from engram_md.store import Store
+from engram_md.workspace import Workspace
 
 _BANDS = 10
 _TAGS = 100
@@ -61,6 +68,7 @@ def decisions(store: Store, asked: Parameters) -> Json:
     # Read first: it may then lag behind the events, but can never skip one.
     latest = max((event.number for event in journal.events(limit=1)), default=0)
     events = [event for event in journal.events(after) if event.number <= latest]
+    events = _without_private(store.workspace, events)
     before, kind = asked.number("before", latest + 1), asked.text("kind")
     wanted = [event for event in events if event.number < before and kind in ("", event.kind)]
     return {
@@ -70,3 +78,26 @@ def decisions(store: Store, asked: Parameters) -> Json:
         "latest": latest,
         "now": store.workspace.seconds(),
     }
+
+
+def _without_private(workspace: Workspace, events: list[Event]) -> list[Event]:
+    """Leaves out what is said of ignored memories. It takes no snapshot, and so never waits."""
+    if not events:
+        return events
+    folders = (workspace.main, *workspace.folders_above())
+    private = {memory_id for folder in folders for memory_id in _private_ids(folder)}
+    kept = []
+    for event in events:
+        details = dict(event.details)
+        if "memories" in details:
+            details["memories"] = [m for m in details["memories"] if m["id"] not in private]
+        if details.get("id") not in private:
+            kept.append(event._replace(details=details))
+    return kept
+
+
+def _private_ids(folder: Folder) -> Iterator[str]:
+    for path in filter(is_memory_path, folder.withheld_files()):
+        with suppress(FormatError):
+            if card := read_file(folder.read(path) or b"", path, folder.scope)[0].card:
+                yield card.id

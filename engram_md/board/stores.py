@@ -13,7 +13,7 @@ from engram_md.workspace import Workspace
 
 class Stores:
     def __init__(self, own: Store) -> None:
-        self._own = own
+        self._own = Store(own.workspace.without_private())
         self._others: dict[str, Store] = {}
         self._lock = threading.Lock()
 
@@ -27,7 +27,8 @@ class Stores:
                     raise NotFoundError(f"the repository has no store '{clip(name, 80)}'")
                 if root == self._own.root:
                     return self._own
-                self._others[name] = Store(Workspace(root, self._own.workspace.caller))
+                workspace = Workspace(root, self._own.workspace.caller)
+                self._others[name] = Store(workspace.without_private())
                 self._others[name].workspace.watch()
             return self._others[name]
 

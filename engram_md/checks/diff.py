@@ -155,9 +155,9 @@ def _refuse(repository: Repository, revision: str) -> NoReturn:
 
 
 def _in_work_tree(workspace: Workspace) -> list[Layer]:
-    """Without links, as a commit's are; and without the global store, which is private."""
+    """Reads what a commit could hold, so no link, ignored file or global memory."""
     folder, files = workspace.main, {}
-    for path in scan(str(folder.root)).stamps:
+    for path in scan(str(folder.root)).stamps.keys() - folder.private_files():
         with suppress(FormatError):
             if not (folder.root / path).is_symlink():
                 files[path] = folder.read(path)

@@ -97,10 +97,10 @@ def read_headers(
     """The memories that no other supersedes, in order of path.
 
     A file with a problem is named and left out: a value that cannot be read may be the very date
-    or pin that keeps it alive.
+    or pin that keeps it alive. One that git ignores is left out too, as it would be in CI.
     """
     listing, found = scan(str(folder.root)), []
-    for path in sorted(listing.stamps):
+    for path in sorted(listing.stamps.keys() - folder.withheld_files()):
         try:
             if (data := folder.read(path)) is not None:
                 found.append(read(data, path, folder.scope))

@@ -8,7 +8,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from engram_md.errors import GitError
@@ -72,9 +72,10 @@ def sync(workspace: Workspace, remote: str | None, scope: str | None, timeout: f
     for root in all_stores(folder):
         store = folder if root == folder.root else workspace.store_at(root)
         store.gather_journals()
+        shared = _shared_ids(workspace.within(store), store)
         with store.lock():
             known = published_use(store, workspace.warn)
-            ref, count = record_own_use(store, repository, known)
+            ref, count = record_own_use(store, repository, known, shared)
         counts |= {ref: count} if count else {}
         clones = max(clones, len(known.keys() - {ref}))
     try:
@@ -87,6 +88,14 @@ def sync(workspace: Workspace, remote: str | None, scope: str | None, timeout: f
             f"read-only for you, name another with --remote.\n{mask(str(error))}"
         ) from None
     return Synced(shown, sum(counts.values()), clones)
+
+
+def _shared_ids(workspace: Workspace, folder: Folder) -> set[str]:
+    """Gives the ids whose use may be published. That of an ignored memory can be telling."""
+    private = folder.private_files()
+    cards = workspace.snapshot(quiet=True).cards
+    own = (card for card in cards if card.scope == folder.scope and not card.home)
+    return {card.id for card in own if card.path not in private}
 
 
 def all_use(folder: Folder, warn: Callable[[str], None]) -> Uses:
@@ -122,13 +131,14 @@ def published_use(folder: Folder, warn: Callable[[str], None]) -> dict[str, Uses
 
 
 def record_own_use(
-    folder: Folder, repository: Repository, known: Mapping[str, Uses]
+    folder: Folder, repository: Repository, known: Mapping[str, Uses], shared: Collection[str]
 ) -> tuple[str, int]:
     """Brings this clone's ref up to date. Gives the ref and how many memories it lists."""
     ref = own_ref(folder) or ""
     before = known.get(ref, {})
     # The published totals count too, so that they outlive a journal that was lost.
-    uses = _latest(before, folder.journal.uses())
+    recorded = {name: use for name, use in folder.journal.uses().items() if name in shared}
+    uses = _latest(before, recorded)
     content = _encode(uses, folder.prefix)
     if content != _encode(before, folder.prefix):
         ref = ref or _name_clone(folder)

@@ -9,7 +9,7 @@ from engram_md.hosts.config import project_root
 from engram_md.hosts.installed import installed_wiring, used_hosts, wired_hosts
 from engram_md.hosts.setup import SetUp, like_the_others, set_up
 from engram_md.hosts.table import HOSTS, Host
-from engram_md.locate import STORE_NAME
+from engram_md.locate import STORE_NAME, is_store
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def add_host(host: Host, store: Path, caller: Caller) -> SetUp:
     had = {h.name: own for h in wired_hosts(root) if (own := installed_wiring(root, h))}
     # A named store holds for every file, and hosts share files. From the top one, an agent also
     # reaches those of the packages.
-    if (root / STORE_NAME).is_dir() and (had or store.name == STORE_NAME):
+    if is_store(root / STORE_NAME) and (had or store.name == STORE_NAME):
         store = root / STORE_NAME
     return set_up(host, like_the_others(host, had), str(store), caller, dry_run=False)
 

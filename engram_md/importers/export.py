@@ -61,8 +61,11 @@ def export(workspace: Workspace, filters: Filters, output: Path | None, format: 
     if format == "okf" and output is None:
         raise EngramError("a bundle is a folder; name it with --output")
     filters = replace(filters, all=True, scope=filters.scope or workspace.main.scope)
-    snapshot = workspace.snapshot().own
+    snapshot = workspace.without_private().snapshot().own
     cards = sorted(select(snapshot, filters, workspace.now()), key=lambda card: card.path)
+    private = {*workspace.snapshot().own.cards} - {*snapshot.cards}
+    if count := sum(card.scope == filters.scope for card in private):
+        workspace.warn(f"left out, since git ignores them: {counted(count, 'memory')}")
     included = {card.id for card in cards}
     exported = Exported(tuple(_record(workspace, snapshot, c, included) for c in cards), output)
     if output and format == "okf":

@@ -30,6 +30,7 @@ Progress = Callable[[str, int, int], None]
 # Marshal's format differs between Pythons.
 STATE_NAME = f"index-{VERSION}-{cards.LAYOUT}-py{sys.version_info.minor}"
 _BATCH = 500
+_REFUSED = 2  # In place of a stamp, so that the link is read again once it may be followed.
 _KEPT_IN_MEMORY = 1024
 _SMALL_BODY = 8000
 _MOST_LOOKS = 20
@@ -141,6 +142,8 @@ class Catalog:
             self._listing = scan(str(self.folder.root), entering)
             suspects = self._listing.stamps.keys() | stamps.keys()
         found = self._listing.stamps
+        if self._listing.linked:
+            found |= dict.fromkeys(self.folder.refused_links(self._listing.linked), _REFUSED)
         changed = [
             p for p in suspects if found.get(p) != stamps.get(p) or found.get(p) == UNSETTLED
         ]

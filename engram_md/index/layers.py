@@ -69,6 +69,22 @@ class FixedLayer:
         return replace(self.memories[card.path], id=card.id)
 
 
+class _Part:
+    """A layer with some of its files left out."""
+
+    def __init__(self, layer: Layer, left_out: Collection[str]) -> None:
+        self.folder, self.is_included, self._layer = layer.folder, layer.is_included, layer
+        self.cards = [card for card in layer.cards if card.path not in left_out]
+        self.problems = [problem for problem in layer.problems if problem.path not in left_out]
+
+    def memory(self, card: Card) -> Memory:
+        return self._layer.memory(card)
+
+
+def without(layer: Layer, paths: Collection[str]) -> Layer:
+    return _Part(layer, paths) if paths else layer
+
+
 def joined(layers: Sequence[Layer], main: Folder, further: Collection[Path] = ()) -> Snapshot:
     """The nearest layer comes first. Paths in the repository become relative to `main`.
 

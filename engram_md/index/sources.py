@@ -3,11 +3,12 @@
 import os
 import posixpath
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from engram_md.errors import FormatError
+from engram_md.errors import FormatError, GitError
 from engram_md.index import cards
 from engram_md.index.cards import Reading
 from engram_md.locate import STORE_NAME
@@ -15,10 +16,12 @@ from engram_md.memory.fields import Memory
 from engram_md.memory.links import MARKDOWN
 from engram_md.memory.model import Problem, Severity
 from engram_md.repo.folder import Folder, read_limited, stamp
-from engram_md.repo.private import contained
+from engram_md.repo.private import Fence, contained
 from engram_md.repo.settings import FILE_NAME
 
 MOST_FILES = 20_000
+_MOST_WALKED = 10 * MOST_FILES  # Ignored files do not count, but a walk has to end.
+_TOO_MANY = f"takes the files over the limit of {MOST_FILES:,}"
 RULE_FILES = (".cursorrules", ".windsurfrules", ".clinerules")
 _NOT_ENTERED = (STORE_NAME, "node_modules", "site-packages", "__pycache__")
 _VAULT = ".obsidian"
@@ -35,9 +38,23 @@ class Sources:
         self.groups: dict[str, dict[str, int]] = {}
         """The same by what is read together: a folder, or the files named from one folder."""
         self.problems: list[Problem] = []
-        for path in sorted(include, key=len):  # A folder takes what is also named within it.
-            if real := self._usable(path):
-                self._add(path, real)
+        self._fence = Fence(folder.top)
+        reals = {path: real for path in sorted(include, key=len) if (real := self._usable(path))}
+        walked = {path: self._walk(path, real) for path, real in reals.items()}
+        try:
+            private = self._fence.ignored(name for own in walked.values() for name in own.values())
+        except GitError as error:
+            self._refuse(", ".join(include), f"is not read, as git cannot vouch for it: {error}")
+            return
+        # The shorter path is first, so a folder takes what is also named within it.
+        for path, files in walked.items():
+            public = {
+                name: real for name, real in files.items() if real not in private or name[-1] == "/"
+            }
+            if files and not public:
+                self._refuse(path, "is ignored by git, and so is private", Severity.WARNING)
+            else:
+                self._add(path, public, os.path.isdir(reals[path]))
 
     def duplicates(self, paths: Iterable[str]) -> list[str]:
         """The links to files that are included themselves, as CLAUDE.md often is to AGENTS.md."""
@@ -83,17 +100,27 @@ class Sources:
             return real
         return None
 
-    def _add(self, path: str, real: Path) -> None:
-        is_folder, stamps = os.path.isdir(real), dict[str, int]()
-        for name, file in self._within(path, real) if is_folder else [(path, str(real))]:
+    def _walk(self, path: str, real: Path) -> dict[str, str]:
+        """Gives each file's path as `include` has it, and its real one. Both start at the top."""
+        if not os.path.isdir(real):
+            return {path: self._fence.name(real)}
+        found = dict(islice(self._within(path, real), _MOST_WALKED))
+        if len(found) < _MOST_WALKED:
+            return found
+        self._refuse(path, _TOO_MANY)
+        return {}
+
+    def _add(self, path: str, files: Mapping[str, str], is_folder: bool) -> None:
+        top, stamps = self._fence.top, dict[str, int]()
+        for name, real in files.items():
             if name.endswith("/"):
                 stamps |= self._vault(name)
             elif name not in self.stamps:
                 with suppress(OSError):
-                    stamps[name] = stamp(os.stat(file), self._now)
-            if len(stamps) + len(self.stamps) > MOST_FILES:
-                self._refuse(path, f"takes the files over the limit of {MOST_FILES:,}")
-                return
+                    stamps[name] = stamp(os.stat(f"{top}/{real}"), self._now)
+        if len(stamps) + len(self.stamps) > MOST_FILES:
+            self._refuse(path, _TOO_MANY)
+            return
         for above in PurePosixPath(path).parents:
             if os.path.isdir(self._folder.top / above / _VAULT):
                 stamps |= self._vault(f"{above / _VAULT}/")
@@ -111,18 +138,22 @@ class Sources:
         return stamps
 
     def _within(self, path: str, real: Path) -> Iterator[tuple[str, str]]:
+        top = self._fence.top
         for current, folders, names in os.walk(real):
-            above = posixpath.normpath(path + current[len(str(real)) :].replace(os.sep, "/"))
-            lead = "" if above == "." else above + "/"
+            inner = current[len(str(real)) :].replace(os.sep, "/")
+            lead, real_lead = (_lead(start + inner) for start in (path, self._fence.name(real)))
             if _VAULT in folders:
-                yield f"{lead}{_VAULT}/", current
+                yield f"{lead}{_VAULT}/", real_lead + _VAULT
             folders[:] = sorted(
                 name
                 for name in folders
                 if _is_entered(name) and os.path.join(current, name) != str(self._folder.root)
             )
-            files = (name for name in sorted(names) if _is_listed(name))
-            yield from ((lead + name, os.path.join(current, name)) for name in files)
+            for name in filter(_is_listed, sorted(names)):
+                file, target = os.path.join(current, name), None
+                if os.path.islink(file):
+                    target = contained(top, Path(file))
+                yield lead + name, self._fence.name(target) if target else real_lead + name
 
     def _refuse(self, path: str, why: str, severity: Severity = Severity.ERROR) -> None:
         settings = (self._folder.root / FILE_NAME).relative_to(self._folder.top).as_posix()
@@ -146,6 +177,11 @@ def is_within(path: str, include: Sequence[str]) -> bool:
 
 def is_vault_setting(path: str) -> bool:
     return f"/{_VAULT}/" in f"/{path}" and path.endswith(".json")
+
+
+def _lead(folder: str) -> str:
+    folder = posixpath.normpath(folder)
+    return "" if folder == "." else folder + "/"
 
 
 def _is_entered(name: str) -> bool:

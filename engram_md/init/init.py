@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engram_md.caller import Caller, find_store
+from engram_md.errors import EngramError, FormatError
 from engram_md.gate.submit import create_store
 from engram_md.init.push_hook import PushHook
 from engram_md.init.workflows import Workflows
-from engram_md.locate import STORE_NAME, named_store, nearest_store
+from engram_md.locate import SETTINGS_NAME, STORE_NAME, source_file_in
 from engram_md.memory.model import Scope
 from engram_md.memory.text import HasHints, Json
 from engram_md.repo.git import find_repository
+from engram_md.repo.private import Fence
 from engram_md.workspace import Workspace
 
 FIRST_STEP = 'Next: engram-md save decision "What you decided, and why."'
@@ -76,10 +78,23 @@ def init(
 
 
 def _root(path: str | os.PathLike[str] | None, caller: Caller) -> Path:
-    if named := named_store(os.fspath(path) if path else None, str(caller.cwd), caller.environ):
-        return Path(named)
-    repository = find_repository(caller.cwd.resolve())
-    top = repository.root if repository else caller.cwd.resolve()
-    nearest = nearest_store(str(caller.cwd))
-    is_ours = nearest and (Path(nearest).is_relative_to(top) or Path(nearest) == top)
-    return (find_store(None, caller) if is_ours else None) or top / STORE_NAME
+    here = caller.cwd.resolve()
+    repository = find_repository(here)
+    top = repository.root if repository else here
+    named = os.fspath(path or "") or caller.environ.get("ENGRAM_MD_STORE")
+    if not named and (found := find_store(None, caller)) and found.is_relative_to(top):
+        return found
+    root = Path(os.path.normpath(here / os.path.expanduser(named))) if named else top / STORE_NAME
+    if named and (root / SETTINGS_NAME).is_file():
+        return root
+    if repository and root.is_relative_to(top):
+        try:
+            Fence(top).follow(root)
+        except FormatError as error:
+            raise EngramError(f"no store is made at {root}: {error}") from None
+    if not named and (source := source_file_in(root)):
+        raise EngramError(
+            f"{root} holds source code, such as {Path(source).name}; name another folder for the "
+            f"store, or if this one is meant: engram-md init {shlex.quote(str(root))}"
+        )
+    return root

@@ -37,7 +37,9 @@ def find_lost(workspace: Workspace, reference: str) -> Lost | None:
     for folder in dict.fromkeys([main, *above, *workspace.folders.values()]):
         if not folder.root.is_dir():
             continue
-        for lost in chain(_unreadable(workspace, folder), _purged(folder, name), _deleted(folder)):
+        for lost in chain(
+            _unreadable(workspace, folder), _purged(workspace, folder, name), _deleted(folder)
+        ):
             if name in (lost.id, lost.path) or (folder in above and name in _below(main, lost)):
                 return lost
     return None
@@ -62,9 +64,10 @@ def _unreadable(workspace: Workspace, folder: Folder) -> Iterator[Lost]:
         yield Lost(folder, _id_in(data, folder, path), path, problem)
 
 
-def _purged(folder: Folder, name: str) -> Iterator[Lost]:
+def _purged(workspace: Workspace, folder: Folder, name: str) -> Iterator[Lost]:
     for version in folder.journal.versions(name)[-1:]:
-        yield Lost(folder, version.id, version.path)
+        if not (workspace.withholds and folder.ignored([version.path])):
+            yield Lost(folder, version.id, version.path)
 
 
 def _deleted(folder: Folder) -> Iterator[Lost]:

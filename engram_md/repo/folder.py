@@ -141,6 +141,16 @@ class Folder:
                 return str((fence or self.fence()).follow(Path(full)))
         return full
 
+    def refused_links(self, paths: Iterable[str]) -> set[str]:
+        """Picks the links that may not be followed. An edit to `.gitignore` can change that."""
+        fence, refused = self.fence(), set()
+        for path in paths:
+            try:
+                self.locate(path, fence)
+            except FormatError:
+                refused.add(path)
+        return refused
+
     def fence(self) -> Fence:
         return Fence(self.boundary)
 
@@ -149,6 +159,23 @@ class Folder:
         prefix = self.prefix
         found = self.fence().ignored(prefix + path for path in paths)
         return {name.removeprefix(prefix) for name in found}
+
+    def private_files(self) -> set[str]:
+        """Lists the files of the store that git ignores."""
+        if self.repository is None:
+            return set()
+        prefix = self.prefix
+        return {name.removeprefix(prefix) for name in self.fence().ignored_under(prefix or ".")}
+
+    def withheld_files(self) -> set[str]:
+        """Lists the private files of a store that also has shared ones.
+
+        A store that git ignores as a whole is one person's, and keeps nothing back from them.
+        """
+        private = self.private_files()
+        if private and self.repository and self.repository.files([self.prefix or "."]):
+            return private
+        return set()
 
     def writable(self, path: str) -> Path:
         """The file to write, which no name or link can place outside the store."""

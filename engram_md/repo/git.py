@@ -302,11 +302,17 @@ class Repository:
         if not matched:
             return matched
         within = posixpath.commonpath(list(matched))
-        tracked = {*_split(self.run("ls-files", "-z", "--", *_literal([within or "."])))}
+        tracked = {*self.tracked(within or ".")}
         for path in list(tracked):  # A folder that holds a tracked file is shared too.
             while (path := posixpath.dirname(path)) and path not in tracked:
                 tracked.add(path)
         return {path for path in matched if path.rstrip("/") not in tracked}
+
+    def tracked(self, path: str) -> list[str]:
+        return self._list_files([path], "--cached")
+
+    def ignored_files(self, folder: str) -> list[str]:
+        return self._list_files([folder], "--others", "--ignored")
 
     def placeholders(self) -> list[str]:
         """What git lists without giving its content: links, submodules, and what is sparse."""

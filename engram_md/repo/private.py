@@ -11,9 +11,6 @@ from pathlib import Path
 from engram_md.errors import FormatError, GitError
 from engram_md.repo.git import find_repository, repository_at
 
-OUTSIDE = "the link leads outside the repository; copy the file in"
-IGNORED = "the link leads to a file that git ignores, and such a file is private"
-
 
 def contained(boundary: Path, path: Path) -> Path | None:
     """Resolves the links in `path`. Gives None if that is outside `boundary`, or in a `.git`."""
@@ -63,6 +60,15 @@ class Fence:
             self._is_ignored |= {name: name in found for name in own}
         return {name for name in asked if self._is_ignored[asked[name]]}
 
+    def ignored_under(self, folder: str) -> set[str]:
+        """Lists the ignored files in a folder, which costs less than asking about each."""
+        if (repository := repository_at(self.top)) is None:
+            return set()
+        found = repository.ignored_files(folder)
+        for nested in [name for name in found if name.endswith("/")]:  # Git does not enter it.
+            found += [self.name(file) for file in (self.top / nested).rglob("*")]
+        return {*found}
+
     def allow(self, names: Iterable[str]) -> None:
         """Takes note of paths that git has just listed as not ignored, to spare asking again."""
         self._is_ignored |= dict.fromkeys(names, False)
@@ -84,20 +90,27 @@ class Fence:
     def follow(self, link: Path) -> Path:
         """Gives what a link leads to. Raises FormatError if that may not be read through it.
 
-        A link that is itself ignored did not come with the clone, so it may lead to an ignored
-        file.
+        A clone also chooses what is ignored, so a file of another kind, such as `.env` behind
+        `notes.md`, must be tracked. A link that is itself ignored did not come with the clone,
+        and may lead anywhere inside.
         """
         target = contained(self.top, link)
         parent = contained(self.top, link.parent)
         if target is None or parent is None:
-            raise FormatError(OUTSIDE)
+            raise FormatError("the link leads outside the repository")
         own, other = self.name(parent / link.name), self.name(target)
         try:
             private = self.ignored([own, other])
+            if own in private:
+                return target
+            if other in private:
+                raise FormatError("the link leads to what git ignores, which is private")
+            is_alike = link.suffix.lower() == target.suffix.lower() or not target.is_file()
+            repository = find_repository(target.parent)
+            if repository and not is_alike and not repository.tracked(repository.relative(target)):
+                raise FormatError("the link leads to an untracked file of another kind")
         except GitError as error:
             raise FormatError(f"git cannot say whether the link is safe: {error}") from None
-        if other in private and own not in private:
-            raise FormatError(IGNORED)
         return target
 
     def _up_to_link(self, name: str) -> str:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from engram_md.locate import STORE_NAME
+from engram_md.locate import STORE_NAME, is_store
 from engram_md.memory.model import Scope
 from engram_md.repo.folder import Folder, is_memory_path
 from engram_md.repo.git import Repository
@@ -25,7 +25,7 @@ def stores_over(top: Path, folder: Path) -> list[Path]:
             break
         if parent != top and os.path.lexists(parent / ".git"):
             found.clear()  # They are another repository's.
-        elif os.path.isdir(store := parent / STORE_NAME) and contained(top, store) == store:
+        elif is_store(store := parent / STORE_NAME) and contained(top, store) == store:
             # A folder of that name within a store is a part of it.
             found = [*(inner for inner in found if not inner.is_relative_to(store)), store]
     return found
@@ -39,7 +39,7 @@ def stores_in(repository: Repository) -> list[Path]:
         if mark and (inside == FILE_NAME or is_memory_path(inside)):
             names.add(f"{package}/{STORE_NAME}"[1:])
     found = (repository.root / name for name in sorted(names))
-    return [root for root in found if root.is_dir() and contained(repository.root, root) == root]
+    return [root for root in found if is_store(root) and contained(repository.root, root) == root]
 
 
 def all_stores(folder: Folder) -> list[Path]:

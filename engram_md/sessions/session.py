@@ -105,7 +105,8 @@ def summarise(
         planner = Planner(workspace, folder.scope)
         own = [card for card in in_session(planner.snapshot, name) if card.scope == folder.scope]
         existing = next((card for card in own if card.type == SUMMARY), None)
-        saved = [card for card in own if card.type != SUMMARY]
+        private = folder.withheld_files()
+        saved = [card for card in own if card.type != SUMMARY and card.path not in private]
         if not saved and not existing and summary == Summary():
             return planner.plan("Summarise an empty session", [])
         earlier = planner.body(existing) if existing else ""

@@ -133,6 +133,7 @@ def dedup(
 ) -> Deduplicated:
     if not 0 < threshold <= 1:
         raise UsageError(f"the threshold is a similarity above 0 and up to 1, not {threshold:g}")
+    workspace = workspace.without_private()  # A merge moves text from one file to another.
     owner, now = workspace.folder(scope).scope, workspace.seconds()
     clusters, close = workspace.with_corpus(lambda corpus: _survey(corpus, owner, threshold, now))
 

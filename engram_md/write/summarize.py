@@ -56,6 +56,8 @@ def summarize(
     """Covers one store, so that a person's global memories never end up in the team's."""
     if count < 1:
         raise UsageError("the count must be at least 1")
+    if keep:
+        workspace = workspace.without_private()
     filters, snapshot = filters or Filters(), workspace.snapshot()
     scope = scope or filters.scope or workspace.main.scope
     newest = select(snapshot, replace(filters, scope=scope), workspace.now())
