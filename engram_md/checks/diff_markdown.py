@@ -37,7 +37,7 @@ _CODE_SPAN = re.compile(r"(?<!`)`([^`\s][^`]*)`(?!`)")
 _MARKUP = re.compile(r"[\\`*_\[\]<>~|$&]")
 # Hosts find mentions, issue numbers, bare URLs and emoji after Markdown is rendered, so a
 # backslash does not stop them. A word joiner does, and does not show.
-_AUTOLINK = re.compile(r"@|[#!](?=\d)|:(?=[/\w])|\bwww(?=\.)|\bGH(?=-\d)", re.I)
+_AUTOLINK = re.compile(r"@|[#!](?=\d)|:(?=[/\w])|www(?=\.)|GH(?=-\d)", re.I)
 
 
 def render(diff: "MemoryDiff") -> str:

@@ -1,7 +1,6 @@
 """`decay`: ages a store in one commit. It asks no approval, since it changes no meaning."""
 
 import gc
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -32,8 +31,6 @@ HEADINGS = {
     "verified": "No longer stale",
     "used": "Use recorded",
 }
-# In a commit message, git hosts act on `fixes #1`, `@name` and `[skip ci]`.
-_HOST_COMMAND = re.compile(r"[#!](?=\d)|@(?=\w)|\[(?=(?:skip|no|ci|actions) )|/(?=issues/\d)", re.I)
 
 
 class DecayChange(NamedTuple):
@@ -205,7 +202,7 @@ def _plan(folder: Folder, files: Sequence[_File], not_to_commit: frozenset[str])
     changes = changes or _changes(files)
     counts = Counter(change.kind for change in changes)
     subject = "Decay: " + ", ".join(f"{counts[kind]:,} {kind}" for kind in HEADINGS if counts[kind])
-    details = _HOST_COMMAND.sub(r"\g<0> ", _listing(changes))
+    details = _listing(changes)
     events = tuple(
         Event(c.kind, {"id": c.id, "title": c.title, "reason": c.reason} | _retention(c))
         for c in _changes(files)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from engram_md.memory.model import Scope
 from engram_md.memory.secrets import mask
-from engram_md.memory.text import clip, inert, one_line, printable
+from engram_md.memory.text import clip, one_line, printable
+from engram_md.repo.messages import defused_body, defused_line
 
 _SUBJECT_CHARACTERS = 72
 
@@ -33,8 +34,8 @@ class Change:
 
     @cached_property
     def message(self) -> str:
-        subject = clip(one_line(mask(self.subject)), _SUBJECT_CHARACTERS)
-        return inert(printable(f"{subject}\n\n{mask(self.details)}".strip() + "\n"))
+        subject = clip(defused_line(one_line(mask(self.subject))), _SUBJECT_CHARACTERS)
+        return f"{subject}\n\n{defused_body(mask(self.details))}".strip() + "\n"
 
     def diff(self) -> str:
         """For people to read: in Unix line ends, with secrets masked."""
