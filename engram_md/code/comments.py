@@ -65,13 +65,18 @@ def is_docstring(node: "Node") -> bool:
 def _comments(syntax: Syntax) -> Iterator["Node"]:
     is_python = syntax.language == "python"
     opening = _PYTHON_OPENING if is_python else _OPENING
-    position = 0
+    # The cursor only moves on. A search from the root would be quadratic in `a + b + …`.
+    cursor, around, position = syntax.root.walk(), [syntax.root], 0
     while found := opening.search(syntax.source, position):
         position = found.end()
-        node = syntax.root.named_descendant_for_byte_range(position - 1, position)
-        if is_python and node and node.type == "string_start":
-            while node and node.type in ("string_start", "string", "concatenated_string"):
-                node = node.parent
-        if node and (node.type in COMMENTS or (is_python and is_docstring(node))):
-            yield node
-            position = max(position, node.end_byte)
+        while around[-1].end_byte < position and cursor.goto_parent():
+            around.pop()
+        while cursor.goto_first_child_for_byte(position - 1) is not None and cursor.node:
+            around.append(cursor.node)
+        # A docstring opens with a quote, in a string, in strings that are joined, in a statement.
+        for node in around[-4:]:
+            is_prose = node.type in COMMENTS or (is_python and is_docstring(node))
+            if is_prose and node.start_byte < position <= node.end_byte:
+                yield node
+                position = node.end_byte
+                break

@@ -7,9 +7,10 @@ from functools import cached_property
 from http import HTTPStatus
 from math import prod
 
+from engram_md.code.bindings import Bindings
 from engram_md.code.claims import CONSTANTS, Claim, Kind, scales_of
-from engram_md.code.symbols import CodeFile, Symbol, bare_code
-from engram_md.memory.secrets import mask
+from engram_md.code.symbols import CodeFile, Symbol, bare_code, read_code
+from engram_md.memory.secrets import MASK, mask, masked_code
 from engram_md.memory.text import clip
 
 _NUMERAL = r"(?:0[xX][\da-fA-F_]+|\d[\d_]*(?:\.\d+)*(?:[eE]\d{1,2})?)"
@@ -19,12 +20,6 @@ _CONSTANT = re.compile(r"(?<![\w$])[A-Z][A-Z\d]*(?:_[A-Z\d]+)+(?![\w$])")
 _STRING = re.compile(r"\"([^\"\n]*)\"|'([^'\n]*)'")
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
 _LIST = re.compile(r"[(\[{]([\w\s.,|'\"-]{3,2000})[)\]}]")
-# After a name: an optional type, what gives it a value or compares it with one, and that value.
-_BOUND = (
-    r"[\"']?\]?[ \t]*(?:(?::[ \t]*[A-Za-z][\w.\[\]|<> ]{0,60}|(?<= )[a-z][\w.]* )(?==[^=>]))?"
-    r"(?:[!=<>:]?==?(?!>)|[:<>]|\|\|=?|\?\?=?|(?<=[\"']),|(?<=[ \t])(?=\d)|or\b)"
-    r"\s*((?:\"[^\"\n]*\"|'[^'\n]*'|\([^()]{0,200}\)|[^,;\n(){}]){1,200})"
-)
 _CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct")
 _MOST_HOPS = 2
 _MOST_VALUES = 3  # A name with more than these is a variable, and none of them is its value.
@@ -43,6 +38,7 @@ class Source:
         self._data = data
         self._parsed = parsed
         self._parts: dict[str, str] = {}
+        self._bindings: dict[str, Bindings] = {}
 
     @cached_property
     def text(self) -> str:
@@ -53,7 +49,29 @@ class Source:
         return self._parsed()
 
     def verdict(self, claim: Claim, symbol: str = "") -> Verdict:
-        """`symbol` is the part of the file that the memory is anchored to."""
+        """`symbol` is the part of the file that the memory is anchored to.
+
+        The code decides whether the claim holds. Any words come from its masked copy.
+        """
+        verdict = self._judge(claim, symbol)
+        if isinstance(verdict, bool) or self._masked is self:
+            return verdict
+        words = self._masked._judge(claim, symbol)
+        if isinstance(words, str):
+            return words
+        if claim.kind is Kind.VALUE:
+            return f"`{claim.term}` is no longer {claim.detail}"
+        return f"`{claim.term}` has changed in {self.path}"
+
+    @cached_property
+    def _masked(self) -> "Source":
+        text = self._data.decode(errors="replace")
+        if (masked := masked_code(text)) == text:
+            return self
+        data = masked.encode()
+        return Source(self.path, data, lambda: read_code(self.path, data))
+
+    def _judge(self, claim: Claim, symbol: str) -> Verdict:
         kind, term, _ = claim
         if kind is Kind.DEFINED:
             if self.code.named(term):
@@ -65,7 +83,7 @@ class Source:
         if kind is Kind.PATH:
             return False
         if kind is Kind.VALUE:
-            return _value_verdict(claim, self.values_of(term, self.part(symbol)))
+            return _value_verdict(claim, self._values_of(term, symbol, _MOST_HOPS, set()))
         if kind is Kind.ONLY:
             return _list_verdict(term.split(), self.part(symbol))
         if kind in (Kind.TAKES, Kind.NEEDS_ONLY):
@@ -97,23 +115,34 @@ class Source:
         return self._parts[symbol]
 
     def _text_of(self, symbols: Sequence[Symbol]) -> str:
-        lines = self.text.split("\n")
-        return "\n".join(line for s in symbols for line in lines[s.lines[0] - 1 : s.lines[1]])
+        """Gives each line once, since all the symbols of a minified file share one."""
+        lines, done = self.text.split("\n"), 0
+        found = []
+        for first, last in sorted(symbol.lines for symbol in symbols):
+            found += lines[max(first - 1, done) : last]
+            done = max(done, last)
+        return "\n".join(found)
 
     def callables(self, name: str) -> list[Symbol]:
         """A class stands for its constructor."""
         names = [name, *(f"{name}.{maker}" for maker in (*_CONSTRUCTORS, name))]
         return [s for each in names for s in self.code.named(each) if s.parameters is not None]
 
-    def values_of(self, name: str, code: str, hops: int = _MOST_HOPS) -> list[Literal]:
+    def _values_of(
+        self, name: str, symbol: str, hops: int, followed: set[tuple[str, int]]
+    ) -> list[Literal]:
         """What the code sets a name to or compares it with, directly or through a constant."""
+        if symbol not in self._bindings:
+            self._bindings[symbol] = Bindings(self.part(symbol))
         found: list[Literal] = []
-        for bound in re.findall(rf"(?<![\w$]){re.escape(name)}(?![\w$]){_BOUND}", code):
+        for bound in self._bindings[symbol].of(name):
             found += literals(bound)
             others = {*_WORD.findall(_STRING.sub("", bound))} - {name}
             for other in sorted(others) if hops else ():
-                if other.isupper() or other.lower().startswith("default"):
-                    found += self.values_of(other, self.text, hops - 1)
+                is_constant = other.isupper() or other.lower().startswith("default")
+                if is_constant and (other, hops) not in followed:
+                    followed.add((other, hops))
+                    found += self._values_of(other, "", hops - 1, followed)
         return list(dict.fromkeys(found))
 
 
@@ -174,10 +203,14 @@ def _value_verdict(claim: Claim, found: Sequence[Literal]) -> Verdict:
     alike = [value for value in found if _sort_of(value) in map(_sort_of, stated)]
     if not 0 < len(alike) <= _MOST_VALUES:
         return False
-    shown = f"{alike[0]:.12g}" if isinstance(alike[0], float) else clip(mask(alike[0]), 60)
-    if "`" in shown:  # It would end the name's backticks for whoever reads this as Markdown.
+    shown = f"{alike[0]:.12g}" if isinstance(alike[0], float) else alike[0]
+    # A value that came by way of a constant has not yet stood beside this name.
+    setting = f"{claim.term} = {shown}"
+    is_secret = mask(setting) != setting or shown == f'"{MASK}"'
+    # A backtick would end those of the name, for whoever reads this as Markdown.
+    if is_secret or "`" in shown:
         return f"`{claim.term}` is no longer {claim.detail}"
-    return f"`{claim.term}` is now {shown}, not {claim.detail}"
+    return f"`{claim.term}` is now {clip(shown, 60)}, not {claim.detail}"
 
 
 def _sort_of(value: Literal) -> tuple[bool, bool]:
@@ -189,7 +222,7 @@ def _list_verdict(stated: Sequence[str], code: str) -> Verdict:
     holding = sorted((members for members in lists if {*stated} <= {*members}), key=len)
     if not holding or {*holding[0]} == {*stated}:
         return bool(holding)
-    return f"({', '.join(stated)}) is now ({clip(mask(', '.join(holding[0])), 100)})"
+    return f"({', '.join(stated)}) is now ({clip(', '.join(holding[0]), 100)})"
 
 
 def _signature_verdict(claim: Claim, found: Sequence[Symbol]) -> Verdict:

@@ -2,17 +2,17 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from engram_md.code.comments import bare_code
+from engram_md.code.comments import bare_code, is_docstring
 from engram_md.code.definitions import definitions
-from engram_md.code.grammars import language_of, parse, text_of
+from engram_md.code.grammars import Syntax, language_of, parse, text_of
 from engram_md.code.lexers import lexed_tokens
 from engram_md.code.parameters import Parameters
 from engram_md.code.released import released_digests
 from engram_md.code.tokens import tokens_of
-from engram_md.memory.secrets import mask
+from engram_md.memory.secrets import masked_code
 from engram_md.memory.text import clip, one_line
 
 if TYPE_CHECKING:
@@ -64,34 +64,45 @@ def read_code(path: str, source: bytes) -> CodeFile:
         return CodeFile(lines, "", None, _digest(lexed_tokens(path, source)))
     syntax = parse(language, source)
     found = list(definitions(syntax))
-    whole, *each = tokens_of(syntax, [(syntax.root,), *(one.nodes for one in found)])
+    # The names of `int a, b, c;` share their nodes, and there may be thousands.
+    groups = list(dict.fromkeys([(syntax.root,), *(one.nodes for one in found)]))
+    digests = dict(zip(groups, map(_digest, tokens_of(syntax, groups)), strict=True))
     symbols = tuple(
-        Symbol(one.name, one.lines, _digest(tokens), one.is_field, one.parameters)
-        for one, tokens in zip(found, each, strict=True)
+        Symbol(one.name, one.lines, digests[one.nodes], one.is_field, one.parameters)
+        for one in found
     )
-    return CodeFile(lines, _doc(syntax.root), symbols, _digest(whole), syntax.root.has_error)
+    return CodeFile(lines, _doc(syntax), symbols, digests[groups[0]], syntax.root.has_error)
 
 
 def _digest(tokens: Iterable[bytes]) -> str:
     return hashlib.sha256(b"\0".join(tokens)).hexdigest()[:16]
 
 
-def _doc(root: "Node") -> str:
+def _doc(syntax: Syntax) -> str:
     """The first paragraph of the docstring or comment that opens the file."""
+    end = max((node.end_byte for node in _opening(syntax.root)), default=0)
+    opening = masked_code(syntax.source[:end].decode(errors="replace"))
     blocks: list[str] = []
     last_line = -2
-    for node in root.named_children[:40]:
-        is_comment = "comment" in node.type
-        inner = node.named_children[0] if node.named_children else node
-        if is_comment and blocks and node.start_point[0] <= last_line + 1:
+    for node in _opening(parse(syntax.language, opening.encode()).root):
+        if node.type == "expression_statement":
+            blocks.insert(0, text_of(node).lstrip("rRuU").strip("\"'"))
+        elif "comment" in node.type and blocks and node.start_point[0] <= last_line + 1:
             blocks[-1] += "\n" + text_of(node).rstrip()
-        elif is_comment:
+        elif "comment" in node.type:
             blocks.append(text_of(node).rstrip())
-        elif root.type == "module" and inner.type == "string":
-            blocks.insert(0, text_of(inner).lstrip("rRuU").strip("\"'"))
-        if not is_comment and node.type not in ("hash_bang_line", "php_tag"):
-            break
         last_line = node.start_point[0] + text_of(node).rstrip().count("\n")
     doc = next((block for block in blocks if not _NOT_DOC.search(block[:80])), "")
     prose = re.sub(r"(?m)^[ \t]*(?:/\*+!?|\*+/?|//[/!]?|#+)|\*/$", "", doc).strip()
-    return clip(one_line(mask(re.split(r"\n\s*\n", prose)[0])), 200)
+    # Without the signs of a comment, a name may meet its value on the next line.
+    return clip(one_line(re.split(r"\n\s*\n", masked_code(prose))[0]), 200)
+
+
+def _opening(root: "Node") -> Iterator["Node"]:
+    """Yields what stands above the first code: comments, a hash-bang line, a docstring."""
+    for node in root.named_children[:40]:
+        if "comment" not in node.type and node.type not in ("hash_bang_line", "php_tag"):
+            if root.type == "module" and is_docstring(node):
+                yield node
+            return
+        yield node

@@ -11,7 +11,7 @@ from engram_md.code.file_set import FileSet
 from engram_md.code.symbols import CodeFile, read_code
 from engram_md.code.trees import Tree
 from engram_md.memory.fields import Memory
-from engram_md.memory.secrets import mask
+from engram_md.memory.secrets import masked_lines
 from engram_md.memory.text import clip, one_line
 from engram_md.repo.git import Repository
 
@@ -134,7 +134,7 @@ class _Source:
                 return
             is_new = self._added is None or overlaps(self._added, first, last)
             if is_new and self._is_within(symbols, first):
-                yield first, clip(mask(self._lines[first - 1].strip()), 120)
+                yield first, clip(self._shown[first - 1].strip(), 120)
 
     def _is_within(self, symbols: Sequence[str], line: int) -> bool:
         """Where a memory names only symbols of a file, the rest of that file is not its concern."""
@@ -144,8 +144,8 @@ class _Source:
         return not spans or any(first <= line <= last for first, last in spans)
 
     @cached_property
-    def _lines(self) -> list[str]:
-        return self._text.split("\n")
+    def _shown(self) -> list[str]:
+        return masked_lines(self._text)
 
     @cached_property
     def _code(self) -> CodeFile:

@@ -20,8 +20,12 @@ CLOSE_IT = "close it with </private>, or put it in backticks if it is only text"
 _PLACES_NAMED = 20  # A pasted env file in full, and still one line.
 _SHORTEST = 9
 """No secret, with what marks it as one, is shorter than `<private>`."""
-# In code, a tag that is a whole string opens nothing, unless the next tag closes it.
-_TAG_AS_STRING = re.compile(r"""(?is)(["'])<private>\1(?!(?:(?!<private).)*?</private)""")
+# In code, a tag that is a whole string or a type's argument opens nothing, unless the next tag
+# closes it. And indentation makes no block of Markdown, in which a tag would be only text.
+_NO_MARKUP = re.compile(
+    r"""(?ims)(?:(["'])<private>\1|(?<=\w)(?-i:<Private>))"""
+    r"(?!(?:(?!<private).)*?</private)|^[ \t]+"
+)
 # The parts of a regular expression that stand for no one text.
 _SYNTAX = re.compile(
     r"\\(?P<escaped>[^A-Za-z0-9])|(?P<branch>\|)|\\[pP]\{\w{1,30}\}|\\.|\[(?:\\.|[^\]\\]){1,24}\]"
@@ -52,15 +56,25 @@ def mask(text: str, kept: Sequence[str] = ()) -> str:
     return replaced(text, find_secrets(text, kept))
 
 
-def masked_lines(text: str) -> list[str]:
-    """Each line keeps its number. Mask before cutting: a part of a key does not look like one."""
+def masked_code(text: str) -> str:
+    """Masks a whole file of code. Whatever is quoted from code is taken from the result.
+
+    A value is often a secret only by its name or its neighbours, and a part of a key does not look
+    like one, so nothing may be cut out first. Each line keeps its number.
+    """
     pieces, position = [], 0
-    private = _private(_TAG_AS_STRING.sub(lambda tag: "_" * len(tag[0]), text))
+    private: Iterable[Secret] = ()
+    if "<private" in text.lower():
+        private = _private(_NO_MARKUP.sub(lambda found: "_" * len(found[0]), text))
     for secret in _joined([*private, *_credentials(text, ())]):
         line_ends = text.count("\n", secret.start, secret.end)
         pieces += [text[position : secret.start], MASK, f"\n{MASK}" * line_ends]
         position = secret.end
-    return "".join([*pieces, text[position:]]).split("\n")
+    return "".join([*pieces, text[position:]])
+
+
+def masked_lines(text: str) -> list[str]:
+    return masked_code(text).split("\n")
 
 
 def hide_unclosed(text: str) -> tuple[str, int | None]:
