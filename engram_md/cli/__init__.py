@@ -1,6 +1,7 @@
 """The command line. A command parses its arguments, calls the store and prints."""
 
 import io
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -10,6 +11,7 @@ import click
 from engram_md import __version__
 from engram_md.cli.commands import ALIASES, COMMANDS, FIRST_COMMANDS, PHRASES, SECTIONS
 from engram_md.errors import EngramError, UsageError
+from engram_md.repo.programs import search_variables
 
 _EXAMPLES = """\b
 Examples:
@@ -137,6 +139,7 @@ def cli(context: click.Context, store: str | None) -> None:
 
 
 def run() -> None:
+    os.environ.update(search_variables(os.environ))  # For the editor and the browser.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Whatever the locale, as memories are Unicode.
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -3,7 +3,6 @@
 It downloads nothing, calls no endpoint, and never runs what a host's files name.
 """
 
-import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from engram_md.hosts.wiring import HARMLESS, server_words
 from engram_md.index.model_files import find_model
 from engram_md.memory.model import Scope
 from engram_md.memory.text import HasHints, Json, counted
+from engram_md.repo.programs import find_program
 from engram_md.store import Store, open_store
 
 _PROBLEMS_NAMED = 10
@@ -198,7 +198,7 @@ def _check(root: Path, host: Host, environ: Mapping[str, str]) -> Iterator[Findi
 def _outdated(root: Path, host: Host) -> list[str]:
     """The files with a part of ours that `setup` would now write otherwise."""
     wiring = installed_wiring(root, host)
-    wanted = rewrites(root, host, wiring) if wiring else {}
+    wanted = rewrites(root, host, wiring.with_safe_imports()) if wiring else {}
     files = ((HostFile.read(root, name), rewrite) for name, rewrite in wanted.items())
     return [
         file.name
@@ -230,7 +230,7 @@ def _server_faults(
         return
     command, *words = server_words(server) or [""]
     is_path = Path(command).name != command
-    if not shutil.which(str(root / command) if is_path else command, path=environ.get("PATH")):
+    if not find_program(str(root / command) if is_path else command, environ):
         remedy = f"put engram-md on PATH, or {_again(host)} with --command"
         yield f"{host.servers_file} runs '{command}', which is not found", remedy
     if "mcp" not in words:

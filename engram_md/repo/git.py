@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from engram_md.errors import GitError
+from engram_md.repo.programs import find_program, search_variables
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -391,8 +392,16 @@ def _invocation(
     arguments: Sequence[str], env: Mapping[str, str]
 ) -> tuple[list[str], dict[str, str]]:
     environ = {name: value for name, value in os.environ.items() if name not in _INHERITED}
-    command = ["git", *(word for setting in SETTINGS for word in ("-c", setting)), *arguments]
-    return command, environ | {**ENVIRONMENT, **env}
+    settings = (word for setting in SETTINGS for word in ("-c", setting))
+    environ |= {**ENVIRONMENT, **search_variables(environ), **env}
+    return [git_program(), *settings, *arguments], environ
+
+
+def git_program() -> str:
+    # A git.cmd would have cmd.exe read the arguments, some of which are users' text.
+    if program := find_program("git.exe" if os.name == "nt" else "git", os.environ):
+        return program
+    raise GitError(NO_GIT)
 
 
 def _literal(paths: Sequence[str]) -> list[str]:

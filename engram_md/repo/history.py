@@ -13,10 +13,36 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-import git
-
 from engram_md.errors import GitError
-from engram_md.repo.git import ENVIRONMENT, NO_GIT, SETTINGS, Commit, FileChange, Repository
+from engram_md.repo.git import (
+    ENVIRONMENT,
+    NO_GIT,
+    SETTINGS,
+    Commit,
+    FileChange,
+    Repository,
+    git_program,
+)
+from engram_md.repo.programs import search_variables
+
+_EXECUTABLE = "GIT_PYTHON_GIT_EXECUTABLE"
+
+
+@contextmanager
+def _naming_git() -> Iterator[None]:
+    """GitPython runs git while it is imported, and this variable is the only way to say which."""
+    if _EXECUTABLE in os.environ:
+        yield
+        return
+    os.environ[_EXECUTABLE] = git_program()
+    try:
+        yield
+    finally:
+        del os.environ[_EXECUTABLE]
+
+
+with _naming_git():
+    import git
 
 _SHA1_DIGITS = 40
 
@@ -29,14 +55,23 @@ class FileVersion(NamedTuple):
     """None where the commit deleted the file."""
 
 
+class _Git(git.Git):
+    """Runs our git, even if the program that uses us imported GitPython before we did."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self.GIT_PYTHON_GIT_EXECUTABLE = git_program()
+        self.update_environment(**ENVIRONMENT, **search_variables(os.environ))
+
+
 class _Repo(git.Repo):
     """`Repo`'s constructor believes an inherited GIT_COMMON_DIR or GIT_OBJECT_DIRECTORY over the
     path that it is given. We know where the repository is, so nothing is searched for."""
 
     def __init__(self, repository: Repository) -> None:
         self.git_dir, self.working_dir = repository.git_dir, repository.root
-        self.git = git.Git(repository.root)
-        self.git.update_environment(**ENVIRONMENT, **repository.corrected_environment())
+        self.git = _Git(repository.root)
+        self.git.update_environment(**repository.corrected_environment())
         self.git.set_persistent_git_options(c=list(SETTINGS))
         self.odb = git.GitCmdObjectDB(repository.common_dir / "objects", self.git)
 
