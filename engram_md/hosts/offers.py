@@ -1,7 +1,6 @@
 """The hosts that `init` offers to set up."""
 
-import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engram_md.caller import Caller
@@ -10,6 +9,7 @@ from engram_md.hosts.installed import installed_wiring, used_hosts, wired_hosts
 from engram_md.hosts.setup import SetUp, like_the_others, set_up
 from engram_md.hosts.table import HOSTS, Host
 from engram_md.locate import STORE_NAME, is_store
+from engram_md.repo.programs import find_program
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,11 @@ def add_host(host: Host, store: Path, caller: Caller) -> SetUp:
     # reaches those of the packages.
     if is_store(root / STORE_NAME) and (had or store.name == STORE_NAME):
         store = root / STORE_NAME
-    return set_up(host, like_the_others(host, had), str(store), caller, dry_run=False)
+    # As a variable, since nobody has asked to see a path of this machine in the host's files.
+    caller = replace(caller, environ={**caller.environ, "ENGRAM_MD_STORE": str(store)})
+    return set_up(host, like_the_others(host, had), None, caller, dry_run=False)
 
 
 def _is_installed(host: Host, caller: Caller) -> bool:
     programs = host.programs or (host.name,)
-    return any(shutil.which(name, path=caller.environ.get("PATH")) for name in programs)
+    return any(find_program(name, caller.environ) for name in programs)

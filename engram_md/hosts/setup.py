@@ -3,24 +3,24 @@
 import hashlib
 import os
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from engram_md.caller import Caller, find_store
+from engram_md.caller import Caller
 from engram_md.errors import UsageError
 from engram_md.hosts.config import HostFile, Rewrite, project_root, rewrites
 from engram_md.hosts.guide import BEGIN
 from engram_md.hosts.installed import installed_wiring, used_hosts, wired_hosts
 from engram_md.hosts.table import HOSTS, Host, Moment
+from engram_md.hosts.wired_store import WiredStore, store_to_wire
 from engram_md.hosts.wiring import Wiring
-from engram_md.locate import STORE_NAME
 from engram_md.memory.model import Scope
 from engram_md.memory.text import Json, counted
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.files import replace_file
+from engram_md.repo.programs import find_program
 from engram_md.repo.state import user_folder
 from engram_md.store import init_store
 
@@ -82,19 +82,22 @@ def set_up(
     """Every file is read and merged before any is written. Creates the store if there is none."""
     if not re.search(r"engram[-_]md\b", " ".join(wiring.program)):
         raise UsageError("--command must name engram-md, as in 'uvx engram-md'")
-    root, store = project_root(caller.cwd), find_store(store_path, caller)
-    notes = _notes(host, wiring, caller)
-    names_store = "--store" in wiring.program
-    if not names_store:
-        wiring = replace(wiring, program=[*wiring.program, *_store_option(root, store)])
-    planned = _plan(root, rewrites(root, host, wiring))
+    root = project_root(caller.cwd)
+    store = WiredStore() if wiring.store else store_to_wire(root, store_path, caller)
+    notes = _notes(root, host, wiring, caller)
+    if store.name:
+        wiring = replace(wiring, program=[*wiring.program, "--store", store.name])
+    if store.note:
+        notes.append(store.note)
+    planned = _plan(root, rewrites(root, host, wiring.with_safe_imports()))
     for file, after in planned:
         is_own_file = file.name in (host.guide_file, host.command_file) or file.name.endswith(".js")
         if is_own_file and after == file.data and BEGIN not in file.parsed(str):
             notes.append(f"{file.name} is not from engram-md, so it was left alone.")
     planned = [(file, after) for file, after in planned if after != file.data]
     if not dry_run:
-        notes += [init_store(None, caller).text] if store is None and not names_store else []
+        if not store.exists:
+            notes.append(init_store(None, caller).text)
         originals, undoing = Originals(caller.environ), rewrites(root, host, None)
         for file, after in planned:
             _remember(originals, file, after, undoing[file.name])
@@ -173,21 +176,11 @@ def _report(hosts: str, planned: _Planned, notes: list[str], dry_run: bool) -> S
     return SetUp(hosts, edits, notes, dry_run)
 
 
-def _store_option(root: Path, store: Path | None) -> list[str]:
-    """Nothing for the usual place. Relative where possible, so that it holds in every clone."""
-    if store is None or store == root / STORE_NAME:
-        return []
-    return [
-        "--store",
-        (store.relative_to(root) if store.is_relative_to(root) else store).as_posix(),
-    ]
-
-
-def _notes(host: Host, wiring: Wiring, caller: Caller) -> list[str]:
-    notes = []
-    if not shutil.which(wiring.program[0], path=caller.environ.get("PATH")):
+def _notes(root: Path, host: Host, wiring: Wiring, caller: Caller) -> list[str]:
+    notes, program = [], wiring.program[0]
+    if not find_program(str(root / program) if "/" in program else program, caller.environ):
         notes.append(
-            f"'{wiring.program[0]}' is not on PATH, so the host will not find it; "
+            f"'{program}' is not on PATH, so the host will not find it; "
             "install it there, or give --command."
         )
     if wiring.recall_on_prompt and Moment.PROMPT not in (h.moment for h in host.hooks.values()):

@@ -16,6 +16,7 @@ LATE_BRIEFING, NO_RECALL = "--late-briefing", "--no-recall"
 # Some hosts deny the tool call when a hook fails, as it does for a teammate without engram-md.
 # Windows PowerShell has no `||`, and cmd passes these words on to `hook`, which ignores them.
 HARMLESS = " ; exit 0"
+_PYTHON = re.compile(r"(?:.*/)?(?:python|py)[\d.]*[tw]?(?:\.exe)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,19 @@ class Wiring:
     server_options: Sequence[str] = ()
     hooks: bool = True
     recall_on_prompt: bool = False
+
+    @property
+    def store(self) -> str | None:
+        words = list(self.program)
+        return words[words.index("--store") + 1] if "--store" in words[:-1] else None
+
+    def with_safe_imports(self) -> "Wiring":
+        """Adds -P to `python -m`, which would import from the clone that the host runs it in."""
+        words = list(self.program)
+        at = next((n for n, word in enumerate(words) if word in ("-m", "-mengram_md")), 0)
+        if any(map(_PYTHON.fullmatch, words[:at])) and not {"-P", "-I"} & set(words[:at]):
+            words.insert(at, "-P")
+        return replace(self, program=words)
 
     def without_store(self) -> "Wiring":
         at = self.program.index("--store") if "--store" in self.program else len(self.program)

@@ -1,8 +1,10 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -12,6 +14,7 @@ from engram_md.hosts import jsonc, toml_tables
 from engram_md.hosts.installed import installed_server, wired_hosts
 from engram_md.hosts.table import HOSTS, HookForm
 from engram_md.hosts.wiring import server_words
+from tests.project import Project
 
 COMMENTED = """\
 // Team servers
@@ -327,3 +330,64 @@ def test_the_slash_command_knows_the_other_ways_to_ask_for_a_save(project):
     saving = prompt.partition("save this session:")[0]
     assert all(f'"{words}"' in saving for words in ("ss", "take-control", "take control"))
     assert "save-session --query-level N" in prompt
+
+
+def in_package(project, name="web"):
+    project.write(f"{name}/memories/r.md", "---\ntype: rule\n---\nNever write SQL here.\n")
+    return Project(project.root / name)
+
+
+@pytest.mark.parametrize("arguments", [(), ("claude-code",), ("codex",)])
+@pytest.mark.parametrize("top", [(), ("--store", "notes")])
+def test_a_package_leaves_the_wiring_on_the_top_store(project, arguments, top):
+    if top:
+        project.memories.rename(project.root / "notes")
+    project.run(*top, "setup", "claude-code")
+    in_package(project).run("setup", *arguments)
+    Project(project.write("api/a.py", "").parent).run("setup", *arguments)
+    assert server_line(project, *arguments) == " ".join(["engram-md", *top, "mcp"])
+
+
+def test_a_packages_store_is_named_only_if_asked_for_or_alone(project):
+    project.memories.rmdir()
+    web = in_package(project)
+    in_package(project, "api")
+    web.run("setup", "claude-code")
+    assert server_line(project) == "engram-md mcp"
+    shutil.rmtree(project.root / "api")
+    web.run("setup", "claude-code")
+    assert server_line(project) == "engram-md --store web/memories mcp"
+    project.memories.mkdir()
+    project.run("setup", "claude-code")
+    assert server_line(project) == "engram-md mcp"
+    web.run("--store", "memories", "setup", "claude-code")
+    assert server_line(project) == "engram-md --store web/memories mcp"
+
+
+def test_no_path_of_this_machine_is_shared_unasked(project, monkeypatch, tmp_path):
+    (notes := Path.home() / "notes").mkdir()
+    (tmp_path / "beside").mkdir()
+    with monkeypatch.context() as personal:
+        personal.setenv("ENGRAM_MD_STORE", str(notes))
+        assert "outside the project" in project.run("setup", "claude-code").stdout
+        assert server_line(project) == "engram-md mcp"
+    for typed in (notes, "~/notes", os.path.relpath(notes, project.root)):
+        project.run("--store", typed, "setup", "claude-code")
+        assert server_line(project) == "engram-md --store ~/notes mcp"
+    in_package(project).run("--store", "../../beside", "setup", "claude-code")
+    assert server_line(project) == "engram-md --store ../beside mcp"
+
+
+@pytest.mark.parametrize(
+    ("given", "written"),
+    [
+        ("python3.12 -m engram_md", "python3.12 -P -m engram_md"),
+        ("uv run C:/Python/python.exe -m engram_md", "uv run C:/Python/python.exe -P -m engram_md"),
+        ("py -3 -I -m engram_md", "py -3 -I -m engram_md"),
+        ("uv run -m engram_md", "uv run -m engram_md"),
+    ],
+)
+def test_python_is_kept_from_importing_the_clone(project, given, written):
+    project.run("setup", "claude-code", "--command", given)
+    project.run("setup")
+    assert server_line(project) == f"{written} mcp"
