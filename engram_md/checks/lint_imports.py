@@ -9,6 +9,7 @@ from pathlib import Path
 
 from engram_md.errors import EngramError
 from engram_md.formats.entry import Entry
+from engram_md.formats.marking import with_personal_marked
 from engram_md.formats.source import read_files, read_source
 from engram_md.gate.import_marks import Known, contents_digest, is_as_imported, read_known
 from engram_md.index.cards import text_digest
@@ -40,7 +41,7 @@ def outdated_imports(
     for source, memories in by_source.items():
         if not is_inside(repository, source):
             continue
-        entries = _read(repository.root / source, folder.root)
+        entries = _read(repository.root / source, folder, workspace.caller.environ)
         base = memories[0].folder or posixpath.dirname(source)
         lead = "" if base in ("", ".") else f"{base}/"
         read, digests = {lead + e.file for e in entries}, {e.digest for e in entries}
@@ -86,11 +87,14 @@ def _is_copy(item: Known, path: str, included: Memory) -> bool:
     return is_alike and f"/{path}".endswith(f"/{item.origin_file}")
 
 
-def _read(source: Path, store: Path) -> list[Entry]:
+def _read(source: Path, store: Folder, environ: Mapping[str, str]) -> list[Entry]:
     try:
-        return [e for e in read_source(read_files(source, store))[0] if not e.is_copy]
+        entries = read_source(read_files(source, store.root))[0]
     except EngramError:  # What cannot be read is not known to have changed.
         return []
+    base = source if source.is_dir() else source.parent
+    entries = with_personal_marked(entries, base, store.top, environ)
+    return [entry for entry in entries if not (entry.is_copy or entry.personal)]
 
 
 def _added(

@@ -30,7 +30,8 @@ def import_(
     Markdown, CLAUDE.md or AGENTS.md, an Open Knowledge Format bundle, either engram tool, or an
     export of engram-md. An import makes one commit, whatever the commit setting, unless you pass
     --no-commit. Running it again adds what is new, updates what has changed and retires what has
-    left the source. Memories that were edited here stay as they are.
+    left the source. Memories that were edited here stay as they are. Notes that their source marks
+    as personal go to the global store or are left out, and what git ignores is left out.
 
     \b
     Examples:

@@ -1,10 +1,13 @@
 """Gentleman-Programming/engram: the engram-export.json of sessions and observations."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from engram_md.errors import FormatError
 from engram_md.formats.entry import Entry, Remark, first_date, from_fields
+from engram_md.formats.personal import Personal
 from engram_md.memory.fields import READERS, field_name
 from engram_md.memory.model import DEFAULT_TYPE, Status
 from engram_md.memory.text import counted
@@ -29,6 +32,21 @@ def is_export(content: object) -> bool:
 
 
 def read(path: str, content: Row) -> Iterator[Entry | Remark]:
+    """A session has no scope of its own, but its summary retells its observations."""
+    found = [*_read_tables(path, content)]
+    marks = defaultdict(list)
+    for item in found:
+        if isinstance(item, Entry) and item.memory.type != "session":
+            marks[item.memory.session].append(item.personal)
+    for item in found:
+        if isinstance(item, Entry) and item.memory.type == "session" and item.memory.session:
+            own = marks.get(item.memory.session)
+            if own and all(own):
+                item = replace(item, personal=Personal("its session holds only personal notes"))
+        yield item
+
+
+def _read_tables(path: str, content: Row) -> Iterator[Entry | Remark]:
     readers: dict[str, Callable[[Row], tuple[Row, object]]] = {
         "sessions": _session,
         "observations": _observation,
@@ -65,12 +83,11 @@ def _entry(
     fields |= {name: rest.pop(name, None) for name in _AS_THEY_ARE if name in rest}
     fields |= {f"source_{k}" if field_name(k) in READERS else k: v for k, v in rest.items()}
     try:
-        entry = from_fields(path, place, fields, body, _FORMAT)
+        return from_fields(path, place, fields, body, _FORMAT)
     except FormatError as error:
         return Remark(f"{path}#{place}", str(error))
     except RecursionError:
         return Remark(f"{path}#{place}", "a value nests too deep")
-    return entry.noting("it was marked personal") if row.get("scope") == "personal" else entry
 
 
 def _session(rest: Row) -> tuple[Row, object]:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from engram_md.errors import FormatError
+from engram_md.formats.personal import Personal, marked_in
 from engram_md.memory.dates import parse_date
 from engram_md.memory.document import read_document, unix_newlines
 from engram_md.memory.fields import Memory
@@ -54,10 +55,17 @@ class Entry:
     """Where an excerpt starts in its file."""
     root: str = ""
     """The folder of its vault or bundle, from which a link that starts with `/` leads."""
+    personal: Personal | None = None
+    """Its source marks it as one person's, so `import` keeps it from the project's store."""
 
     @property
     def file(self) -> str:
         return self.memory.path
+
+    @property
+    def source_file(self) -> str:
+        """It differs from `file` for a copy, whose origin is the export's name and a line."""
+        return self.origin.rpartition(":")[0] if self.is_copy else self.file
 
     @property
     def folder(self) -> str:
@@ -126,7 +134,10 @@ def from_markdown(
         why = f" once its {masking_note(plain, has_lines)}" if clean != plain else ""
         raise FormatError(f"there is no text{why}")
     data = "".join(parsed.document.lines).encode()
-    entry = Entry(path, format, data, parsed.memory, parsed.header.values)
+    header = parsed.header.values
+    entry = Entry(
+        path, format, data, parsed.memory, header, personal=marked_in(header, parsed.memory)
+    )
     if clean != plain:
         entry = entry.noting(masking_note(plain, has_lines))
     unreadable = {problem.line for problem in parsed.problems}

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from engram_md.errors import FormatError
 from engram_md.formats.entry import Entry, Remark, masking_note
+from engram_md.formats.personal import Personal
 from engram_md.memory.file_secrets import without_secrets
 from engram_md.memory.model import Scope
 from engram_md.memory.parse import parse
@@ -53,10 +54,8 @@ def _entry(origin: str, record: object) -> Entry:
     memory = parsed.memory
     if "id" not in memory.stated:
         memory = replace(memory, id=read_line(printable(mask(record["id"]))) or memory.id)
-    if record.get("scope") == Scope.GLOBAL:
-        memory = replace(memory, scope=Scope.GLOBAL)
+    personal = Personal("from a global store") if record.get("scope") == Scope.GLOBAL else None
     notes = (masking_note(given),) if data != given else ()
     header = parsed.header.values
-    return Entry(
-        printable(mask(origin)), "engram-md", data, memory, header, notes=notes, is_copy=True
-    )
+    entry = Entry(printable(mask(origin)), "engram-md", data, memory, header, notes=notes)
+    return replace(entry, is_copy=True, personal=personal)

@@ -21,6 +21,10 @@ class Target(NamedTuple):
     path: str
 
 
+WITHHELD = Target("", "")
+"""Stands for a note that goes to another store or to none. A link to it stays as it was typed."""
+
+
 class Stored(NamedTuple):
     """A memory that the store has already."""
 
@@ -70,8 +74,9 @@ class Links:
     def ids(self, entry: Entry, names: Iterable[str], missing: list[str]) -> list[str]:
         """A name that leads nowhere stays as it was typed, and is added to `missing`."""
         found = {name: self.find(entry, name) for name in names}
-        missing += [name for name, target in found.items() if not target]
-        return list(dict.fromkeys(target.id if target else name for name, target in found.items()))
+        ids = {name: target.id for name, target in found.items() if target and target != WITHHELD}
+        missing += [name for name in found if name not in ids]
+        return list(dict.fromkeys(ids.get(name, name) for name in found))
 
     def relations(self, entry: Entry, missing: list[str]) -> list[str]:
         relations: Iterable[Relation] = entry.get("relations") or ()
@@ -82,7 +87,7 @@ class Links:
         pieces, position = [], 0
         for link in read_links(text):
             find = self._file if link.kind is Kind.PATH else self.find
-            if target := find(entry, link.target):
+            if (target := find(entry, link.target)) and target != WITHHELD:
                 pieces += [text[position : link.start], _written(link, target, path, text)]
                 position = link.end
             else:

@@ -25,11 +25,13 @@ from engram_md.memory.document import MAX_FILE_BYTES, decode_text
 from engram_md.memory.links import MARKDOWN
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import printable
-from engram_md.repo.private import contained
+from engram_md.repo.git import find_repository
+from engram_md.repo.private import Fence, contained
 
 MAX_FILES = 100_000
 MAX_JSON_BYTES = 256 << 20
 JSON = (".json", ".jsonl", ".ndjson")
+IGNORED = "git ignores it, so it is private; --scope global takes it"
 _DEPENDENCIES = ("node_modules", "site-packages", "__pycache__")
 
 
@@ -39,45 +41,97 @@ class File(NamedTuple):
     data: bytes
 
 
-def read_files(source: Path, store: Path) -> Iterator[File | Remark]:
-    """A file that is named itself is read whatever its suffix."""
+def read_files(source: Path, store: Path, takes_ignored: bool = False) -> Iterator[File | Remark]:
+    """A file that is named itself is read whatever its suffix.
+
+    What git ignores is skipped, unless `takes_ignored`. Even then no link may lead to it.
+    """
     if not source.exists():
         raise NotFoundError(f"{source} does not exist; name a file or folder to import")
     root = source.resolve()
-    if root.is_dir():
-        if root.is_relative_to(store):
-            raise EngramError(f"{source} is in the store already; name a folder outside it")
-        yield from _walk(root, store)
-    elif source.is_symlink() and not contained(source.parent.resolve(), source):
+    if root.is_dir() and root.is_relative_to(store):
+        raise EngramError(f"{source} is in the store already; name a folder outside it")
+    if not root.is_dir() and source.is_symlink() and not contained(source.parent.resolve(), source):
         raise EngramError(
             f"{source} is a link that leads out of its folder; if you trust it, name the file "
             "that it leads to"
         )
+    if reason := _why_private(source, store, takes_ignored):
+        yield Remark("./" if root.is_dir() else source.name, reason)
+    elif root.is_dir():
+        yield from _walk(root, store, takes_ignored)
     else:
         yield _read(source.name, root)
 
 
-def _walk(root: Path, store: Path) -> Iterator[File | Remark]:
-    pending, seen = [root], 0
-    while pending:
-        folder = pending.pop()
-        try:
-            children = sorted(folder.iterdir())
-        except OSError as error:
-            yield Remark(f"{folder.relative_to(root).as_posix()}/", _unreadable(error))
-            continue
-        if (seen := seen + len(children)) > MAX_FILES:
-            raise EngramError(f"the source is over the limit of {MAX_FILES:,} files; name a part")
-        for child in children:
-            path = child.relative_to(root).as_posix()
-            is_folder = os.path.isdir(child)
-            if reason := _obstacle(child, is_folder, root, store):
-                yield Remark(path + ("/" if is_folder else ""), reason)
-                yield from _vault_settings(child, root)
-            elif is_folder:
-                pending.append(child)
+def _fence(path: Path, store: Path) -> Fence:
+    """The store's repository has a say on another one that lies in a folder which it ignores."""
+    repository = find_repository(store)
+    if repository and path.is_relative_to(repository.root):
+        return Fence(repository.root)
+    return Fence.around(path)
+
+
+def _why_private(source: Path, store: Path, takes_ignored: bool) -> str | None:
+    """Asks about what was named, and about each link on the way to it."""
+    links = [p.parent.resolve() / p.name for p in (source, *source.parents) if p.is_symlink()]
+    if not _is_ignored(source.resolve(), store):
+        is_behind_ignored = any(_is_ignored(link, store) for link in links)
+        return IGNORED if is_behind_ignored and not takes_ignored else None
+    if not takes_ignored:
+        return IGNORED
+    shared = (link for link in links if find_repository(link.parent))
+    if all(_is_ignored(link, store) for link in shared):
+        return None
+    return "a link to what git ignores; name that itself"
+
+
+def _is_ignored(path: Path, store: Path) -> bool:
+    fence = _fence(path.parent if path.is_symlink() else path, store)
+    return path != fence.top and bool(fence.ignored([fence.name(path)]))
+
+
+def _walk(root: Path, store: Path, takes_ignored: bool) -> Iterator[File | Remark]:
+    """Goes level by level, so that git is asked once for each."""
+    fence, folders, seen = _fence(root, store), [root], 0
+    while folders:
+        found = []
+        for folder in folders:
+            try:
+                children = sorted(folder.iterdir())
+            except OSError as error:
+                yield Remark(f"{folder.relative_to(root).as_posix()}/", _unreadable(error))
+                continue
+            if (seen := seen + len(children)) > MAX_FILES:
+                raise EngramError(
+                    f"the source is over the limit of {MAX_FILES:,} files; name a part"
+                )
+            for child in children:
+                if reason := _obstacle(child, os.path.isdir(child), root, store):
+                    yield Remark(_name(child, root), reason)
+                    yield from _vault_settings(child, root)
+                else:
+                    found.append(child)
+        ignored = set() if takes_ignored else fence.ignored(map(fence.name, found))
+        folders = []
+        for child in found:
+            if fence.name(child) in ignored:
+                yield Remark(_name(child, root), IGNORED)
+            elif os.path.isdir(child):
+                folders.append(child)
             else:
-                yield _read(path, child)
+                yield _read_through(fence, _name(child, root), child)
+
+
+def _name(child: Path, root: Path) -> str:
+    return child.relative_to(root).as_posix() + ("/" if os.path.isdir(child) else "")
+
+
+def _read_through(fence: Fence, path: str, file: Path) -> File | Remark:
+    try:
+        return _read(path, fence.follow(file) if file.is_symlink() else file)
+    except FormatError as error:
+        return Remark(path, str(error))
 
 
 def _vault_settings(folder: Path, root: Path) -> Iterator[File]:

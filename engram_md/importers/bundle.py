@@ -17,7 +17,7 @@ from engram_md.memory.concepts import RESERVED, times
 from engram_md.memory.document import read_document
 from engram_md.memory.fields import Memory
 from engram_md.memory.links import Kind, read_links
-from engram_md.memory.model import Status
+from engram_md.memory.model import Scope, Status
 from engram_md.memory.patch import patch
 from engram_md.memory.provenance import DIGESTS, FILE, LEFT, SOURCE
 from engram_md.memory.readers import read_status
@@ -83,6 +83,8 @@ def _fields(memory: Memory) -> dict[str, object]:
         **_status(memory),
         **dict.fromkeys((DIGESTS, FILE, SOURCE, LEFT)),
     }
+    if memory.scope is Scope.GLOBAL:  # So that an import knows it for personal.
+        fields["scope"] = Scope.GLOBAL
     if "summary" in memory.stated or "description" not in memory.extra:
         fields["description"] = one_line(memory.summary) or None
     if memory.expires and "stale_after" not in memory.extra:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from engram_md.errors import FormatError
-from engram_md.formats.entry import Remark, meaning
-from engram_md.formats.links import Links, Stored, Target
+from engram_md.formats.entry import Entry, Remark, meaning
+from engram_md.formats.links import WITHHELD, Links, Stored, Target
 from engram_md.gate.import_marks import Known
 from engram_md.gate.planner import Planner
 from engram_md.importers.identity import Placed
@@ -29,12 +29,14 @@ class Composed(NamedTuple):
 
 
 def compose(
-    planner: Planner, placed: Sequence[Placed], known: Sequence[Known]
+    planner: Planner, placed: Sequence[Placed], known: Sequence[Known], withheld: Sequence[Entry]
 ) -> Iterator[Composed | Remark]:
     """For the entries that are to be written."""
     sources = [item for item in placed if not item.entry.is_copy]
     stored = [Stored(Target(k.card.id, k.card.path), k.origin, k.card.aliases) for k in known]
-    links = Links(((item.entry, item.target) for item in sources), stored)
+    targets = [(entry, WITHHELD) for entry in withheld]
+    targets += [(item.entry, item.target) for item in sources]
+    links = Links(targets, stored)
     sides = _supersession(sources, links)
     for item in placed:
         if item.outcome in ("created", "updated"):

@@ -77,12 +77,15 @@ class _Reading:
         self._files = source.files
         self._understood = {entry.file for entry in entries if not entry.is_copy}
         self._skipped_parts = {remark.source for remark in source.skipped} - set(source.files)
+        self._withheld = {entry.origin for entry in source.withheld}
         self._lines: dict[str, set[str]] = {}
 
     def lacks(self, known: Known, path: str) -> bool:
         """Whether a file that no longer gives the memory was read well enough to tell."""
         origin = path + known.origin.removeprefix(known.origin_file)
         if path not in self._files or {origin, origin.rpartition("/")[0]} & self._skipped_parts:
+            return False
+        if origin in self._withheld:
             return False
         if path in self._understood:
             return True

@@ -16,10 +16,12 @@ from engram_md.gate.submit import Approval, Verdict, Written, create_store, is_g
 from engram_md.importers.compose import Composed, compose
 from engram_md.importers.departures import without_false_source
 from engram_md.importers.identity import Placed, known_memories, place
+from engram_md.importers.routing import route, shared_before
 from engram_md.importers.whereabouts import Source, open_source
 from engram_md.index.cards import Card
 from engram_md.memory.model import Scope
 from engram_md.memory.text import HasHints, Json, counted
+from engram_md.repo.folder import Folder
 from engram_md.repo.journal import Event
 from engram_md.workspace import Workspace
 
@@ -41,6 +43,7 @@ class ImportedMemory(NamedTuple):
     type: str
     source: str
     """Where it is within the source."""
+    scope: Scope = Scope.PROJECT
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class Imported(HasHints):
     proposals: tuple[str, ...] = ()
     diff: str | None = None
     """Set by a dry run, which writes nothing."""
+    personal: tuple[Remark, ...] = ()
+    """What went to the global store instead of the project's, and why."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -72,6 +77,7 @@ class Imported(HasHints):
             "results": [result._asdict() for result in self.results],
             "skipped": [remark._asdict() for remark in self.skipped],
             "notes": [remark._asdict() for remark in self.notes],
+            "personal": [remark._asdict() for remark in self.personal],
             "formats": dict(self.formats),
             "scope": self.scope,
             "commit": self.commit,
@@ -83,24 +89,15 @@ class Imported(HasHints):
         changed = [result for result in self.results if result.outcome != "unchanged"]
         # Nothing is replaced without being named, and a dry run is for seeing it all.
         is_short = len(changed) <= _MEMORIES_LISTED or self.diff is not None
-        for outcome, memory_id, _, title, memory_type, _ in changed:
+        for outcome, memory_id, _, title, memory_type, _, scope in changed:
             if is_short or outcome in ("updated", "retired"):
-                yield f"{outcome.capitalize()} [mem:{memory_id}] {memory_type}: {title}"
+                where = " (global)" if self.personal and scope is Scope.GLOBAL else ""
+                yield f"{outcome.capitalize()} [mem:{memory_id}] {memory_type}: {title}{where}"
 
     def _remarks(self) -> Iterator[str]:
         yield from (f"Note on {note}" for note in self.notes)
-        by_reason = defaultdict(list)
-        for source, reason in self.skipped:
-            by_reason[reason].append(source)
-        for reason, sources in by_reason.items():
-            names = [
-                name + (f" ({n:,} parts)" if n > 1 else "") for name, n in Counter(sources).items()
-            ]
-            if len(names) <= _NAMES_ON_A_LINE:
-                yield f"Skipped {', '.join(names)}: {reason}"
-            else:
-                yield f"Skipped {len(sources):,} ({reason}):"
-                yield from (f"  {name}" for name in names)
+        yield from _by_reason("Personal, sent to the global store:", self.personal)
+        yield from _by_reason("Skipped", self.skipped)
 
     def _summary(self) -> Iterator[str]:
         counts = {**self.counts, "skipped": len(self.skipped)}
@@ -115,6 +112,21 @@ class Imported(HasHints):
             yield f"Approval is needed for {waiting}: {'; '.join(how) or 'pass --yes, or review'}"
         if self.diff is not None:
             yield "Dry run: nothing was written."
+
+
+def _by_reason(lead: str, remarks: Sequence[Remark]) -> Iterator[str]:
+    by_reason = defaultdict(list)
+    for source, reason in remarks:
+        by_reason[reason].append(source)
+    for reason, sources in by_reason.items():
+        names = [
+            name + (f" ({n:,} parts)" if n > 1 else "") for name, n in Counter(sources).items()
+        ]
+        if len(names) <= _NAMES_ON_A_LINE:
+            yield f"{lead} {', '.join(names)}: {reason}"
+        else:
+            yield f"{lead} {len(sources):,} ({reason}):"
+            yield from (f"  {name}" for name in names)
 
 
 @dataclass
@@ -147,9 +159,42 @@ def import_from(
     scope: str | None,
     approval: Approval | None,
 ) -> Imported:
+    """Personal entries are a second import, into the global store, with a commit of its own."""
     approval = approval or Approval()
     folder = workspace.writable(scope)
-    read = _read(workspace, source, scope)
+    known = _known(workspace, folder)
+    read = open_source(source, workspace.caller.cwd, folder, known)
+    routes = route(read, folder, scope is not None, workspace.caller.environ)
+    shared = routes.shared
+    skipped = [*shared.skipped, *routes.left_out]
+    parts = []
+    if shared.entries or any(map(shared.file_of, known)):
+        parts.append(_import_into(workspace, folder, shared, overwrite, approval))
+    if routes.own:
+        home = workspace.writable(Scope.GLOBAL)
+        own = routes.whole.only(routes.own).seen_from(home)
+        parts.append(_import_into(workspace, home, own, overwrite, approval))
+    notes = [*shared_before(shared, known), *(note for part in parts for note in part.notes)]
+    if not (notes or any(part.results or part.formats or part.skipped for part in parts)):
+        raise _nothing_to_import(shared.name, skipped)
+    diffs = [part.diff for part in parts if part.diff]
+    return Imported(
+        tuple(result for part in parts for result in part.results),
+        tuple(sorted([*skipped, *(remark for part in parts for remark in part.skipped)])),
+        tuple(notes),
+        sum((Counter(part.formats) for part in parts), Counter()),
+        parts[0].scope if parts else folder.scope,
+        next((part.commit for part in parts if part.commit), None),
+        tuple(proposal for part in parts for proposal in part.proposals),
+        "\n".join(diffs) if approval.dry_run else None,
+        tuple(routes.sent),
+    )
+
+
+def _import_into(
+    workspace: Workspace, folder: Folder, read: Source, overwrite: bool, approval: Approval
+) -> Imported:
+    scope = folder.scope
     if folder.scope is Scope.GLOBAL and not approval.dry_run:  # Now, so that it has a repository.
         create_store(workspace, folder)
     if approval.commit is None:
@@ -171,35 +216,22 @@ def import_from(
         done = [e.id for e in written.effects if e.outcome in ("created", "updated")]
         used = [memory_id for memory_id in done if memory_id and memory_id not in gone]
         folder.journal.record_use(used, workspace.seconds())
-    return _report(read.entries, [*read.skipped], planned, outcomes)
+    return _report(read.entries, planned, outcomes)
 
 
-def _read(workspace: Workspace, named: str | os.PathLike[str] | bytes, scope: str | None) -> Source:
-    folder = workspace.folder(scope)
-    known = read_known(workspace.snapshot().own, folder.scope, workspace.seconds())
-    source = open_source(named, workspace.caller.cwd, folder, known)
-    if not source.entries and not any(map(source.file_of, known)):
-        raise _nothing_to_import(source)
-    if not scope and any(entry.memory.scope is Scope.GLOBAL for entry in source.entries):
-        raise EngramError(
-            f"{source.name} is an export of a global store; say where it goes with --scope global "
-            "or --scope project"
-        )
-    return source
+def _known(workspace: Workspace, folder: Folder) -> list[Known]:
+    return read_known(workspace.snapshot().own, folder.scope, workspace.seconds())
 
 
-def _nothing_to_import(source: Source) -> EngramError:
-    reasons = "".join(f"\n  {remark}" for remark in source.skipped[:_REASONS_NAMED])
-    unnamed = len(source.skipped) - _REASONS_NAMED
+def _nothing_to_import(name: str, skipped: Sequence[Remark]) -> EngramError:
+    remarks = [*dict.fromkeys(skipped)]
+    reasons = "".join(f"\n  {remark}" for remark in remarks[:_REASONS_NAMED])
+    unnamed = len(remarks) - _REASONS_NAMED
     more = f"\n  and {unnamed:,} more" if unnamed > 0 else ""
-    return EngramError(
-        f"{source.name} holds nothing to import; name Markdown or an export{reasons}{more}"
-    )
+    return EngramError(f"{name} holds nothing to import; name Markdown or an export{reasons}{more}")
 
 
-def _report(
-    entries: Sequence[Entry], skipped: list[Remark], planned: Planned, outcomes: Sequence[Written]
-) -> Imported:
+def _report(entries: Sequence[Entry], planned: Planned, outcomes: Sequence[Written]) -> Imported:
     written = outcomes[0]
     # The gate may have discarded or proposed what was planned as a write.
     settled = {
@@ -207,9 +239,9 @@ def _report(
         for before, after in zip(planned.plans[0].effects, written.effects, strict=True)
         if before.outcome != after.outcome
     }
-    results = []
+    results, skipped = [], []
     for result in planned.results:
-        effect = settled.get(result.path)
+        result, effect = result._replace(scope=written.scope), settled.get(result.path)
         if effect and effect.outcome == "skipped":
             skipped.append(Remark(result.source, effect.reason))
         else:
@@ -243,15 +275,13 @@ def plan_import(
         for entry in source.entries
     ]
     placed, left = place(planner, source, entries, known, overwrite)
-    if not entries and not left:
-        raise _nothing_to_import(source)
     planned.skipped += [item.remark for item in placed if item.outcome == "skipped"]
     planned.results += [
         _result(item, "unchanged") for item in placed if item.outcome == "unchanged"
     ]
     total = sum(item.outcome in ("created", "updated") for item in placed)
     steps: list[_Step] = []
-    for done, item in enumerate(compose(planner, placed, known), 1):
+    for done, item in enumerate(compose(planner, placed, known, source.withheld), 1):
         if total >= _SLOW_IMPORT:
             workspace.caller.progress("Importing", done, total)
         if isinstance(item, Remark):

@@ -9,6 +9,7 @@ from pathlib import Path
 from engram_md.formats.entry import Entry, Remark
 from engram_md.formats.source import File, read_files, read_source
 from engram_md.gate.import_marks import Known, contents_digest
+from engram_md.memory.model import Scope
 from engram_md.memory.provenance import FILE, LEFT, SOURCE, digest_of
 from engram_md.memory.secrets import mask
 from engram_md.repo.deleted import deleted, is_absent
@@ -34,6 +35,18 @@ class Source:
     """The store's, wherever the source is."""
     deleted: frozenset[str] = frozenset()
     """Files of the repository that memories came from, and that are no more."""
+    withheld: Sequence[Entry] = ()
+    """These are in the source too, but go to another store or to none."""
+
+    def only(self, entries: Sequence[Entry]) -> "Source":
+        """Gives the share of one store, which must not take the rest to have left the source."""
+        kept = set(map(id, entries))
+        withheld = [entry for entry in self.entries if id(entry) not in kept]
+        return replace(self, entries=entries, withheld=withheld)
+
+    def seen_from(self, store: Folder) -> "Source":
+        """Gives the same source for a store in another repository."""
+        return replace(self, repository=store.repository, deleted=frozenset())
 
     @cached_property
     def prefix(self) -> str | None:
@@ -112,7 +125,8 @@ def open_source(
     if is_absent(path) and is_remembered:
         return source
     lead = source.part if path.is_dir() else source.part.rpartition("/")[0]
-    found = [_under(lead, item) for item in read_files(path, store.root)]
+    takes_ignored = store.scope is Scope.GLOBAL
+    found = [_under(lead, item) for item in read_files(path, store.root, takes_ignored)]
     entries, skipped = read_source(found)
     data = {item.path: item.data for item in found if isinstance(item, File)}
     return replace(source, entries=entries, skipped=skipped, files=data)
@@ -141,7 +155,7 @@ def _located(
 
 
 def _under(folder: str, item: File | Remark) -> File | Remark:
-    path = f"{folder}/{item[0]}" if folder else item[0]
+    path = f"{folder}/{item[0].removeprefix('./')}" if folder else item[0]
     return item._replace(path=path) if isinstance(item, File) else item._replace(source=path)
 
 

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from engram_md.code.trees import WorkTree
 from engram_md.errors import EngramError, FormatError
 from engram_md.find.paths import repository_paths
+from engram_md.formats.entry import from_markdown
 from engram_md.formats.generated import generated_blocks
+from engram_md.formats.personal import UserPlaces
 from engram_md.gate.import_marks import read_known
 from engram_md.gate.planner import Plan
 from engram_md.gate.submit import Approval, Policy, Verdict, submit
@@ -40,12 +42,14 @@ def usual_sources(workspace: Workspace) -> list[str]:
     known = read_known(workspace.snapshot(quiet=True).own, folder.scope, workspace.seconds())
     # Earlier versions recorded only the end of a path.
     copied = {k.file or k.origin_file for k in known if k.is_in_force and not k.place}
-    imported = set()
+    imported, places = set(), UserPlaces(workspace.caller.environ, folder.top)
     for path in filter(is_includable, WorkTree(folder).files):
         name = path.rpartition("/")[2]
         source = match[0] if (match := _FOLDERS.match(path)) else path if name in _FILES else None
         # `setup` puts our own guide among the hosts' rule files.
         if not source or name.startswith("engram-md.") or _NOT_THE_TEAMS.search(source):
+            continue
+        if places.mark_of(folder.top / path):
             continue
         stores = stores_over(folder.top, (folder.top / source).parent) if is_nested(folder) else []
         is_ours = stores[:1] == [folder.root] or not is_nested(folder)
@@ -57,12 +61,15 @@ def usual_sources(workspace: Workspace) -> list[str]:
 
 
 def _is_worth_offering(folder: Folder, path: str, source: str) -> bool:
-    """Not a link, nor a file that holds only what a tool wrote, as `setup` leaves AGENTS.md."""
+    """A link is not, nor a personal file, nor one that holds only what a tool wrote."""
     file = folder.top / path
     if file.is_symlink() or path != source:
         return not file.is_symlink()
     try:
-        text = unix_newlines(decode_text(read_limited(str(file)) or b""))
+        data = read_limited(str(file)) or b""
+        text = unix_newlines(decode_text(data))
+        if from_markdown(path, data).personal:
+            return False
     except (FormatError, OSError):
         return False
     generated = {number for block in generated_blocks(text) for number in block.lines}

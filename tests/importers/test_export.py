@@ -72,7 +72,8 @@ def test_global_memories_travel_only_when_asked_for(project):
     assert project.run("export").stdout == ""
     export = project.run("export", "--scope", "global").stdout
     assert "I like tabs." in export
-    assert "--scope global" in project.run("import", "-", stdin=export, exit=1).stderr
+    assert project.json("import", "-", stdin=export)["scope"] == "global"
+    assert project.json("import", "-", "--scope", "project", stdin=export)["created"] == 1
 
 
 def test_a_memory_that_differs_is_replaced_only_on_request(project):
