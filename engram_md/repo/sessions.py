@@ -1,6 +1,7 @@
 """Which sessions are open in a worktree, and whose they are."""
 
 import json
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -30,7 +31,9 @@ class Sessions:
 
     def __init__(self, folder: Path, read_only: Path | None = None) -> None:
         """`read_only` has those of processes outside the sandbox that this one is in."""
-        self._folder, self._read_only = folder, read_only
+        self._folder = folder
+        # Another user's is closed to us.
+        self._read_only = read_only if read_only and os.path.isdir(read_only) else None
 
     def open(self, now: float) -> list[OpenSession]:
         """Oldest first."""
