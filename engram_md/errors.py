@@ -21,6 +21,14 @@ class FormatError(EngramError):
         self.line = line
 
 
+class EncodingError(FormatError):
+    """A file has no byte order mark and is not UTF-8, or is not what its mark says."""
+
+    def __init__(self, cause: str, line: int) -> None:
+        super().__init__(f"{cause}; save it as UTF-8", line)
+        self.cause = cause
+
+
 class ConflictError(EngramError):
     """A file changed between planning and writing."""
 

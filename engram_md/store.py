@@ -653,11 +653,22 @@ class Store:
 
         return cleanup(self.workspace, purge, scope, approval)
 
-    def lint(self, fix: bool = False, *, scope: str | None = None) -> engram_md.Linted:
-        """What is wrong in the files, by line. `fix` first mends what has one evident remedy."""
+    def lint(
+        self,
+        fix: bool = False,
+        *,
+        scope: str | None = None,
+        encoding: str | None = None,
+        files: Sequence[str | os.PathLike[str]] = (),
+        dry_run: bool = False,
+    ) -> engram_md.Linted:
+        """What is wrong in the files, by line. `fix` first mends what has one evident remedy.
+
+        With `encoding`, it converts the files that are not UTF-8 instead: all, or just `files`.
+        """
         from engram_md.checks.lint import lint
 
-        return lint(self.workspace, fix, scope)
+        return lint(self.workspace, fix, scope, encoding, [os.fspath(f) for f in files], dry_run)
 
     def diff(self, base: str, head: str | None = None) -> engram_md.MemoryDiff:
         """What `head`, or the work tree, has done to memory since it left `base`."""

@@ -232,7 +232,7 @@ class Workspace:
             except FormatError as error:
                 raise EngramError(f"{team}: {error}; replace it") from None
         personal = user_folder("config", self.caller.environ) / FILE_NAME
-        return load_settings(team, personal, self.caller.environ, self.warn)
+        return load_settings(team, personal, self.caller.environ, self.warn, folder.scope)
 
     def now(self) -> datetime:
         if not (text := self.caller.environ.get("ENGRAM_MD_NOW")):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 from engram_md.checks.diff_changes import BOOKKEEPING, MemoryChange, changes
@@ -19,11 +20,14 @@ from engram_md.gate.comparison import DEPENDS_ON
 from engram_md.gate.related import with_model_verdicts
 from engram_md.index.layers import FixedLayer, Layer, joined
 from engram_md.index.snapshot import Snapshot
+from engram_md.memory.conversion import as_converted
+from engram_md.memory.document import is_text, with_gaps
 from engram_md.memory.model import Problem, Severity, Status
 from engram_md.memory.text import Json
 from engram_md.read.as_of import layers_at
 from engram_md.repo.folder import Folder, scan
 from engram_md.repo.git import Repository
+from engram_md.repo.later import later_version
 from engram_md.repo.renames import current_origins
 from engram_md.repo.settings import FILE_NAME
 from engram_md.workspace import Workspace
@@ -85,7 +89,7 @@ def diff(workspace: Workspace, base: str, head: str | None) -> MemoryDiff:
         head = head or "HEAD"
     fork, tip = _fork_and_tip(repository, base, head or "HEAD")
     head = head and tip
-    before = joined(layers_at(folder, fork), folder)
+    before = joined(layers_at(folder, fork, partial(_before_conversion, folder, head)), folder)
     workspace.settle(folder)
     after = joined(layers_at(folder, head) if head else _in_work_tree(workspace), folder)
     known = {(problem.path, problem.message) for problem in before.problems(now)}
@@ -112,6 +116,16 @@ def diff(workspace: Workspace, base: str, head: str | None) -> MemoryDiff:
         [finding for finding in findings if isinstance(finding, Unchecked)],
         {memory.id: memory.title for memory in active if memory.check},
     )
+
+
+def _before_conversion(folder: Folder, head: str | None, path: str, data: bytes) -> bytes:
+    """A file that the change converts is no addition, and one that it deletes is a deletion."""
+    if is_text(data):
+        return data
+    later = later_version(folder, path, head)
+    if later is not None and not is_text(later):
+        return data
+    return with_gaps(as_converted(data, later))
 
 
 def _in_force(workspace: Workspace, tree: Tree, found: list[Violation]) -> list[Violation]:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 from engram_md.errors import FormatError
+from engram_md.memory.conversion import as_converted
 from engram_md.memory.document import MAX_HEADER_BYTES, decode_text
 from engram_md.memory.secrets import mask
 from engram_md.repo.settings import FILE_NAME, FORMAT, Settings
@@ -24,7 +25,7 @@ class SettingChange(NamedTuple):
 
 
 def setting_changes(before: bytes | None, after: bytes | None) -> list[SettingChange]:
-    old, new = _values(before), _values(after)
+    old, new = _values(before and as_converted(before, after)), _values(after)
     if old is None or new is None:
         states = ["unreadable" if values is None else "readable" for values in (old, new)]
         return [SettingChange(FILE_NAME, *states)] if before != after else []

@@ -4,24 +4,28 @@ import os
 import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engram_md.checks.lint_code import dead_references
+from engram_md.checks.lint_encoding import Conversion, convert, store_with
 from engram_md.checks.lint_file import check_file, fixed
 from engram_md.checks.lint_imports import outdated_imports, served_twice
 from engram_md.checks.lint_links import References
 from engram_md.checks.lint_targets import LinkTargets
-from engram_md.errors import FormatError
+from engram_md.errors import EncodingError, EngramError, FormatError, UsageError
 from engram_md.gate.planner import Plan
 from engram_md.gate.submit import Approval, Policy, submit
 from engram_md.index.layers import path_from
 from engram_md.memory.annotations import as_annotations
+from engram_md.memory.conversion import checked_encoding, with_remedy
+from engram_md.memory.document import decode
 from engram_md.memory.model import Problem, Scope, Severity
 from engram_md.memory.text import HasHints, Json, counted
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder, scan
 from engram_md.repo.private import contained
+from engram_md.repo.settings import FILE_NAME
 from engram_md.workspace import Workspace, retried
 
 
@@ -34,6 +38,8 @@ class Linted(HasHints):
     """What goes before a problem's path to reach the file from the current folder."""
     from_top: str
     """The same from the top of the repository."""
+    converted: Sequence[Conversion] = ()
+    dry_run: bool = False
 
     @property
     def errors(self) -> int:
@@ -41,7 +47,7 @@ class Linted(HasHints):
 
     @property
     def text(self) -> str:
-        lines = [f"Fixed {self.from_here}{path}" for path in self.fixed]
+        lines = self._changes
         lines += [
             f"{posixpath.normpath(self.from_here + path)}:{line}: {severity}: {message}"
             for path, line, message, severity in self.problems
@@ -63,22 +69,78 @@ class Linted(HasHints):
             "warnings": len(self.problems) - self.errors,
             "files": self.files,
             "fixed": self.fixed,
+            "converted": [conversion._asdict() for conversion in self.converted],
+            "dry_run": self.dry_run,
         }
+
+    @property
+    def _changes(self) -> list[str]:
+        fixed, converted = (
+            ("Would fix", "Would convert") if self.dry_run else ("Fixed", "Converted")
+        )
+        if not self.converted:
+            return [f"{fixed} {self.from_here}{path}" for path in self.fixed]
+        return [
+            f"{converted} {self.from_here}{path} from {encoding}; line {line} reads: {text}"
+            for path, encoding, line, text in self.converted
+        ]
 
     @property
     def _totals(self) -> str:
         warnings = counted(len(self.problems) - self.errors, "warning")
         found = f"{counted(self.errors, 'error')}, {warnings}" if self.problems else "No problems"
-        return f"{found} in {counted(self.files, 'file')}."
+        totals = f"{found} in {counted(self.files, 'file')}."
+        return f"{totals} Dry run: nothing was written." if self.dry_run else totals
 
 
 @retried
-def lint(workspace: Workspace, fix: bool, scope: str | None) -> Linted:
+def lint(
+    workspace: Workspace,
+    fix: bool,
+    scope: str | None,
+    encoding: str | None = None,
+    files: Sequence[str] = (),
+    dry_run: bool = False,
+) -> Linted:
+    if files and encoding is None:
+        raise UsageError("files are named only to convert them, with --fix --encoding NAME")
+    if not fix and (dry_run or encoding is not None):
+        raise UsageError("--encoding and --dry-run go with --fix")
     folder = workspace.writable(scope) if fix else workspace.folder(scope)
+    if encoding is None:
+        return _lint(workspace, folder, fix, dry_run)
+    folder = store_with(workspace, folder, files)
+    return _convert(workspace.within(folder), folder, checked_encoding(encoding), files, dry_run)
+
+
+def _convert(
+    workspace: Workspace, folder: Folder, encoding: str, names: Sequence[str], dry_run: bool
+) -> Linted:
+    """Mends nothing else, so that the commit of a conversion changes no character."""
+    converted, refusals = convert(workspace, folder, encoding, names, dry_run)
+    paths = [conversion.path for conversion in converted]
+    try:
+        report = _lint(workspace, folder, False, dry_run)
+    except EngramError as error:
+        if not (paths or refusals):
+            raise
+        # Settings that cannot be read must not hide what became of the files.
+        stopped = _settings_problems(folder) or [Problem(FILE_NAME, 1, str(error))]
+        here = _from(workspace.caller.cwd, folder.root)
+        report = Linted(stopped, len(paths) + len(refusals), (), here, folder.prefix)
+    told = {refusal.path for refusal in refusals}
+    if dry_run:
+        told.update(paths)
+    problems = sorted([*refusals, *(p for p in report.problems if p.path not in told)])
+    return replace(report, problems=problems, fixed=paths, converted=converted, dry_run=dry_run)
+
+
+def _lint(workspace: Workspace, folder: Folder, fix: bool, dry_run: bool) -> Linted:
     workspace.snapshot(quiet=True)  # First, since it settles any write that was interrupted.
     workspace.settings(folder.scope)  # Settings that cannot be read stop every other command.
     files, problems = _read_all(folder)
-    mended = _fix(workspace, folder, files) if fix else {}
+    mended = _fix(workspace, folder, files, dry_run) if fix else {}
+    problems += _settings_problems(folder)
     files |= mended
     snapshot, now = workspace.snapshot(quiet=True), workspace.seconds()
     problems += _unreadable(snapshot.problems(now), workspace, folder)
@@ -93,7 +155,17 @@ def lint(workspace: Workspace, fix: bool, scope: str | None) -> Linted:
     problems += [*(flaw.problem for flaw in flaws), *outdated_imports(workspace, folder, files)]
     from_here = _from(workspace.caller.cwd, folder.root)
     count = len(files) + len(included)
-    return Linted(sorted(set(problems)), count, [*mended], from_here, folder.prefix)
+    return Linted(sorted(set(problems)), count, [*mended], from_here, folder.prefix, (), dry_run)
+
+
+def _settings_problems(folder: Folder) -> list[Problem]:
+    try:
+        decode(folder.read(FILE_NAME) or b"")
+    except EncodingError as error:
+        return [Problem(FILE_NAME, error.line, with_remedy(error, FILE_NAME, folder.scope))]
+    except FormatError:
+        pass  # To load the settings reports any other fault.
+    return []
 
 
 def _read_all(folder: Folder) -> tuple[dict[str, bytes], list[Problem]]:
@@ -128,7 +200,9 @@ def _about_included(workspace: Workspace, folder: Folder) -> list[Problem]:
     ]
 
 
-def _fix(workspace: Workspace, folder: Folder, files: dict[str, bytes]) -> dict[str, bytes]:
+def _fix(
+    workspace: Workspace, folder: Folder, files: dict[str, bytes], dry_run: bool
+) -> dict[str, bytes]:
     """Never commits, since it may be running inside a pre-commit hook."""
     cards = workspace.snapshot(quiet=True).own.cards
     ids = {card.path: card.id for card in cards if card.scope == folder.scope}
@@ -139,7 +213,8 @@ def _fix(workspace: Workspace, folder: Folder, files: dict[str, bytes]) -> dict[
     }
     edits = tuple(Edit(path, files[path], data, ids.get(path, "")) for path, data in mended.items())
     change = Change(folder.scope, edits, "Fix what lint found")
-    if edits:  # Else it would wait for the lock of the very write whose hook runs it.
+    # With no edits, it would wait for the lock of the very write whose hook runs it.
+    if edits and not dry_run:
         plan, approval = Plan(change, ()), Approval(commit=False)
         submit(workspace, folder.scope, lambda _: plan, approval, Policy.WRITE)
     return mended

@@ -49,6 +49,9 @@ class _Commands(click.Group):
             close = get_close_matches(name, [*COMMANDS, *PHRASES], 1)
             hint = "".join(f" Did you mean '{n}'?" for n in close)
             ctx.fail(f"No such command '{name}'.{hint}")
+        for argument in args:
+            if _is_undecodable(argument) and not ctx.resilient_parsing:
+                ctx.fail("An argument is not valid UTF-8. Convert the text first.")
         found, command, rest = super().resolve_command(ctx, args)
         return found, command, _with_dashes_as_text(command, rest) if command else rest
 
@@ -78,6 +81,11 @@ class _Commands(click.Group):
             if not isinstance(error, sqlite3.OperationalError):
                 raise
             raise _Failure(EngramError(f"local state cannot be used: {error}"), ctx) from None
+
+
+def _is_undecodable(argument: str) -> bool:
+    """Python passes such bytes on as surrogates. A file's name may hold any."""
+    return any("\udc80" <= c <= "\udcff" for c in argument) and not os.path.lexists(argument)
 
 
 def _with_dashes_as_text(command: click.Command, arguments: list[str]) -> list[str]:

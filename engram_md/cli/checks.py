@@ -11,7 +11,14 @@ from engram_md.find.filters import Filters
 
 
 @click.command()
+@click.argument("files", nargs=-1, type=click.Path())
 @click.option("--fix", is_flag=True, help="Quote invalid YAML and remove invisible characters.")
+@click.option(
+    "--encoding",
+    metavar="NAME",
+    help="With --fix: only convert the files that are not UTF-8, or FILES, from this encoding.",
+)
+@click.option("--dry-run", is_flag=True, help="With --fix: say what would change; write nothing.")
 @click.option("--strict", is_flag=True, help="Exit 1 for warnings too.")
 @click.option(
     "--format",
@@ -23,7 +30,15 @@ from engram_md.find.filters import Filters
 @options.scope("The store to check.")
 @options.reports
 def lint(
-    run: Invocation, fix: bool, strict: bool, style: str | None, schema: bool, scope: str | None
+    run: Invocation,
+    files: tuple[str, ...],
+    fix: bool,
+    encoding: str | None,
+    dry_run: bool,
+    strict: bool,
+    style: str | None,
+    schema: bool,
+    scope: str | None,
 ) -> None:
     """Report what is wrong in the files, by line. Exits 1 if there is an error.
 
@@ -34,6 +49,7 @@ def lint(
     Examples:
       engram-md lint
       engram-md lint --fix
+      engram-md lint --fix --encoding cp1252 --dry-run
       engram-md --store docs/decisions lint --strict
     """
     if schema:
@@ -41,9 +57,9 @@ def lint(
 
         run.write(json.dumps(front_matter_schema(), indent=2))
         return
-    report = run.store.lint(fix, scope=scope)
+    report = run.store.lint(fix, scope=scope, encoding=encoding, files=files, dry_run=dry_run)
     in_actions = run.caller.environ.get("GITHUB_ACTIONS") == "true"
-    if not run.as_json and (style == "github" or (in_actions and not style)):
+    if not run.as_json and (style == "github" or (in_actions and not style and not encoding)):
         run.write(report.annotations)
     else:
         run.emit(report)

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from engram_md.cli.invocation import Invocation
-from engram_md.errors import EngramError, FormatError, UsageError
+from engram_md.errors import EngramError, UsageError
 from engram_md.find.filters import FILTERS, LIST_FILTERS, SWITCHES, Filter, Filters
 from engram_md.memory.model import TYPES, Scope
 from engram_md.memory.readers import read_list
@@ -155,19 +155,16 @@ def _filter_option(name: str, about: Filter) -> Decorator:
 
 
 def read_input(file: str | None, what: str, max_bytes: int = 1 << 20) -> str:
-    """The text of a file in any usual encoding, or of stdin when `file` is `-` or absent."""
-    from engram_md.memory.document import decode_text
+    """The text of a file or of stdin when `file` is `-` or absent."""
+    from engram_md.memory.document import decode_input
 
     if file is None and (sys.stdin is None or sys.stdin.isatty()):
         raise UsageError(f"no {what} given; use --file, or pipe it in")
     with click.open_file(file or "-", "rb") as stream:
         data = stream.read(max_bytes + 1)
-    try:
-        if len(data) > max_bytes:
-            raise FormatError(f"over the limit of {max_bytes >> 20} MiB")
-        return decode_text(data)
-    except FormatError as error:
-        raise EngramError(f"{file or 'stdin'}: {error}") from None
+    if len(data) > max_bytes:
+        raise EngramError(f"{file or 'stdin'}: over the limit of {max_bytes >> 20} MiB")
+    return decode_input(data, "stdin" if file in (None, "-") else str(file))
 
 
 def input_file(help: str) -> Decorator:

@@ -29,6 +29,7 @@ class Code:
         self._version = cache(tree.version)
         self.file = lru_cache(_FILES_IN_MEMORY)(self._file)
         self._source = lru_cache(_FILES_IN_MEMORY)(self._read_source)
+        self._as_released = lru_cache(_FILES_IN_MEMORY)(self._read_as_released)
 
     def evidence(self, anchor: Anchor) -> list[str]:
         """The files of an anchor that names a file or a symbol. A folder or a glob has none."""
@@ -55,6 +56,7 @@ class Code:
             return short_digest(digests) if digests else MISSING
 
         def digests_of(path: str, data: bytes) -> Sequence[object]:
+            data = self.tree.as_released(path) or data
             own = released_digests(path, data, anchor.symbol) if anchor.symbol else None
             if own is None and _mentions(data, anchor.symbol):
                 return [(path, hashlib.sha256(data).hexdigest())]
@@ -64,8 +66,14 @@ class Code:
         return self._answers.remembered(self._about(files, "v1", anchor.symbol), find)
 
     def verdict(self, path: str, claim: Claim, symbol: str = "") -> Verdict:
-        question = self._about([path], claim, symbol)
-        return self._answers.remembered(question, lambda: self._source(path).verdict(claim, symbol))
+        def find() -> Verdict:
+            verdict = self._source(path).verdict(claim, symbol)
+            if verdict is not True and (released := self._as_released(path)):
+                source = Source(path, released[0], lambda: released[1])
+                return source.verdict(claim, symbol) is True or verdict
+            return verdict
+
+        return self._answers.remembered(self._about([path], claim, symbol), find)
 
     def near(self, claim: Claim, place: Anchor) -> Verdict:
         """What a file or a symbol says of a claim."""
@@ -93,6 +101,10 @@ class Code:
     def _file(self, path: str) -> CodeFile:
         def read() -> tuple[Any, ...]:
             code = read_code(path, self._data(path))
+            if code.symbols and (released := self._as_released(path)):
+                # A name that is cut at a byte which cannot be read is no name of this file.
+                names = {symbol.name for symbol in released[1].symbols or ()}
+                code = code._replace(symbols=tuple(s for s in code.symbols if s.name in names))
             symbols: Any = code.symbols and tuple(map(tuple, code.symbols))
             return tuple(code._replace(symbols=symbols))
 
@@ -102,19 +114,24 @@ class Code:
     def _read_source(self, path: str) -> Source:
         return Source(path, self._data(path), lambda: self.file(path))
 
+    def _read_as_released(self, path: str) -> tuple[bytes, CodeFile] | None:
+        """For a file that is not UTF-8. It may bear a memory out, but none of it is ever quoted."""
+        data = self.tree.as_released(path)
+        return None if data is None else (data, read_code(path, data))
+
     def _data(self, path: str) -> bytes:
         return self.tree.read([path]).get(path, b"")
 
     def _digests(self, path: str, symbol: str) -> list[str]:
         def find() -> list[str]:
-            code = self.file(path)
+            data, code = self._as_released(path) or (self._data(path), self.file(path))
             if symbol and code.symbols is not None:
                 digests = [found.digest for found in code.named(symbol)]
                 # A slip further up the file can hide a definition from the parser.
                 name = Claim(Kind.NAME, symbol.rpartition(".")[2])
                 is_hidden = not digests and code.has_error and self.verdict(path, name) is True
                 return [code.digest] if is_hidden else digests
-            return [code.digest] if not symbol or _mentions(self._data(path), symbol) else []
+            return [code.digest] if not symbol or _mentions(data, symbol) else []
 
         return self._answers.remembered(self._about([path], "digests", symbol), find)
 

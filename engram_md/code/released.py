@@ -1,12 +1,14 @@
 """Symbol digests as release 6dc935b made them. Stored fingerprints hold these: change nothing."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterator
 from textwrap import dedent
 from typing import TYPE_CHECKING
 
 from engram_md.code.grammars import JS_FAMILY, language_of, parse, text_of
+from engram_md.memory.document import unix_newlines
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -32,6 +34,15 @@ _WRAPPERS = {
     "ambient_declaration", "expression_statement", "type_declaration", "const_declaration",
     "var_declaration", "var_spec_list", "if_statement", "else_clause", "try_statement", "block",
 }  # fmt: skip
+
+
+def released_source(data: bytes) -> bytes:
+    """What stored fingerprints hold for a file that is not UTF-8. It is never shown or written."""
+    try:
+        text = data.decode(json.detect_encoding(data) if b"\0" in data else "cp1252")
+    except UnicodeDecodeError:
+        return data
+    return data if "\0" in text else unix_newlines(text).encode()
 
 
 def released_digests(path: str, source: bytes, symbol: str) -> list[str] | None:

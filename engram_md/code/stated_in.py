@@ -9,8 +9,10 @@ from functools import lru_cache
 from engram_md.code.answers import Answers
 from engram_md.code.stamps import statement
 from engram_md.errors import EngramError, FormatError
+from engram_md.memory.document import is_text
 from engram_md.memory.fields import Memory
 from engram_md.repo.folder import Folder
+from engram_md.repo.later import later_version
 from engram_md.repo.renames import versions_of
 
 
@@ -38,6 +40,7 @@ def stated_in(
 
 
 def _from_history(folder: Folder, memories: Sequence[Memory], start: str | None) -> dict[str, str]:
+    from engram_md.memory.conversion import as_converted
     from engram_md.memory.parse import parse
 
     repository = folder.repository
@@ -50,7 +53,10 @@ def _from_history(folder: Folder, memories: Sequence[Memory], start: str | None)
 
     @lru_cache(maxsize=256)
     def version(blob: str, path: str) -> Memory:
-        return parse(blobs[blob], path).memory
+        data = blobs[blob]
+        if not is_text(data):  # To convert a file does not restate it.
+            data = as_converted(data, later_version(folder, folder.from_top(path), start))
+        return parse(data, path).memory
 
     def says_the_same(memory: Memory, blob: str) -> bool:
         with suppress(FormatError, KeyError):

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from engram_md.code.anchors import Anchor
 from engram_md.code.file_set import FileSet
+from engram_md.code.released import released_source
 from engram_md.errors import FormatError, GitError
 from engram_md.locate import STORE_NAME
-from engram_md.memory.document import decode_text
+from engram_md.memory.document import decode_text, is_text, with_gaps
 from engram_md.repo.folder import Folder, stamp
 from engram_md.repo.git import Repository
 from engram_md.repo.objects import Objects
@@ -97,8 +98,13 @@ class Tree(ABC):
         yield from (name for name in names if anchor.covers(name) and self.is_file(name))
 
     def read(self, paths: Sequence[str]) -> dict[str, bytes]:
-        """Text comes as UTF-8 with Unix line ends, however it was checked out."""
+        """Text comes as UTF-8 with Unix line ends, and U+FFFD for what is not UTF-8."""
         return {path: _normalised(data) for path, data in self._read(paths).items()}
+
+    def as_released(self, path: str) -> bytes | None:
+        """What fingerprints and marks go by, if the file is not text."""
+        data = self._read([path]).get(path, b"")
+        return None if is_text(data) else released_source(data)
 
     def each(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         """As `read`, without holding a large folder in memory at once."""
@@ -222,4 +228,4 @@ def _normalised(data: bytes) -> bytes:
     try:
         return decode_text(data).encode()
     except FormatError:
-        return data
+        return data if b"\0" in data else decode_text(with_gaps(data)).encode()

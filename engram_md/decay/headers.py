@@ -10,6 +10,7 @@ from typing import Any
 
 from engram_md.errors import FormatError
 from engram_md.gate.decay_marks import STALE_SINCE
+from engram_md.memory.conversion import with_remedy
 from engram_md.memory.dates import parse_date
 from engram_md.memory.document import read_document
 from engram_md.memory.fields import READERS, Memory
@@ -105,7 +106,9 @@ def read_headers(
             if (data := folder.read(path)) is not None:
                 found.append(read(data, path, folder.scope))
         except FormatError as error:
-            listing.problems.append(Problem(path, error.line, str(error)))
+            listing.problems.append(
+                Problem(path, error.line, with_remedy(error, path, folder.scope))
+            )
     for problem in (*listing.problems, *(problem for file in found for problem in file.problems)):
         warn(str(problem))
     if derived := [file for file in found if not file.has_id]:

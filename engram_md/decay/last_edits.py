@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 from engram_md.errors import FormatError
 from engram_md.gate.decay_marks import STALE_SINCE
-from engram_md.memory.document import Document, read_document
+from engram_md.memory.conversion import as_converted
+from engram_md.memory.document import Document, is_text, read_document
 from engram_md.memory.header import read_header
 from engram_md.memory.model import STALE_TAG, Status, Value
 from engram_md.memory.readers import read_status
 from engram_md.memory.titles import how_copied
 from engram_md.repo.folder import Folder
+from engram_md.repo.later import later_version
 from engram_md.repo.renames import FIRST_PARENTS, lives
 
 _WORK_TREE = ""
@@ -117,7 +119,15 @@ class LastEdits:
     ) -> Iterator[tuple[float, Wording | None, Wording | None]]:
         for at, old_blob, blob in self._since(path, since):
             new = self._contents.get(blob) if blob else self._folder.read(path)
-            yield at, *_wordings(self._contents.get(old_blob), new)
+            old = self._contents.get(old_blob)
+            yield at, *_wordings(self._as_text(old, path), self._as_text(new, path))
+
+    def _as_text(self, version: bytes | None, path: str) -> bytes | None:
+        """To convert a file is no edit. Versions that nothing explains are compared by bytes."""
+        if version is None or is_text(version):
+            return version
+        version = as_converted(version, later_version(self._folder, self._folder.prefix + path))
+        return version.decode(errors="backslashreplace").encode()
 
 
 def _wordings(old: bytes | None, new: bytes | None) -> tuple[Wording | None, Wording | None]:

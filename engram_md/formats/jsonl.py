@@ -2,12 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
-from engram_md.errors import FormatError
+from engram_md.errors import FormatError, UsageError
 from engram_md.formats.entry import Entry, Remark, masking_note
 from engram_md.formats.personal import Personal
+from engram_md.memory.conversion import checked_encoding
+from engram_md.memory.document import decode
 from engram_md.memory.file_secrets import without_secrets
 from engram_md.memory.model import Scope
 from engram_md.memory.parse import parse
@@ -17,7 +21,6 @@ from engram_md.memory.text import printable
 
 MARKER = "engram_md"
 FORMAT = 1
-_ENCODINGS = ("utf-8", "cp1252", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
 def is_export(text: str) -> bool:
@@ -37,6 +40,21 @@ def read(path: str, text: str) -> Iterator[Entry | Remark]:
                 yield Remark(f"{path}:{number}", "not valid JSON; is the line cut short?")
 
 
+def _file(record: Mapping[str, Any]) -> bytes:
+    """In the encoding that it had, if a byte order mark tells that, and else in UTF-8."""
+    text: str = record["markdown"]
+    try:
+        encoding = checked_encoding(str(record.get("encoding", "utf-8")))
+    except UsageError:
+        raise FormatError("its encoding is not one of text files") from None
+    if record.get("bom"):
+        with suppress(FormatError, UnicodeError):
+            data = f"\ufeff{text}".encode(encoding)
+            if decode(data)[0] == text:
+                return data
+    return text.encode(errors="replace")
+
+
 def _entry(origin: str, record: object) -> Entry:
     if not isinstance(record, dict) or MARKER not in record:
         raise FormatError("not a line of an engram-md export")
@@ -45,17 +63,18 @@ def _entry(origin: str, record: object) -> Entry:
     for key in ("id", "path", "markdown"):
         if not isinstance(record.get(key), str):
             raise FormatError(f"its '{key}' is missing, or is not text")
-    if (encoding := record.get("encoding", "utf-8")) not in _ENCODINGS:
-        raise FormatError(f"its encoding is not one of {', '.join(_ENCODINGS)}")
-    bom = "\ufeff" if record.get("bom") else ""
-    given = (bom + record["markdown"]).encode(encoding, "replace")
+    given = _file(record)
     data = without_secrets(given)
     parsed = parse(data, printable(mask(record["path"])))
     memory = parsed.memory
     if "id" not in memory.stated:
         memory = replace(memory, id=read_line(printable(mask(record["id"]))) or memory.id)
     personal = Personal("from a global store") if record.get("scope") == Scope.GLOBAL else None
-    notes = (masking_note(given),) if data != given else ()
+    notes = []
+    if data != given:
+        notes.append(masking_note(given))
+    if record.get("encoding") == "cp1252":
+        notes.append("the export took this file for Windows-1252; check that its text reads right")
     header = parsed.header.values
-    entry = Entry(printable(mask(origin)), "engram-md", data, memory, header, notes=notes)
+    entry = Entry(printable(mask(origin)), "engram-md", data, memory, header, notes=tuple(notes))
     return replace(entry, is_copy=True, personal=personal)

@@ -9,7 +9,7 @@ from functools import partial, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
-from engram_md.errors import ConflictError, EngramError, FormatError
+from engram_md.errors import ConflictError, EncodingError, EngramError, FormatError
 from engram_md.hosts import codex, guide, jsonc, toml_tables
 from engram_md.hosts.guide import BEGIN, END
 from engram_md.hosts.table import CODEX, SERVER, HookForm, Host, Moment
@@ -66,10 +66,7 @@ class HostFile:
                 return self.data
             if not after:
                 return None
-            try:
-                return bom + (after.replace("\n", "\r\n") if is_windows else after).encode(encoding)
-            except UnicodeEncodeError:
-                raise FormatError(f"{encoding} cannot hold the new text; use UTF-8") from None
+            return bom + (after.replace("\n", "\r\n") if is_windows else after).encode(encoding)
 
     def write(self, data: bytes | None) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -84,6 +81,8 @@ class HostFile:
     def _located(self) -> Iterator[None]:
         try:
             yield
+        except EncodingError as error:
+            raise EngramError(f"{self.name}:{error.line}: {error}") from None
         except FormatError as error:
             raise EngramError(f"{self.name}:{error.line}: {error}; mend the file") from None
 

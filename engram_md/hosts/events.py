@@ -10,7 +10,7 @@ from typing import Any
 
 from engram_md.errors import EngramError
 from engram_md.hosts.table import CLAUDE_CODE, COPILOT, SERVER, VSCODE, Host, Moment
-from engram_md.memory.document import decode_text
+from engram_md.memory.document import decode_input, decode_text
 
 MAX_EVENT_BYTES = 32 << 20
 MAX_CONTEXT_CHARACTERS = 10_000
@@ -52,6 +52,7 @@ def read_json(descriptor: int, start: bytes = b"") -> dict[str, Any] | None:
             if (given := as_object(bytes(data))) is not None:
                 return given
             if not chunk:
+                decode_input(bytes(data), "stdin")
                 raise EngramError("stdin is not a JSON object")
         chunk = os.read(descriptor, 1 << 20)
     raise EngramError(f"the event is over the limit of {MAX_EVENT_BYTES >> 20} MiB")

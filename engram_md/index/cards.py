@@ -27,7 +27,7 @@ from engram_md.memory.model import (
 )
 from engram_md.memory.text import link_targets, without_link_targets
 
-VERSION = 7
+VERSION = 8
 """Raise it with any change to parsing, passages, the analyzer or a stored layout."""
 SUBJECT_MARK = "^"
 """Before a term of a memory's subject, in the keyword index."""
@@ -177,12 +177,13 @@ class Reading(NamedTuple):
 
 
 def read_file(data: bytes, path: str, scope: Scope) -> tuple[Reading, Memory | None]:
+    from engram_md.memory.conversion import with_remedy
     from engram_md.memory.parse import parse  # Loads PyYAML, which an unchanged store never needs.
 
     try:
         parsed = parse(data, path, scope)
     except FormatError as error:
-        return unreadable(path, error), None
+        return unreadable(path, FormatError(with_remedy(error, path, scope), error.line)), None
     problems = parsed.problems + parsed.warnings
     return Reading(card_of(parsed.memory, digest(data)), problems), parsed.memory
 

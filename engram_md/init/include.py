@@ -13,7 +13,7 @@ from engram_md.gate.import_marks import read_known
 from engram_md.gate.planner import Plan
 from engram_md.gate.submit import Approval, Policy, Verdict, submit
 from engram_md.index.sources import RULE_FILES, Sources, is_includable, is_within
-from engram_md.memory.document import decode_text, unix_newlines
+from engram_md.memory.document import decode, decode_text, unix_newlines, with_gaps
 from engram_md.memory.model import Scope
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder, read_limited
@@ -88,14 +88,15 @@ def add_includes(workspace: Workspace, paths: Sequence[str]) -> list[str]:
 
     def make_plan(_: Verdict) -> Plan:
         before = folder.read(FILE_NAME)
-        settings = tomlkit.parse(decode_text(before or b""))
+        old, encoding, bom = decode(with_gaps(before or b""))  # `apply` refuses one with gaps.
+        settings = tomlkit.parse(unix_newlines(old))
         given = settings.get("include", [])
         listed = given if isinstance(given, list) and given else tomlkit.array()
         listed.extend([given, *new] if isinstance(given, str) else new)
         settings["include"] = listed
         text = tomlkit.dumps(settings)
-        text = text.replace("\n", "\r\n") if b"\r\n" in (before or b"") else text
-        edit = Edit(FILE_NAME, before, text.encode())
+        text = text.replace("\n", "\r\n") if "\r\n" in old else text
+        edit = Edit(FILE_NAME, before, bom + text.encode(encoding))
         return Plan(Change(folder.scope, (edit,), f"Include {', '.join(new)}"), ())
 
     if new:

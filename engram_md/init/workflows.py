@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from engram_md.errors import EngramError, GitError, UsageError
+from engram_md.errors import EncodingError, EngramError, GitError, UsageError
 from engram_md.init.source import EXAMPLE, RULE, Source, installed_source, is_usable
 from engram_md.locate import STORE_NAME
-from engram_md.memory.document import unix_newlines
+from engram_md.memory.document import decode, unix_newlines
 from engram_md.memory.text import Json
 from engram_md.repo.files import replace_file
 from engram_md.repo.folder import Folder
@@ -82,7 +82,12 @@ def write_workflows(workspace: Workspace, source: str | None) -> Workflows:
             replace_file(target, _filled(name, wanted).encode(), flush=True)
             written.append(path)
             continue
-        before = target.read_bytes().decode(errors="replace")
+        try:
+            before, encoding, bom = decode(target.read_bytes())
+        except EncodingError as error:
+            workspace.warn(f"{path}:{error.line}: {error}")
+            kept.append(path)
+            continue
         found = _unedited(unix_newlines(before))
         if found is None or _is_other_store(repository.root, found.store, store):
             kept.append(path)
@@ -91,7 +96,7 @@ def write_workflows(workspace: Workspace, source: str | None) -> Workflows:
         text, in_use = _filled(name, settings), _value(settings.source)
         if text != unix_newlines(before):
             text = text.replace("\n", "\r\n") if "\r\n" in before else text
-            replace_file(target, text.encode(), flush=True)
+            replace_file(target, bom + text.encode(encoding), flush=True)
             updated.append(path)
     if written and own.remark:
         workspace.warn(_about(own))

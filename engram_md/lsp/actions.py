@@ -37,6 +37,8 @@ def actions(
     buffer: Buffer, lines: range, view: View | None, unsaved: Unsaved | None
 ) -> Iterator[Action]:
     """Fixes for what is on those lines, then what applies to the whole memory."""
+    if unsaved and unsaved.undecodable:
+        return
     in_code = retired_citations(buffer, view) if view and not unsaved else ()
     for flaw in flaws_in(unsaved, view) if unsaved else in_code:
         if flaw.fix and flaw.span.line in lines:

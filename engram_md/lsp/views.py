@@ -10,16 +10,18 @@ from typing import Any, TypeVar
 
 from engram_md.caller import Caller, find_store
 from engram_md.checks.lint_links import References
-from engram_md.errors import EngramError, FormatError
+from engram_md.errors import EncodingError, EngramError, FormatError
 from engram_md.find.edges import Graph, graph_of
 from engram_md.index.cards import Card, card_of, digest
 from engram_md.index.snapshot import Snapshot
 from engram_md.lsp.buffer import Buffer
 from engram_md.lsp.code_facts import CodeFacts
+from engram_md.memory.conversion import with_remedy
+from engram_md.memory.document import decode
 from engram_md.memory.model import Scope
 from engram_md.memory.parse import Parsed, parse
 from engram_md.memory.places import Places
-from engram_md.repo.folder import Folder, is_memory_path
+from engram_md.repo.folder import Folder, is_memory_path, read_limited
 from engram_md.repo.private import contained
 from engram_md.repo.settings import FILE_NAME
 from engram_md.workspace import Workspace
@@ -113,7 +115,21 @@ class Unsaved:
     scope: Scope
 
     @cached_property
+    def undecodable(self) -> FormatError | None:
+        """The editor has guessed at such a file, and to save an edit would keep its guess."""
+        try:
+            if self.buffer.path.is_file():
+                decode(read_limited(str(self.buffer.path)) or b"")
+        except EncodingError as error:
+            return FormatError(with_remedy(error, self.path, self.scope), error.line)
+        except FormatError:
+            pass  # Only the editor's text counts for any other fault.
+        return None
+
+    @cached_property
     def reading(self) -> Parsed | FormatError:
+        if self.undecodable:
+            return self.undecodable
         try:
             return parse(self.buffer.data, self.path, self.scope)
         except FormatError as error:

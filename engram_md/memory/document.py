@@ -1,10 +1,11 @@
 """A file's bytes as lines, with its front matter located. Joining them gives the same bytes."""
 
-import codecs
 import re
 from dataclasses import dataclass
 
-from engram_md.errors import FormatError
+import webencodings
+
+from engram_md.errors import EncodingError, FormatError
 from engram_md.memory.fields import READERS, field_name
 
 MAX_FILE_BYTES = 1 << 20
@@ -12,13 +13,6 @@ MAX_HEADER_BYTES = 64 << 10
 CONFLICT = "merge conflict markers; resolve the conflict"
 TOO_LARGE = "the file is over the limit of 1 MiB; split it into smaller memories"
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _OPENING_FENCE = re.compile(r"\s*-{3,}\s*")
 _CLOSING_FENCE = re.compile(r"(-{3,}|\.{3})\s*")
@@ -53,11 +47,8 @@ class Document:
         return unix_newlines("".join(self.lines[self.body_start :]))
 
     def encode(self, text: str) -> bytes:
-        """`text` in this file's encoding, or in UTF-8 when that cannot hold it."""
-        try:
-            return self.bom + text.encode(self.encoding)
-        except UnicodeEncodeError:
-            return text.encode("utf-8", "replace")
+        """The text in this file's encoding, after its byte order mark."""
+        return self.bom + text.encode(self.encoding, "replace")
 
 
 def read_document(data: bytes) -> Document:
@@ -71,28 +62,50 @@ def read_document(data: bytes) -> Document:
 
 
 def decode(data: bytes) -> tuple[str, str, bytes]:
-    """The text, its encoding and its byte order mark."""
-    bom, encodings = next(
-        ((bom, [name]) for bom, name in _BOMS if data.startswith(bom)),
-        (b"", ["utf-8", "cp1252"]),
-    )
-    if not bom and len(data) > 3:
-        if data[1] == data[3] == 0 and data[0] and data[2]:
-            encodings = ["utf-16-le"]
-        elif data[0] == data[2] == 0 and data[1] and data[3]:
-            encodings = ["utf-16-be"]
-    for encoding in encodings:
-        try:
-            text = data[len(bom) :].decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text, encoding, bom
-    raise FormatError("the file is binary or in an unknown encoding; save it as UTF-8 text")
+    """The text, its encoding and its byte order mark. Without a mark, it must be UTF-8."""
+    try:
+        text, found = webencodings.decode(data, webencodings.UTF8, errors="strict")
+    except UnicodeDecodeError as error:
+        text = error.object[: error.start].decode(error.encoding)
+        _refuse_nulls(text)
+        cause = f"not valid {error.encoding.upper()} (byte 0x{error.object[error.start]:02X})"
+        raise EncodingError(cause, line_after(text)) from None
+    _refuse_nulls(text)
+    encoding = found.codec_info.name
+    mark = "\ufeff".encode(encoding)
+    return text, encoding, mark if data.startswith(mark) else b""
 
 
 def decode_text(data: bytes) -> str:
     return unix_newlines(decode(data)[0])
+
+
+def decode_input(data: bytes, name: str) -> str:
+    """As `decode_text`, with the input's name and the line in the message of a failure."""
+    try:
+        return decode_text(data)
+    except EncodingError as error:
+        raise FormatError(f"{name}:{error.line}: {error}", error.line) from None
+
+
+def is_text(data: bytes) -> bool:
+    try:
+        decode(data)
+    except EncodingError:
+        return False
+    return True
+
+
+def with_gaps(data: bytes) -> bytes:
+    """The data as text to show, never to write: U+FFFD stands for whatever cannot be read."""
+    if is_text(data):
+        return data
+    return webencodings.decode(data, webencodings.UTF8)[0].replace("\0", "").encode()
+
+
+def line_after(text: str) -> int:
+    """The number of the line on which the next character would be."""
+    return unix_newlines(text).count("\n") + 1
 
 
 def split_lines(text: str) -> tuple[str, ...]:
@@ -102,6 +115,12 @@ def split_lines(text: str) -> tuple[str, ...]:
 
 def unix_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _refuse_nulls(text: str) -> None:
+    if "\0" in text:
+        cause = "not UTF-8 text (byte 0x00, as in UTF-16, UTF-32 or a binary file)"
+        raise EncodingError(cause, line_after(text.partition("\0")[0]))
 
 
 def _refuse_conflict(lines: tuple[str, ...]) -> None:

@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from engram_md.errors import FormatError
-from engram_md.memory.document import Document, decode_text, read_document
+from engram_md.memory.document import Document, decode_text, read_document, with_gaps
 from engram_md.memory.header import Header, Node, read_header, scalars
 from engram_md.memory.parse import kept_in
 from engram_md.memory.patch import patch
@@ -84,7 +84,8 @@ def without_secrets(data: bytes) -> bytes:
 
 
 def masked_text(data: bytes) -> str:
-    """A file for people to read, in Unix line ends, even if its front matter is broken."""
+    """A file for people to read, in Unix line ends, even if it is broken or is not text."""
+    data = with_gaps(data)
     try:
         return decode_text(without_secrets(data))
     except FormatError:

@@ -1,15 +1,19 @@
 """`--as-of`: the store as git had it at a date or revision."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 
-from engram_md.errors import EngramError, UsageError
+from engram_md.errors import EncodingError, EngramError, UsageError
 from engram_md.find.filters import parse_moment
 from engram_md.index.layers import FixedLayer, Layer, joined
 from engram_md.index.sources import is_vault_setting, is_within
 from engram_md.memory.dates import from_seconds, parse_duration
+from engram_md.memory.document import decode
 from engram_md.repo.folder import Folder, is_memory_path
 from engram_md.repo.git import Repository
+from engram_md.repo.later import LaterVersions
 from engram_md.repo.renames import committed_origins
 from engram_md.repo.settings import FILE_NAME, included_by
 from engram_md.workspace import Workspace
@@ -25,12 +29,20 @@ def as_of(workspace: Workspace, when: str) -> Workspace:
         )
     commit, then = _commit(repository, head, when, workspace.now())
     stores = [folder, *workspace.folders_above()]
-    layers = [layer for store in stores for layer in layers_at(store, commit)] if commit else []
+    layers: list[Layer] = []
+    if commit:
+        for store in stores:
+            layers += layers_at(store, commit, partial(_as_text, workspace, LaterVersions(store)))
     return workspace.in_the_past(joined(layers, folder), then)
 
 
-def layers_at(folder: Folder, commit: str) -> list[Layer]:
-    """A store's files, and those that it included then."""
+def layers_at(
+    folder: Folder, commit: str, as_text: Callable[[str, bytes], bytes] | None = None
+) -> list[Layer]:
+    """A store's files, and those that it included then.
+
+    `as_text` may put a file in UTF-8, given its path from the top of the repository.
+    """
     assert folder.repository
     with folder.repository.history() as past:
         files = past.files(commit, folder.prefix, lambda p: is_memory_path(p) or p == FILE_NAME)
@@ -40,12 +52,27 @@ def layers_at(folder: Folder, commit: str) -> list[Layer]:
             if include
             else {}
         )
+    if as_text:
+        files = {path: as_text(folder.prefix + path, data) for path, data in files.items()}
+        others = {path: as_text(path, data) for path, data in others.items()}
     own = FixedLayer.of_store(folder, files, committed_origins(folder, commit).paths)
     if not others:
         return [own]
     from engram_md.index.in_place import read_in_place
 
     return [own, FixedLayer.of_included(folder, *read_in_place(others))]
+
+
+def _as_text(workspace: Workspace, later: LaterVersions, path: str, data: bytes) -> bytes:
+    data = later.as_text(path, data)
+    try:
+        decode(data)
+    except EncodingError as error:
+        workspace.warn(
+            f"{path}:{error.line} was {error.cause} at that time, and no converted version has "
+            "its words, so it is left out"
+        )
+    return data
 
 
 def _commit(

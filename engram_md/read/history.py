@@ -18,6 +18,7 @@ from engram_md.memory.text import Json, clip, one_line, printable
 from engram_md.read.lost import find_lost
 from engram_md.repo.folder import Folder
 from engram_md.repo.journal import Version
+from engram_md.repo.later import LaterVersions
 from engram_md.workspace import Workspace
 
 
@@ -90,7 +91,12 @@ def history(workspace: Workspace, reference: str, full: bool) -> History:
         workspace.warn(
             "this clone is shallow, so the history is incomplete; 'git fetch --unshallow'"
         )
-    found = _merged(_committed(folder, path, memory_id), folder.journal.versions(memory_id))
+    later = LaterVersions(folder)
+    journalled = [
+        version._replace(content=later.as_text(folder.prefix + path, version.content))
+        for version in folder.journal.versions(memory_id)
+    ]
+    found = _merged(_committed(folder, path, memory_id, later), journalled)
     current = _text(folder.read(path))
     if not found or (found[-1].content, found[-1].path) != (current, path):
         found.append(_Found("work tree", None, path, current, "not committed"))
@@ -114,7 +120,7 @@ def _locate(workspace: Workspace, reference: str) -> tuple[Folder, str, str]:
     return folder, card.id_at_home or card.id, path.relative_to(folder.root).as_posix()
 
 
-def _committed(folder: Folder, path: str, memory_id: str) -> list[_Found]:
+def _committed(folder: Folder, path: str, memory_id: str, later: LaterVersions) -> list[_Found]:
     """Oldest first, across renames, committed or not."""
     repository, prefix = folder.repository, folder.prefix
     if repository is None or (head := repository.resolve()) is None:
@@ -139,7 +145,7 @@ def _committed(folder: Folder, path: str, memory_id: str) -> list[_Found]:
             "git",
             version.commit.authored,
             version.path.removeprefix(prefix),
-            _text(version.content),
+            _text(version.content and later.as_text(prefix + path, version.content)),
             printable(mask(version.commit.subject)),
             printable(version.commit.author),
             version.commit.sha,
@@ -216,7 +222,4 @@ def _fields(content: str | None) -> dict[str, object]:
 
 
 def _text(data: bytes | None) -> str | None:
-    try:
-        return None if data is None else printable(masked_text(data))
-    except EngramError:
-        return "(not text)"
+    return None if data is None else printable(masked_text(data))

@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
-from engram_md.errors import EngramError
-from engram_md.memory.document import MAX_FILE_BYTES
-from engram_md.repo.change import Change
+from engram_md.errors import EncodingError, EngramError
+from engram_md.memory.conversion import is_conversion, with_remedy
+from engram_md.memory.document import MAX_FILE_BYTES, decode, is_text
+from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder
 from engram_md.repo.transaction import RECORD, Applied, Transaction, recover
 
@@ -28,6 +29,8 @@ def apply(
         return Applied()
     if large := next((e for e in edits if len(e.after or b"") > MAX_FILE_BYTES), None):
         raise EngramError(f"{large.path} would be over the limit of 1 MiB; split the text")
+    for edit in edits:
+        _refuse_unless_text(folder, edit)
     with folder.lock():
         recover(folder, warn)
         wanted = [edit.path for edit in edits if commit and edit.path not in change.not_to_commit]
@@ -47,3 +50,15 @@ def apply(
             raise
         write.drop_record()
         return applied
+
+
+def _refuse_unless_text(folder: Folder, edit: Edit) -> None:
+    """A file that is not text can only be converted."""
+    try:
+        decode(edit.before or b"")
+    except EncodingError as error:
+        if not is_conversion(edit.before or b"", edit.after or b""):
+            remedy = with_remedy(error, edit.path, folder.scope)
+            raise EngramError(f"nothing was written: {edit.path}:{error.line}: {remedy}") from None
+    if not is_text(edit.after or b""):
+        raise EngramError(f"nothing was written: {edit.path} would not be UTF-8")

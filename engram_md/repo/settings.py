@@ -3,14 +3,15 @@
 import math
 import posixpath
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from engram_md.errors import ConflictError, EngramError, FormatError
-from engram_md.memory.document import MAX_HEADER_BYTES, decode_text
-from engram_md.memory.model import HALF_LIVES, RETENTION_FLOOR, canonical_type
+from engram_md.errors import ConflictError, EncodingError, EngramError, FormatError
+from engram_md.memory.document import MAX_HEADER_BYTES, decode_text, with_gaps
+from engram_md.memory.model import HALF_LIVES, RETENTION_FLOOR, Scope, canonical_type
 
 FILE_NAME = "engram.toml"
 FORMAT = 1
@@ -195,14 +196,18 @@ VARIABLES = (
 
 
 def load_settings(
-    team: Path | None, personal: Path, environ: Mapping[str, str], warn: Callable[[str], None]
+    team: Path | None,
+    personal: Path,
+    environ: Mapping[str, str],
+    warn: Callable[[str], None],
+    scope: str = Scope.PROJECT,
 ) -> Settings:
     known = {setting.name: setting.metadata for setting in fields(Settings)}
-    own = _table(personal)
+    own = _table(personal, warn, scope=None)
     if own.pop("include", None):
         warn(f"{personal}: 'include' is ignored here; set it in the store's {FILE_NAME}")
     given = [(str(personal), name, value) for name, value in own.items()]
-    for name, value in _table(team).items() if team else ():
+    for name, value in _table(team, warn, scope).items() if team else ():
         if name in known and known[name]["personal"]:
             warn(f"{team}: '{name}' is ignored in a store; set it in {personal}")
         else:
@@ -223,7 +228,8 @@ def load_settings(
     return Settings(**values)
 
 
-def _table(path: Path) -> dict[str, Any]:
+def _table(path: Path, warn: Callable[[str], None], scope: str | None) -> dict[str, Any]:
+    """`scope` is that of the store whose settings these are, if they are a store's."""
     if not path.is_file():
         return {}
     try:
@@ -232,6 +238,8 @@ def _table(path: Path) -> dict[str, Any]:
         if len(data) > MAX_HEADER_BYTES:
             raise FormatError("over the limit of 64 KiB")
         table = dict(_parse(data))
+    except EncodingError as error:
+        table = _despite_comments(data, _not_text(path, error, scope), warn)
     except FileNotFoundError:  # A checkout is replacing it.
         raise ConflictError(f"{path} changed while it was being read; try again") from None
     except (OSError, ValueError, FormatError, RecursionError) as error:
@@ -241,6 +249,21 @@ def _table(path: Path) -> dict[str, Any]:
             f"{path} has format = {version!r}, and this engram-md reads {FORMAT}; upgrade it"
         )
     return table
+
+
+def _not_text(path: Path, error: EncodingError, scope: str | None) -> str:
+    from engram_md.memory.conversion import with_remedy
+
+    return f"{path}:{error.line}: {with_remedy(error, FILE_NAME, scope) if scope else error}"
+
+
+def _despite_comments(data: bytes, problem: str, warn: Callable[[str], None]) -> dict[str, Any]:
+    """Settings hold if all that cannot be read is in comments. Defaults could open the gate."""
+    with suppress(ValueError, FormatError, RecursionError):
+        if b"\0" not in data and "\ufffd" not in str(table := _parse(with_gaps(data))):
+            warn(problem)
+            return dict(table)
+    raise EngramError(problem)
 
 
 @lru_cache(maxsize=8)
@@ -253,6 +276,6 @@ def _parse(data: bytes) -> dict[str, Any]:
 def included_by(data: bytes | None) -> tuple[str, ...]:
     """The `include` of a store's settings as a commit had them, or none if they cannot be read."""
     try:
-        return _read_include(_parse(data or b"").get("include", []))
+        return _read_include(_parse(with_gaps(data or b"")).get("include", []))
     except (ValueError, FormatError, RecursionError):
         return ()

@@ -16,7 +16,7 @@ from engram_md.gate.submit import Approval, Policy, Written
 from engram_md.index import analyzer
 from engram_md.llm import prompts
 from engram_md.llm.mode import mode_of
-from engram_md.memory.document import decode_text
+from engram_md.memory.document import decode_input
 from engram_md.memory.secrets import MASK, mask
 from engram_md.memory.text import counted, one_line
 from engram_md.repo.folder import INBOX
@@ -165,7 +165,7 @@ def _read(workspace: Workspace, file: Path) -> list[Message]:
     try:
         if file.stat().st_size > MAX_BYTES:
             raise FormatError(f"it is over the limit of {MAX_BYTES >> 20} MiB")
-        return read_transcript(decode_text(file.read_bytes()), "it", workspace.warn)
+        return read_transcript(decode_input(file.read_bytes(), file.name), "it", workspace.warn)
     except (OSError, EngramError) as error:
         workspace.warn(f"{file} is passed over: {error}")
         return []

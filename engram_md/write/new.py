@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from engram_md.gate.draft import Draft, with_front_matter
-from engram_md.memory.document import decode_text
+from engram_md.memory.document import decode_input
 from engram_md.memory.model import DEFAULT_TYPE
 
 _TEMPLATE = """\
@@ -23,5 +23,6 @@ def template(flags: Draft) -> bytes:
 
 def filled_in(flags: Draft, edited: bytes) -> Draft:
     """A flag wins over the header, except for the type, which the person had before their eyes."""
-    draft = with_front_matter(replace(flags, type=None, text=decode_text(edited)), "new memory")
+    text = decode_input(edited, "new memory")
+    draft = with_front_matter(replace(flags, type=None, text=text), "new memory")
     return replace(draft, type=draft.type or flags.type)

@@ -12,7 +12,7 @@ from engram_md.gate.inbox import Proposal
 from engram_md.gate.planner import Plan
 from engram_md.gate.submit import Approval, Written, decline, describe, submit
 from engram_md.memory.dates import format_day, format_time
-from engram_md.memory.document import decode_text
+from engram_md.memory.document import decode_text, with_gaps
 from engram_md.memory.model import Scope
 from engram_md.memory.readers import bare_id
 from engram_md.memory.secrets import mask
@@ -284,4 +284,4 @@ def _refuse_dangling(part: Plan | None, left_out: Iterable[Plan | None]) -> None
 
 
 def _names(edit: Edit, memory_id: str) -> bool:
-    return memory_id in decode_text(edit.after or b"")
+    return memory_id in decode_text(with_gaps(edit.after or b""))

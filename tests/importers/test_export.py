@@ -27,7 +27,7 @@ def test_an_export_imports_back_byte_for_byte(project, other, tmp_path):
     project.note("deep/er/law", "Never.", type="rule", custom="{a: [1, no]}  # why")
     project.write("memories/bare.md", "No header, a \u2028, a \x85 and [mem:old]")
     project.write("memories/windows.md", "---\r\ntitle: A: b\r\n---\r\nÉté\r\n".encode("utf-16"))
-    project.write("memories/legacy.md", "Caf\xe9".encode("cp1252"))
+    project.write("memories/marked.md", "Café".encode("utf-8-sig"))
     project.write("memories/twin.md", "---\nid: old\n---\nCopied with its id.")
     export = tmp_path / "all.jsonl"
     assert project.json("export", "--output", export)["exported"] == 6
