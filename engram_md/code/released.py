@@ -82,7 +82,8 @@ def _digest(node: "Node", source: bytes) -> str:
     first = node.parent if node.parent and node.parent.type == "decorated_definition" else node
     while (above := first.prev_named_sibling) and above.type in ("attribute_item", "decorator"):
         first = above
-    indent = " " * first.start_point[1]
+    # One line loses its indentation anyway, which in a minified file is as long as the file.
+    indent = " " * first.start_point[1] if first.start_point[0] < node.end_point[0] else ""
     text = indent + source[first.start_byte : node.end_byte].decode(errors="replace")
     lines = [line.rstrip() for line in dedent(text).split("\n") if line.strip()]
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
