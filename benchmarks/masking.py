@@ -9,7 +9,7 @@ from engram_md.memory.secrets import mask
 
 NEAR_MISSES = (
     "a", "key", "key=", "token:", 'password="', "://a:", "curl ", "mysql ", "echo ", "sk-", "eyJ-",
-    "cookie sid", "<private>`", "key>", "-----BEGIN PRIVATE" + " KEY-----",
+    "cookie sid", "<private>`", "key>", "-----BEGIN PRIVATE" + " KEY-----", "senha de ", "密码",
 )  # fmt: skip
 SHORT, LONG = 20_000, 160_000
 TRIES = 3

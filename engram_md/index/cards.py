@@ -27,7 +27,7 @@ from engram_md.memory.model import (
 )
 from engram_md.memory.text import link_targets, without_link_targets
 
-VERSION = 8
+VERSION = 9
 """Raise it with any change to parsing, passages, the analyzer or a stored layout."""
 SUBJECT_MARK = "^"
 """Before a term of a memory's subject, in the keyword index."""

@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cache, lru_cache
 
+from engram_md.memory import secret_words
 from engram_md.memory.randomness import looks_random
+from engram_md.memory.secret_words import SPACED, UNSPACED
 from engram_md.memory.vendor_tokens import find_tokens
 
 
@@ -39,7 +41,7 @@ _LONGEST_NAME = 80
 _JUDGED_CHARACTERS = 200
 """Of a value. The rest is masked with it, but never looked at, which keeps the search linear."""
 
-_HINT = re.compile(r"(?:pass|pw|secret|token|key|auth|cred|salt|pepper|sig|_pat|psk|jwt)[\w-]*+")
+_HINT = re.compile(r"(?:p(?:ass|w|epper|sk)|s(?:ecret|alt|ig)|token|key|auth|cred|_pat|jwt)[\w-]*+")
 _NAME_START = re.compile(r"[\w.-]*")
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Words after the one that counts: `SECRET_KEY_BASE`, `API_TOKEN_PROD`.
@@ -71,11 +73,17 @@ _ACTIONS = re.compile(
 )
 _HAS_LOGIN = re.compile(
     r"admin|auth|db|ftp|login|mail|mongo|mq|mysql|pg|postgres|proxy|redis|root|smtp|ssh|store|user"
+    r"|bd|banco|benutzer|usu[aá]rio|utilisateur"
 )
 
 _QUOTE = r"""\\?["'`]"""
 _TYPE = r"[&\w][\w.\[\]<>?|&' ]{0,30}?"
 _WHOSE = r"for(?:[ ][\w.@-]{1,40}+){1,4}?"
+_OPENING = rf"""
+  (?:(?:new[ ])?[\w.:\[\]]{{0,30}}[(\[](?=[bu]?["'])(?P<call>))?
+  (?:\*\*)?(?:(?:r\#|[bru@]|)(?P<quote>"{{3}}|{_QUOTE})|[“‘„‚「『【]|«[ \u00a0\u202f]?)?
+  (?i:(?:bearer|token|basic|bot|api-?key|key|ssws|splunk)[ ](?P<scheme>))?
+"""
 # From the end of a name to the start of its value. The group names the form.
 _GAP = rf"""(?x)
   (?: (?:{_QUOTE}[)\]])?[ ]?(?:\|\|=?|\?\?=?|or\b)[ ]?(?=["'])              (?P<fallback>)
@@ -95,26 +103,36 @@ _GAP = rf"""(?x)
       [ ](?:is|was)(?:[ ]now|[ ]set[ ]to)?:?[ ]                             (?P<prose>)
     | [`*"']{{0,2}}[ \t]{{1,40}}
       (?:(?:[|—–→]|--body|--value|-b?|to)[ ]{{1,40}})?                          (?P<space>)
-  )
-  (?:(?:new[ ])?[\w.:\[\]]{{0,30}}[(\[](?=[bu]?["'])(?P<call>))?
-  (?:\*\*)?(?:(?:r\#|[bru@]|)(?P<quote>"{{3}}|{_QUOTE})|[“‘])?
-  (?i:(?:bearer|token|basic|bot|api-?key|key|ssws|splunk)[ ](?P<scheme>))?
+  ) {_OPENING}
 """
+_MIXED_GAPS = (_GAP, f"(?x){secret_words.AFTER_ENGLISH_NAME}(?P<prose>)(?P<operator>){_OPENING}")
+_OTHER_GAPS = (_GAP, f"(?x){secret_words.AFTER_OTHER_NAME}(?P<prose>)(?P<operator>){_OPENING}")
 _FORMS = (
+    "prose",  # First, since the gaps of other languages have no other.
     "fallback", "shell_default", "name_and_value", "terraform", "element", "cdata", "argument",
-    "fenced", "prose", "space",
+    "fenced", "space",
 )  # fmt: skip
 # A call that only wraps its argument, unlike `getenv("NAME")`.
 _WRAPPER = re.compile(r"(?i:secret(?:str|bytes)?|string|str|byte|from|new|some|sensitive)\(|[ =]\[")
 _BARE_PART = (
     r"""(?:[^\s"'`,;()\[\]{}<>\\&=:\x00\x80-\xbf\u0250-\U0010ffff]"""
-    r"|&(?![\w.-]{1,40}=|&|[a-z]{2,4};))"
+    rf"|[{SPACED}]|&(?![\w.-]{{1,40}}=|&|[a-z]{{2,4}};))"
 )
 _BARE_HEAD = rf"{_BARE_PART}{{1,{_JUDGED_CHARACTERS}}}+(?::{_BARE_PART}{{1,100}}+)?"
 _BARE_WHOLE = rf"(?:{_BARE_PART}|[=:])++"
 # The rest of a line, if it is one word and holds no further setting, markup or string.
 _LAST_WORD = (
     r"""(?:(?![,;&][\w.-]{1,40}=|</|<br|["'`\\])[!-~]){12,200}+(?=[ \t\r]*+(?:\n|\Z)| +#)"""
+)
+# Without spaces, only a number at its end tells a password from a remark. A size is a remark.
+_UNSPACED_PASSWORD = (
+    rf"[A-Za-z]{{0,20}}+[{UNSPACED}]{{2,12}}+(?!(?:100|128|25[56]|512|1024)\b)\d{{3}}[\w!#$%&*@^]*+"
+    rf"(?=です|입니다|[^{UNSPACED}]|\Z)"
+)
+_UNSPACED_SETTING = rf"[\w!#$%&*@^{UNSPACED}-]{{{_SHORTEST_PASSWORD},200}}+(?=\r?\n|\Z)"
+# The first long word in the rest of a clause.
+_LATER_WORD = (
+    r"(?:(?![.!?;]\s)[^\n。]){0,50}?(?<![\w/.@#$-])(?P<r>[\w!#$%&*@^+-]{12,200}+)(?![/(]|\.\w)"
 )
 _BREAKS = re.compile(r"[,;=()\[\]{}<>]")
 _CODE = re.compile(r".*[(\[{<].*[)\]}>,;(\[{]")
@@ -297,6 +315,8 @@ def find_credentials(text: str) -> Iterator[tuple[str, int, int]]:
     if "cookie" in lowered:
         yield from _cookies(text)
     yield from _named_values(text, lowered)
+    names = secret_words.find_names(text)
+    yield from filter(None, (_value_in_other_language(text, name) for name in names))
 
 
 def _cookies(text: str) -> Iterator[tuple[str, int, int]]:
@@ -329,17 +349,73 @@ def _named_value(text: str, hint: int, name_end: int) -> tuple[str, int, int] | 
     name = text[name_start:name_end]
     ahead = text[max(name_start - 20, 0) : name_start]
     promise = _promise_in_context(name, ahead)
-    if not promise or not (gap := _compiled(_GAP).match(text, name_end)):
+    if not promise:
         return None
+    is_mixed = secret_words.may_go_on_in_other_language(text[name_end : name_end + 12])
+    for pattern in _MIXED_GAPS if is_mixed else (_GAP,):
+        gap = _compiled(pattern).match(text, name_end)
+        if gap and (named := _value_after(text, name, ahead, promise, gap)):
+            return named
+    return None
+
+
+def _value_in_other_language(text: str, name: secret_words.Name) -> tuple[str, int, int] | None:
+    ahead = text[max(name.start - 20, 0) : name.start]
+    for pattern in _OTHER_GAPS:
+        gap = _compiled(pattern).match(text, name.end)
+        english = _in_english(text, name, ahead, gap[0]) if gap else ""
+        promise = _promise(english)
+        if gap and promise and (named := _value_after(text, english, ahead, promise, gap)):
+            return named
+    # No table has every grammar, but a generated password needs none.
+    if name.english == "password" and not name.after:
+        word = _compiled(_LATER_WORD).match(text, name.end)
+        if word and _is_strong(word["r"]) and _is_generated(word["r"], _SHORTEST_CHOSEN_SECRET):
+            return "credential", *word.span("r")
+    return None
+
+
+def _in_english(text: str, name: secret_words.Name, ahead: str, gap: str) -> str:
+    """Returns a name that promises as much, or nothing where its neighbours take that back."""
+    word, after = name.english, name.after.strip("_-0123456789").lower()
+    beside = " ".join([*ahead.split()[-1:], name.before, after, gap])
+    if _ABOUT.fullmatch(after) or secret_words.says_no_secret(
+        after if word == "password" else beside
+    ):
+        return ""
+    if word == "key" and secret_words.says_secret(beside):
+        word = "secret"
+    elif (
+        word == "password"
+        and after
+        and not (_HAS_LOGIN.search(after) or _TRAILING.fullmatch(after))
+    ):
+        word = "secret"  # `senha_api` holds a password, and `senha_campo` the name of a field.
+    english = f"{name.before}_{word}" if name.before[-1:].isalnum() else name.before + word
+    return english.upper() if text[name.start : name.end].isupper() else english
+
+
+def _value_after(
+    text: str, name: str, ahead: str, promise: _Name, gap: re.Match[str]
+) -> tuple[str, int, int] | None:
     if gap[0] == ":" and re.search(r"\w/\Z", ahead):  # An image and its tag.
         return None
-    start, quote = gap.end(), gap["quote"]
+    start = gap.end()
     form = next((form for form in _FORMS if gap[form] is not None), "assignment")
-    is_bare_password = promise is _Name.PASSWORD and form == "assignment" and not quote
-    if is_bare_password and (end := _end_of_broken_password(text, start)):
-        return "credential", start, end
-    end = _end_of_value(text, name, ahead, promise, gap, form)
+    end = None
+    if promise is _Name.PASSWORD and not gap["quote"] and form in ("assignment", "prose"):
+        end = _end_of_unspaced_password(text, start, name.isupper() and gap[0] == "=")
+        if not end and form == "assignment":
+            end = _end_of_broken_password(text, start)
+    end = end or _end_of_value(text, name, ahead, promise, gap, form)
     return ("credential", start, end) if end else None
+
+
+def _end_of_unspaced_password(text: str, start: int, is_setting: bool) -> int | None:
+    if text[start : start + 20].isascii():
+        return None
+    found = _compiled(_UNSPACED_SETTING if is_setting else _UNSPACED_PASSWORD).match(text, start)
+    return found.end() if found and not _stands_in(found[0]) else None
 
 
 def _end_of_broken_password(text: str, start: int) -> int | None:
@@ -508,11 +584,30 @@ def _stands_in(value: str) -> bool:
     """A variable, a template, a path, an algorithm, or what examples put for a secret."""
     if _REFERENCE.match(value) or _PLACEHOLDER.match(value) or _REMOVED.fullmatch(value):
         return True
-    return bool(_ALGORITHMS.fullmatch(value) or _FILE.fullmatch(value))
+    return bool(_ALGORITHMS.fullmatch(value) or _FILE.fullmatch(value) or _is_label(value))
+
+
+def _is_label(value: str) -> bool:
+    """Whether it is only the word for a password in another language, as `sua_senha` is."""
+    return not re.search(r"\d", value) and any(
+        name.english == "password"
+        and (name.start, name.end, name.after) == (0, len(value), "")
+        and not name.before[-1:].isalpha()
+        for name in secret_words.find_names(value)
+    )
+
+
+def _in_ascii(value: str) -> str:
+    """Returns it with `a` or `A` for each other letter, so that its shape can be judged."""
+    if value.isascii():
+        return value
+    letters = _compiled(f"[{SPACED}{UNSPACED}]")
+    return letters.sub(lambda c: "0" if c[0].isdigit() else "A" if c[0].isupper() else "a", value)
 
 
 def _looks_chosen(value: str) -> bool:
     """As people make up passwords: letters with digits or signs, and no identifier or size."""
+    value = _in_ascii(value)
     return bool(
         re.search(r"[A-Za-z]", value)
         and re.search(r"\d|[!#$%&*@^].", value)
@@ -524,6 +619,7 @@ def _looks_chosen(value: str) -> bool:
 
 def _is_strong(value: str) -> bool:
     """Enough so to be taken for one with nothing but the word `password` before it."""
+    value = _in_ascii(value)
     return len(value) >= 8 and all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", r"\d"))
 
 

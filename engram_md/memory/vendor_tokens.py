@@ -58,7 +58,9 @@ _TOKENS = (
     ("token", "eyJ", rf"{_URL_SAFE}{{8,2000}}+\.eyJ{_URL_SAFE}{{8,}}+\.{_URL_SAFE}{{8,}}"),
 )  # fmt: skip
 # Most text has few stretches long enough for a token, and only those are searched.
-_STRETCH = re.compile(r"[\w.+/:=~-]{15,}", re.ASCII)
+# Written out, the first 15 are a prefix, which the search finds several times faster.
+_STRETCH = re.compile(b"x" * 15 + b"x*")
+_AS_X = re.sub(rb"[\w.+/:=~-]", b"x", bytes(range(256)))
 # A token starts a word, or follows an escape such as `\n` or `%3D`.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[bnrt])|(?<=%[0-9A-F]{2}))"
 _FILLER = re.compile(r"(?i:x{8})|0{16}|EXAMPLE|^YOUR")
@@ -68,7 +70,7 @@ _NO_WORD = re.compile(r"AKIA|ASIA[A-Z]*\d+[A-Z]")
 
 def find_tokens(text: str) -> Iterator[tuple[str, int, int]]:
     """The kind, start and end of each."""
-    for stretch in _STRETCH.finditer(text):
+    for stretch in _STRETCH.finditer(text.encode("ascii", "replace").translate(_AS_X)):
         for found in _pattern().finditer(text, *stretch.span()):
             assert found.lastindex
             rest = found[found.lastindex]
