@@ -14,6 +14,7 @@ from engram_md.code.anchors import Anchor, AnchorState, Drift, DriftReason, pars
 from engram_md.code.answers import Answers
 from engram_md.code.claims import Claim, Kind, claims_of
 from engram_md.code.evidence import MISSING, PRESENT, Code
+from engram_md.code.file_set import FileSet
 from engram_md.code.search import Finding, Search, is_test
 from engram_md.code.stamps import Stamp, mark, stamp_of, statement
 from engram_md.code.stated_in import stated_in
@@ -99,6 +100,7 @@ class DriftChecker:
         self.tree.expect(anchor.path for anchor in new.values())
         missing = {anchor for anchor in new.values() if self.code.fingerprint(anchor) == MISSING}
         missing -= self.tree.out_of_sight(missing)
+        missing = {anchor for anchor in missing if not self._is_unseen(anchor)}
         self._is_gone |= {text: anchor in missing for text, anchor in new.items()}
         return [text for text in texts if self._is_gone[text]]
 
@@ -132,9 +134,52 @@ class DriftChecker:
             marks = frozenset(
                 mark(c, at if at in left else None) for c, at, _ in failures[old.path]
             )
+            if not self.tree.is_whole:  # Which of them fail cannot be told.
+                marks = marks.union(then.marks or ())
             fingerprints = [vouched.get(text, own) for text, own in pairs]
             kept.append(Stamp(fingerprints, marks.union(now.marks or ())))
         return kept
+
+    def unseen_kept(
+        self, news: Sequence[Memory], stamps: Sequence[Stamp], olds: Sequence[Memory]
+    ) -> list[Stamp]:
+        """Completes stamps for the code that is not checked out, which nobody has looked at.
+
+        What the earlier version of a memory vouched for stays. The last commit gives the rest.
+        """
+        earlier, before = self._stamps_then(olds), {old.path: old for old in olds}
+        committed = {}
+        if head := self._head:
+            committed = self._stamps_at({new.path: head for new in news}, news)
+        completed = []
+        for new, stamp in zip(news, stamps, strict=True):
+            vouched, marks = dict[str, str](), set(stamp.marks or ())
+            for memory, known in ((new, committed), (before.get(new.path), earlier)):
+                if memory and (then := known.get(new.path)):
+                    vouched |= dict(zip(memory.anchors, then.fingerprints, strict=False))
+                    marks.update(self._unseen_marks(memory, then, new))
+            fingerprints = [
+                vouched.get(text, own) if self._is_unseen(parse_anchor(text)) else own
+                for text, own in zip(new.anchors, stamp.fingerprints, strict=True)
+            ]
+            completed.append(Stamp(fingerprints, frozenset(marks)))
+        return completed
+
+    def _unseen_marks(self, memory: Memory, stamp: Stamp, new: Memory) -> Iterator[str]:
+        left = (*_places_of(new), _IN_TESTS)
+        places = [None, _IN_TESTS, *filter(self._is_unseen, _places_of(memory))]
+        for claim in claims_of(new):
+            for place in places:
+                if mark(claim, place) in (stamp.marks or ()):
+                    yield mark(claim, place if place in left else None)
+
+    def _is_unseen(self, anchor: Anchor) -> bool:
+        """Says whether any of its files is not checked out."""
+        return anchor.is_inside and any(self._not_checked_out.covered(anchor))
+
+    @cached_property
+    def _not_checked_out(self) -> FileSet:
+        return FileSet(self.tree.not_checked_out)
 
     def stated_in(self, memories: Sequence[Memory]) -> dict[str, str]:
         return stated_in(self._folder, self._answers, memories, self._commit)
@@ -155,6 +200,7 @@ class DriftChecker:
                 yield AnchorState(text, "missing", moved.get(text))
             else:
                 is_same = then == now or not {PRESENT, MISSING}.isdisjoint((then, now))
+                is_same = is_same or self._is_unseen(parse_anchor(text))
                 yield AnchorState(text, "current" if is_same else "changed")
 
     def _failures(
@@ -196,6 +242,8 @@ class DriftChecker:
         claims = [claim for own in forms.values() for claim in own]
         held = self.search(claims).find(self.code, claims)
         borne_out = {claim for claim in held if held[claim].verdict is True}
+        if claims and not self.tree.is_whole:
+            borne_out.update(claims)
         return {failure for failure in failures if borne_out.intersection(forms[failure])}
 
     def _suspects(self, memory: Memory, stamp: Stamp | None) -> Iterator[_Failure]:
@@ -211,9 +259,12 @@ class DriftChecker:
             verdicts = ((place, self.code.near(claim, place)) for place in held)
             for place, verdict in (pair for pair in verdicts if pair[1] is not True):
                 others = (anchor for anchor in anchors if anchor not in held)
-                has_moved = any(self.code.near(claim, other) is True for other in others)
+                has_moved = any(
+                    self.code.near(claim, other) is True or (not verdict and self._is_unseen(other))
+                    for other in others
+                )
                 is_missing = self.code.fingerprint(place) == MISSING
-                if is_missing and not self.gone(memory.anchors):
+                if self._is_unseen(place) or (is_missing and not self.gone(memory.anchors)):
                     continue  # It is only out of sight.
                 # Where the anchor is gone, that says it all.
                 if has_moved or memory.type == "rule" or is_missing:

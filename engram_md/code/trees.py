@@ -15,6 +15,7 @@ from engram_md.code.released import released_source
 from engram_md.errors import FormatError, GitError
 from engram_md.locate import STORE_NAME
 from engram_md.memory.document import decode_text, is_text, with_gaps
+from engram_md.repo import sparse
 from engram_md.repo.folder import Folder, stamp
 from engram_md.repo.git import Repository
 from engram_md.repo.objects import Objects
@@ -82,9 +83,13 @@ class Tree(ABC):
         return []
 
     @cached_property
+    def not_checked_out(self) -> Sequence[str]:
+        return ()
+
+    @property
     def is_whole(self) -> bool:
         """Whether what it lacks can be called gone."""
-        return True
+        return not self.not_checked_out
 
     def _covered(self, anchor: Anchor) -> Iterator[str]:
         """One plain file, the common case, needs no listing."""
@@ -124,10 +129,9 @@ class WorkTree(Tree):
         self._versions: dict[str, object] = {}
 
     @cached_property
-    def is_whole(self) -> bool:
-        if not (self._repository and self._repository.may_be_sparse):
-            return True
-        return all(os.path.lexists(self.root / path) for path in self._placeholders)
+    def not_checked_out(self) -> Sequence[str]:
+        absent = sparse.not_checked_out(self._repository) if self._repository else []
+        return [path for path in absent if not self.is_memory(path)]
 
     def is_file(self, path: str) -> bool:
         return bool(self._fence.readable([path]))

@@ -41,6 +41,10 @@ def stamped(
     }
 
 
+def _on_disk(folder: Folder, paths: Sequence[str]) -> list[Memory]:
+    return [parse(data, path).memory for path in paths if (data := folder.read(path))]
+
+
 def _stamp_texts(
     folder: Folder, news: dict[str, Memory], olds: dict[str, Memory], warn: Callable[[str], None]
 ) -> dict[str, str]:
@@ -53,6 +57,13 @@ def _stamp_texts(
             *code.kept_stamps([(olds[path], news[path]) for path in same]),
             *code.stamps([news[path] for path in fresh]),
         ]
+        if not code.tree.is_whole:
+            paths = [*same, *fresh]
+            earlier = _on_disk(folder, paths)
+            seen, stamps = stamps, code.unseen_kept([news[p] for p in paths], stamps, earlier)
+            restated = {old.path for old in earlier}.intersection(fresh)
+            if any(p in restated and a != b for p, a, b in zip(paths, seen, stamps, strict=True)):
+                warn("some of the code is not checked out, so any drift in that part stays")
         for anchor in code.gone(text for new in news.values() for text in new.anchors):
             warn(f"the anchor {anchor} names nothing in the repository")
     return {

@@ -21,6 +21,7 @@ from engram_md.memory.text import Json, counted
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.files import replace_file
 from engram_md.repo.programs import find_program
+from engram_md.repo.sparse import refuse_to_shadow
 from engram_md.repo.state import user_folder
 from engram_md.store import init_store
 
@@ -95,6 +96,7 @@ def set_up(
         if is_own_file and after == file.data and BEGIN not in file.parsed(str):
             notes.append(f"{file.name} is not from engram-md, so it was left alone.")
     planned = [(file, after) for file, after in planned if after != file.data]
+    refuse_to_shadow(file.path for file, _ in planned)
     if not dry_run:
         if not store.exists:
             notes.append(init_store(None, caller).text)

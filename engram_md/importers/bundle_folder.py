@@ -10,6 +10,7 @@ from engram_md.errors import EngramError
 from engram_md.index.cards import digest
 from engram_md.repo.files import read_if_present, replace_file
 from engram_md.repo.private import contained
+from engram_md.repo.sparse import refuse_to_shadow
 
 RECORD = ".engram-md-export"
 """Lists each file that an export wrote, with the digests that it may have."""
@@ -17,6 +18,7 @@ RECORD = ".engram-md-export"
 
 def write_bundle(output: Path, files: Mapping[str, bytes]) -> None:
     root = Path(os.path.realpath(output))
+    refuse_to_shadow(root / path for path in (*files, RECORD))
     try:
         ours = _earlier_export(root, files)
         wanted = {path: {_digest(data)} for path, data in files.items()}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from engram_md.errors import ConflictError, EngramError, FormatError
+from engram_md.errors import ConflictError, EngramError, FormatError, NotFoundError
 from engram_md.find.edges import resolve
 from engram_md.find.filters import Filters, select
 from engram_md.formats.jsonl import FORMAT, MARKER
@@ -20,10 +20,12 @@ from engram_md.index.sources import is_within
 from engram_md.memory.dates import format_time
 from engram_md.memory.document import decode
 from engram_md.memory.file_secrets import without_secrets
+from engram_md.memory.model import Scope
 from engram_md.memory.patch import patch
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import Json, counted, inert_json
 from engram_md.repo.files import replace_file
+from engram_md.repo.sparse import refuse_to_shadow
 from engram_md.repo.stores import all_stores
 from engram_md.workspace import Workspace, retried
 
@@ -60,7 +62,9 @@ def export(workspace: Workspace, filters: Filters, output: Path | None, format: 
         raise EngramError(f"'{format}' is no format to export in; use jsonl or okf")
     if format == "okf" and output is None:
         raise EngramError("a bundle is a folder; name it with --output")
-    filters = replace(filters, all=True, scope=filters.scope or workspace.main.scope)
+    if not filters.scope and workspace.main.scope is Scope.GLOBAL:
+        raise NotFoundError("there is no project's store here; for your own, pass --scope global")
+    filters = replace(filters, all=True, scope=filters.scope or Scope.PROJECT)
     snapshot = workspace.without_private().snapshot().own
     cards = sorted(select(snapshot, filters, workspace.now()), key=lambda card: card.path)
     private = {*workspace.snapshot().own.cards} - {*snapshot.cards}
@@ -96,6 +100,7 @@ def _refuse_if_served(workspace: Workspace, output: Path) -> None:
 
 def _write(output: Path, data: bytes) -> None:
     """An earlier export stays until the new one is whole."""
+    refuse_to_shadow([Path(os.path.realpath(output))])
     try:
         if output.exists() and not output.is_file():  # A pipe or a device.
             output.write_bytes(data)

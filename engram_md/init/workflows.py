@@ -16,6 +16,7 @@ from engram_md.memory.text import Json
 from engram_md.repo.files import replace_file
 from engram_md.repo.folder import Folder
 from engram_md.repo.private import contained
+from engram_md.repo.sparse import refuse_to_shadow
 from engram_md.repo.stores import all_stores, is_nested
 from engram_md.workspace import Workspace
 
@@ -74,6 +75,7 @@ def write_workflows(workspace: Workspace, source: str | None) -> Workflows:
     store, for_new = _store_to_name(workspace), own.url
     wanted = _settings(store, for_new)
     written, kept, updated, in_use = [], [], [], for_new
+    refuse_to_shadow(repository.root / FOLDER / name for name in NAMES)
     for name in NAMES:
         path = f"{FOLDER}/{name}"
         if (target := contained(repository.root, repository.root / path)) is None:

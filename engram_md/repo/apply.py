@@ -35,6 +35,7 @@ def apply(
         recover(folder, warn)
         wanted = [edit.path for edit in edits if commit and edit.path not in change.not_to_commit]
         write = Transaction(folder, change.message.partition("\n")[0], now, edits, wanted)
+        write.refuse_if_not_checked_out()
         obstacle = write.prepare_commit(branch)
         try:
             write.record()

@@ -317,12 +317,13 @@ class Repository:
 
     def placeholders(self) -> list[str]:
         """What git lists without giving its content: links, submodules, and what is sparse."""
-        entries = (e.partition("\t") for e in _split(self.run("ls-files", "-z", "-t", "--stage")))
+        entries = (e.partition("\t") for e in _split(self.run("ls-files", "-z", "-v", "--stage")))
         return [path for about, _, path in entries if path and not about.startswith(_ORDINARY)]
 
-    @property
-    def may_be_sparse(self) -> bool:
-        return (self.git_dir / "info" / "sparse-checkout").exists()
+    def overlooked(self, folder: str) -> list[str]:
+        """Lists the files whose changes git ignores: skip-worktree and assume-unchanged ones."""
+        entries = _split(self.run("ls-files", "-z", "-v", "--", *_literal([folder])))
+        return [entry[2:] for entry in entries if entry.startswith(("S", "s", "h"))]
 
     def run_hook(self, name: str, *arguments: str, env: Mapping[str, str]) -> None:
         """The user's hook of that name, if there is one. Raises GitError if it refuses."""

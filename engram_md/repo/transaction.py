@@ -16,6 +16,8 @@ from engram_md.repo.change import Edit
 from engram_md.repo.files import read_if_present, replace_file, swap_file
 from engram_md.repo.folder import Folder, short_hash
 from engram_md.repo.journal import Version
+from engram_md.repo.settings import FILE_NAME
+from engram_md.repo.sparse import not_checked_out, refusal, refuse_to_shadow
 
 RECORD = "unfinished.json"
 _DRAFT = ".engram-md-{}.tmp"
@@ -65,6 +67,16 @@ class Transaction:
         write._head = record["head"]
         return write
 
+    def refuse_if_not_checked_out(self) -> None:
+        """The store's settings count too: without them, the team's gate would not hold."""
+        repository, settings = self._folder.repository, self._folder.root / FILE_NAME
+        refuse_to_shadow([*self._targets.values(), settings])
+        is_new_store = FILE_NAME in self._targets and not settings.exists()
+        if repository and is_new_store and self._folder.prefix:
+            unseen = not_checked_out(repository, self._folder.prefix)
+            if unseen:
+                raise refusal(repository, unseen[0])
+
     def record(self) -> None:
         edits = [(e.path, _text(e.before), _text(e.after), e.id) for e in self._edits]
         about = {"subject": self._subject, "at": self._at, "to_commit": self.to_commit}
@@ -106,6 +118,9 @@ class Transaction:
             try:
                 edited = self._status().keys() & self.to_commit
                 obstacle = repository.commit_obstacle(branch)
+                overlooked = repository.overlooked(self._folder.prefix or ".")
+                if hidden := {*self._in_repository(self.to_commit)}.intersection(overlooked):
+                    obstacle = f"git is told to overlook changes to {min(hidden)}"
                 if edited:
                     obstacle = f"{self._folder.prefix}{min(edited)} already had uncommitted edits"
             except GitError as error:

@@ -109,3 +109,10 @@ def test_bad_lines_are_named_and_the_rest_is_imported(project):
 def test_an_export_gathered_into_one_array_is_read_too(project):
     array = json.dumps([json.loads(line()), json.loads(line(id="b", path="b.md"))], indent=2)
     assert project.json("import", "-", stdin=array)["created"] == 2
+
+
+def test_outside_a_project_the_global_store_is_exported_only_when_named(project):
+    project.save("I like tabs.", "--scope", "global")
+    project.memories.rmdir()
+    assert "--scope global" in project.run("export", exit=1).stderr
+    assert "I like tabs." in project.run("export", "--scope", "global").stdout
