@@ -66,10 +66,13 @@ class Project:
         return engram_md.open_store(self.memories)
 
     def run(self, *arguments, stdin=None, exit=0):
-        """The command line, in this process. The result has `stdout` and `stderr`."""
+        """The command line, in this process. The result has `stdout` and `stderr`.
+
+        With `exit=None`, any status will do.
+        """
         with chdir(self.root):
             result = CliRunner().invoke(cli, [*map(str, arguments)], stdin, catch_exceptions=False)
-        assert result.exit_code == exit, result.output
+        assert exit in (None, result.exit_code), result.output
         return result
 
     def json(self, *arguments, **options):

@@ -46,6 +46,7 @@ _READS: dict[str, Callable[[Store, Parameters], Json]] = {
     "attention": attention,
     "unanswered": questions,
 }
+ROUTES = ("progress", "stores", "decisions", *_READS)
 _ADDRESS = "127.0.0.1"
 # Any port, so that a tunnel works. A site that rebinds its name to loopback still sends that name.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.I)
@@ -85,6 +86,8 @@ class Routes:
         """Tells a page that was left open that another project's board now has the port."""
 
     def answer(self, name: str, query_string: str) -> Json:
+        if name not in ROUTES:
+            raise NotFoundError("the board has no such page")
         # The first three do not wait for the workspace, which indexing may hold for minutes.
         if name == "progress":
             return self._progress
@@ -95,8 +98,6 @@ class Routes:
         store = self._stores.named(asked.text("store"))
         if name == "decisions":
             return decisions(store, asked)
-        if name not in _READS:
-            raise NotFoundError("the board has no such page")
         # Git may take a while over a large work tree, and commands must not wait for that.
         code = {"code": code_state(store.workspace.main)} if name == "pulse" else {}
         with store.workspace.one_moment():
