@@ -263,8 +263,8 @@ class Store:
         scope: str | None = None,
         approval: engram_md.Approval | None = None,
     ) -> engram_md.AssistedWrite:
-        """Stores the messages that name an entity. Each has `role` and `content`; text is read
-        as a transcript."""
+        """Proposes the messages that name an entity, even with `yes`. Each has `role` and
+        `content`; text is read as a transcript."""
         from engram_md.graph.ingest import ingest
 
         return ingest(self.workspace, messages, scope, approval)
@@ -300,7 +300,7 @@ class Store:
         approval: engram_md.Approval | None = None,
     ) -> engram_md.AssistedWrite:
         """Proposes memories from a transcript's text, this project's `latest` transcripts on
-        disk, and the inbox's `notes`."""
+        disk, and the inbox's `notes`. `yes` holds only for what a language model drafts."""
         from engram_md.sessions.distil import distil
 
         return distil(self.workspace, transcript, latest, notes, scope, approval)
@@ -313,16 +313,18 @@ class Store:
         *,
         scope: str | None = None,
         approval: engram_md.Approval | None = None,
+        entities: Sequence[str] = (),
     ) -> engram_md.Written:
         """Adds a memory, or updates the one with the draft's topic key.
 
-        A language model, if one is set, scores it and retires what it contradicts.
+        A language model, if one is set, scores it and retires what it contradicts. `entities`
+        are names to link it to. Those that are new are added in the same change.
         """
         from engram_md.gate.draft import Draft
         from engram_md.write.save import save
 
         draft = Draft(draft) if isinstance(draft, str) else draft
-        return save(self.workspace, draft, scope, approval)
+        return save(self.workspace, draft, scope, approval, entities)
 
     def save_session(
         self,

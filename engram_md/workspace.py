@@ -38,6 +38,7 @@ from engram_md.memory.model import Scope
 from engram_md.repo.database import is_damage
 from engram_md.repo.folder import Folder
 from engram_md.repo.git import find_repository
+from engram_md.repo.inbox import Inbox
 from engram_md.repo.journal import Event, Use
 from engram_md.repo.settings import FILE_NAME, Settings, load_settings
 from engram_md.repo.state import user_folder
@@ -482,6 +483,7 @@ class Workspace:
             if folder.root not in shared.catalogs:
                 shared.catalogs[folder.root] = Catalog(folder)
                 folder.gather_journals()
+                Inbox(folder, self.caller.environ, self.warn).gather()
             if shared.is_watching:
                 shared.catalogs[folder.root].watch()
         return [shared.catalogs[folder.root] for folder in present]

@@ -8,10 +8,12 @@ from pathlib import Path
 from engram_md.board.parameters import Parameters
 from engram_md.code.anchors import parse_anchor
 from engram_md.errors import GitError
+from engram_md.gate import inbox
 from engram_md.index.cards import digest
 from engram_md.memory.model import DAY
 from engram_md.memory.text import Json
-from engram_md.repo.folder import INBOX, Folder
+from engram_md.repo.folder import Folder
+from engram_md.repo.inbox import PROPOSALS
 from engram_md.repo.private import contained
 from engram_md.store import Store
 
@@ -34,7 +36,7 @@ def pulse(store: Store, asked: Parameters) -> Json:
         "files": snapshot.memo("board files", files),
         "problems": len(problems),
         "expired": snapshot.expired_count(now),
-        "inbox": [sorted(p.name for p in (f.root / INBOX).glob("*.json")) for f in folders],
+        "inbox": [[*inbox.of(workspace, f).files(PROPOSALS)] for f in folders],
         "decisions": [event.number for event in main.journal.events(limit=1)],
         "settings": _digest([workspace.settings_of(folder) for folder in folders]),
         "messages": _digest(problems),

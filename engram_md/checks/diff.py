@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, NoReturn
 
 from engram_md.checks.diff_changes import BOOKKEEPING, MemoryChange, changes
 from engram_md.checks.diff_drift import Doubt, Judged, judge
 from engram_md.checks.diff_markdown import render
+from engram_md.checks.diff_overrides import Layers, new_overrides
 from engram_md.checks.diff_settings import SettingChange, setting_changes
 from engram_md.code.trees import GitTree, Tree, WorkTree
 from engram_md.code.violations import Unchecked, Violation, new_violations
@@ -89,15 +90,17 @@ def diff(workspace: Workspace, base: str, head: str | None) -> MemoryDiff:
         head = head or "HEAD"
     fork, tip = _fork_and_tip(repository, base, head or "HEAD")
     head = head and tip
-    before = joined(layers_at(folder, fork, partial(_before_conversion, folder, head)), folder)
     workspace.settle(folder)
-    after = joined(layers_at(folder, head) if head else _in_work_tree(workspace), folder)
+    layers_before = cache(lambda one: layers_at(one, fork, partial(_before_conversion, one, head)))
+    layers_after = _layers(workspace, head)
+    before, after = joined(layers_before(folder), folder), joined(layers_after(folder), folder)
     known = {(problem.path, problem.message) for problem in before.problems(now)}
     errors = [problem for problem in after.problems(now) if problem.severity is Severity.ERROR]
     broken = {problem.path for problem in errors}
     # The pull request shows an included file's own lines, which are all that changed in it.
     every = changes(before.own, after.own, now)
     found = [c for c in every if c.kind != "deleted" or c.memory.path not in broken]
+    found += new_overrides(workspace, layers_before, layers_after)
     listed = _with_related(workspace, after, [c for c in found if c.kind != BOOKKEEPING])
     listed.sort(key=lambda change: (not change.is_rule, change.memory.path))
     active = [after.memory(card, now) for card in after.active(now)]
@@ -166,6 +169,13 @@ def _fork_and_tip(repository: Repository, base: str, head: str) -> tuple[str, st
 def _refuse(repository: Repository, revision: str) -> NoReturn:
     hint = _DEEPEN if repository.is_shallow else "; name a branch, tag or commit, or fetch it first"
     raise UsageError(f"'{revision}' is not a commit in this repository{hint}")
+
+
+def _layers(workspace: Workspace, commit: str | None) -> Layers:
+    """Reads each store once, as the commit has it, or without one as the work tree does."""
+    if commit:
+        return cache(lambda folder: layers_at(folder, commit))
+    return cache(lambda folder: _in_work_tree(workspace.within(folder)))
 
 
 def _in_work_tree(workspace: Workspace) -> list[Layer]:

@@ -23,7 +23,7 @@ _NOT_LISTED = (
 class MemoryChange:
     kind: str
     """`added`, `reworded`, `changed` (other fields), `restored`, `deleted`, `stale`, `verified`,
-    `moved`, `bookkeeping`, or the status that retired it."""
+    `moved`, `overridden`, `bookkeeping`, or the status that retired it."""
     memory: Memory
     """As it is now, or as it was when deleted."""
     before: Memory | None = None

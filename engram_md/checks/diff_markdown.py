@@ -24,6 +24,7 @@ _HEADINGS = {
     "added": "Added", "reworded": "Reworded", "superseded": "Superseded", "retracted": "Retracted",
     "deleted": "Deleted", "restored": "Restored", "changed": "Fields changed", "decayed": "Decayed",
     "expired": "Expired", "stale": "Tagged stale", "verified": "Verified", "moved": "Moved",
+    "overridden": "Overridden",
 }  # fmt: skip
 _RELATIONS = {
     "possible_duplicate": "May duplicate",

@@ -34,7 +34,7 @@ SECTIONS = {
         "save-session": ("sessions", "Save several memories as one change (alias: ss)."),
         "observe": ("sessions", "Keep raw notes in the inbox, out of recall."),
         "meeting": ("sessions", "Record a meeting, its decisions and its action items."),
-        "ingest": ("graph", "Store the messages that name an entity."),
+        "ingest": ("graph", "Propose the messages that name an entity."),
         "entity": ("graph", "Add a named thing to the graph."),
         "link": ("graph", "Relate one memory or entity to another."),
         "graph": ("graph", "Query the graph, or draw it."),

@@ -112,10 +112,11 @@ def graph(
 def ingest(
     run: Invocation, text: str, file: str | None, scope: str | None, approval: Approval
 ) -> None:
-    """Store the messages that name an entity, linked to it, and drop the rest.
+    """Propose the messages that name an entity, linked to it, and drop the rest.
 
     Messages are JSON with role and content, or a transcript. Without a language model, the
-    entities are known ones, identifiers and proper names.
+    entities are known ones, identifiers and proper names. Even with --yes, nothing is written
+    before a person has seen it.
 
     \b
     Examples:

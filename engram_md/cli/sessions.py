@@ -146,7 +146,7 @@ def seance(run: Invocation, query: str, limit: int, budget: int, touch: bool) ->
 )
 @click.option("--notes", is_flag=True, help="Distil the notes in the inbox.")
 @click.option(
-    "--accept-all", "-a", is_flag=True, help="Save all without asking, unless one is a duplicate."
+    "--accept-all", "-a", is_flag=True, help="Save all lines unasked, unless one is a duplicate."
 )
 @writes
 def save_session(
@@ -163,8 +163,8 @@ def save_session(
 
     A line is 'TYPE: … | TEXT: …', optionally with CONTEXT, DEPENDS_ON, LEVEL and UPDATE. If any
     line is bad, nothing is saved. A transcript or notes are distilled into candidates, all of
-    which wait for approval. 'last N sessions' stands for --query-level N. With nothing given or
-    piped in, the latest transcript is distilled.
+    which wait for approval. 'last N sessions' stands for --query-level N. On a terminal, with
+    nothing given, the latest transcript is distilled.
 
     \b
     Examples:
@@ -183,9 +183,9 @@ def save_session(
         raise UsageError("give candidates, or something to read them from, not both")
     is_piped = not is_past and sys.stdin is not None and not sys.stdin.isatty()
     text = lines or (options.read_input(file, "text", MAX_BYTES) if file or is_piped else None)
-    if not (file or is_past or lines or (text or "").strip()):
+    if text is None and not is_past:
         run.caller.warn("no candidates were given, so the latest transcript is read")
-        text, query_level = None, 1
+        query_level = 1
     written: Written
     if text is None or is_past or is_json(text) or (file and not holds_candidates(text)):
         approval = replace(approval, yes=approval.yes or accept_all)

@@ -1,4 +1,4 @@
-"""The inbox: proposals that wait for approval, and raw notes. Git and recall both ignore it."""
+"""Proposals: changes that wait in the inbox for approval."""
 
 import json
 from collections.abc import Iterator
@@ -8,18 +8,17 @@ from typing import Any
 
 from engram_md.errors import EngramError, FormatError
 from engram_md.gate.planner import Effect, Plan, Related
-from engram_md.index.cards import digest
+from engram_md.index.cards import Card, digest, read_file
 from engram_md.memory import ids
 from engram_md.memory.dates import format_time, parse_date
 from engram_md.memory.document import decode
 from engram_md.repo.change import Change, Edit
-from engram_md.repo.files import replace_file
-from engram_md.repo.folder import INBOX, Folder, is_memory_path
+from engram_md.repo.folder import Folder, is_memory_path
+from engram_md.repo.inbox import PROPOSALS, Inbox
 from engram_md.repo.journal import Event
 from engram_md.workspace import Workspace
 
 FORMAT = 1
-_IGNORE = f"{INBOX}/.gitignore"
 _MAX_PROPOSAL_BYTES = 64 << 20
 
 
@@ -31,28 +30,44 @@ class Proposal:
     """Its edits carry no `before`: see `seen`."""
     seen: dict[str, str | None]
     """For each path, a digest of the file that the plan was made from."""
+    store: str = ""
+    """The folder in which it was made. Every worktree of the clone sees it."""
+    needs: tuple[str, ...] = ()
+    """The ids of the existing memories that it refers to."""
+
+
+def of(workspace: Workspace, folder: Folder) -> Inbox:
+    return Inbox(folder, workspace.caller.environ, workspace.warn)
 
 
 def propose(workspace: Workspace, plan: Plan) -> Proposal:
     """Asking twice for the same thing leaves one proposal."""
     folder = workspace.folder(plan.change.scope)
-    seen = {e.path: None if e.before is None else digest(e.before).hex() for e in plan.change.edits}
-    gist = _gist(plan)
-    if same := next((p for p in proposals(workspace, folder) if _gist(p.plan) == gist), None):
-        if same.seen == seen or all(seen is None for seen in same.seen.values()):
-            return same
-        withdraw(folder, same)
-    # A batch has an id of its own, so that each of its memories can be named apart from it.
+    seen = {edit.path: _version(edit.before) for edit in plan.change.edits}
     only = plan.effects[0] if len(plan.effects) == 1 else None
+    # A batch has an id of its own, so that each of its memories can be named apart from it.
     name = only.id if only and only.outcome == "created" else None
-    proposal = Proposal(name or ids.new_id(), workspace.now(), plan, seen)
-    hide_from_git(folder)
-    keep(folder, proposal)
-    return proposal
+    made = Proposal(ids.new_id(), workspace.now(), plan, seen, str(folder.root))
+    gist, taken = _gist(made), set()
+    for other in proposals(workspace, folder):
+        is_same = _gist(other) == gist
+        if is_same and _existing(other) == _existing(made):
+            return other
+        if is_same and other.store in ("", made.store):
+            withdraw(workspace, folder, other)
+        else:
+            taken.add(other.id)
+    snapshot = workspace.snapshot(quiet=True)
+    needs = {i for card in _cards(plan) for i in _references(card) if snapshot.get(card.scope, i)}
+    made = replace(made, needs=tuple(sorted(needs)))
+    if name and name not in taken:
+        made = replace(made, id=name)
+    keep(workspace, folder, made)
+    return made
 
 
-def keep(folder: Folder, proposal: Proposal) -> None:
-    replace_file(folder.writable(_path(proposal.id)), _encode(proposal), flush=True)
+def keep(workspace: Workspace, folder: Folder, proposal: Proposal) -> None:
+    of(workspace, folder).put(_name(proposal.id), _encode(proposal))
 
 
 def proposals(workspace: Workspace, folder: Folder) -> list[Proposal]:
@@ -60,41 +75,65 @@ def proposals(workspace: Workspace, folder: Folder) -> list[Proposal]:
     return sorted(_read_all(workspace, folder), key=lambda proposal: proposal.created)
 
 
-def withdraw(folder: Folder, proposal: Proposal) -> None:
-    folder.writable(_path(proposal.id)).unlink(missing_ok=True)
+def withdraw(workspace: Workspace, folder: Folder, proposal: Proposal) -> None:
+    of(workspace, folder).remove(_name(proposal.id))
 
 
 def current_plan(folder: Folder, proposal: Proposal) -> tuple[Plan, list[str]]:
     """The plan against the files as they are, and the paths that changed since it was made."""
     change = proposal.plan.change
     edits = tuple(edit._replace(before=folder.read(edit.path)) for edit in change.edits)
-    moved = [
-        edit.path
-        for edit in edits
-        if proposal.seen[edit.path] != (None if edit.before is None else digest(edit.before).hex())
-    ]
+    moved = [edit.path for edit in edits if proposal.seen[edit.path] != _version(edit.before)]
     return replace(proposal.plan, change=replace(change, edits=edits)), moved
 
 
-def hide_from_git(folder: Folder) -> None:
-    """A `.gitignore` that also ignores itself, so the inbox never shows in `git status`."""
-    if folder.read(_IGNORE) is None:
-        replace_file(folder.writable(_IGNORE), b"*\n", flush=True)
+def misfit(workspace: Workspace, proposal: Proposal, plan: Plan) -> str | None:
+    """Says why a part of a proposal cannot stand among the memories that are here now."""
+    snapshot, now = workspace.snapshot(quiet=True), workspace.seconds()
+    edited = {edit.path for edit in plan.change.edits}
+    for card in _cards(plan):
+        for needed in _references(card).intersection(proposal.needs):
+            if not snapshot.get(card.scope, needed):
+                return f"refers to {needed}, which is not in this work tree"
+        if card.topic_key and proposal.seen[card.path] is None:
+            holder = snapshot.own.topic(card.scope, card.topic_key, card.namespace, now)
+            if holder and holder.path not in edited and holder.id not in card.supersedes:
+                return f"has the topic key '{card.topic_key}', which now belongs to {holder.id}"
+    return None
 
 
-def _path(proposal_id: str) -> str:
-    return f"{INBOX}/{ids.file_name('proposal', proposal_id)[:-3]}.json"
+def _cards(plan: Plan) -> Iterator[Card]:
+    for edit in plan.change.edits:
+        if edit.after and (card := read_file(edit.after, edit.path, plan.change.scope)[0].card):
+            yield card
 
 
-def _gist(plan: Plan) -> object:
-    """What a plan would write, apart from the new ids and times that differ at each attempt."""
-    new = [effect.id for effect in plan.effects if effect.outcome == "created" and effect.id]
-    texts = [decode(edit.after or b"")[0] for edit in plan.change.edits]
-    for memory_id in new:
-        texts = [text.replace(memory_id, "") for text in texts]
+def _references(card: Card) -> set[str]:
+    return {*card.depends_on, *card.superseded_by, *(target for _, target in card.relations)}
+
+
+def _version(data: bytes | None) -> str | None:
+    return None if data is None else digest(data).hex()
+
+
+def _existing(proposal: Proposal) -> dict[str, str]:
+    return {path: version for path, version in proposal.seen.items() if version}
+
+
+def _name(proposal_id: str) -> str:
+    return f"{ids.file_name('proposal', proposal_id)[:-3]}.json"
+
+
+def _gist(proposal: Proposal) -> object:
+    """What it would write, apart from the new ids and times that differ at each attempt."""
+    change = proposal.plan.change
+    texts = [decode(edit.after or b"")[0] for edit in change.edits]
+    for edit in change.edits:
+        if edit.id and proposal.seen[edit.path] is None:
+            texts = [text.replace(edit.id, "") for text in texts]
     times = ("created:", "updated:")
     lines = [line for text in texts for line in text.splitlines() if not line.startswith(times)]
-    return plan.change.subject, lines
+    return change.subject, lines, sorted(_existing(proposal))
 
 
 def _encode(proposal: Proposal) -> bytes:
@@ -103,6 +142,8 @@ def _encode(proposal: Proposal) -> bytes:
         "format": FORMAT,
         "id": proposal.id,
         "created": format_time(proposal.created),
+        "store": proposal.store,
+        "needs": proposal.needs,
         "subject": plan.change.subject,
         "details": plan.change.details,
         "edits": [
@@ -132,13 +173,15 @@ def _decode(record: Any, folder: Folder) -> Proposal:
         Effect(**e | {
             "related": tuple(Related(*related) for related in e["related"]),
             "superseded": tuple(e["superseded"]),
+            "overrides": tuple(e.get("overrides", ())),
         })
         for e in record["effects"]
     )  # fmt: skip
     change = Change(folder.scope, edits, str(record["subject"]), str(record["details"]))
     plan = Plan(change, effects, events=tuple(Event(*event) for event in record["events"]))
     seen = {edit["path"]: edit["seen"] for edit in record["edits"]}
-    return Proposal(str(record["id"]), parse_date(record["created"]), plan, seen)
+    store, needs = str(record.get("store", "")), tuple(record.get("needs", ()))
+    return Proposal(str(record["id"]), parse_date(record["created"]), plan, seen, store, needs)
 
 
 def _bytes(text: str | None) -> bytes | None:
@@ -146,14 +189,12 @@ def _bytes(text: str | None) -> bytes | None:
 
 
 def _read_all(workspace: Workspace, folder: Folder) -> Iterator[Proposal]:
-    for file in sorted((folder.root / INBOX).glob("proposal-*.json")):
-        path = f"{INBOX}/{file.name}"
+    for name, source in of(workspace, folder).files(PROPOSALS).items():
         try:
-            source = folder.writable(path)
             if source.stat().st_size > _MAX_PROPOSAL_BYTES:
                 raise FormatError("it is over the limit of 64 MiB")
             proposal = _decode(json.loads(decode(source.read_bytes())[0]), folder)
-            if _path(proposal.id) != path:
+            if _name(proposal.id) != name:
                 raise ValueError("its id does not match its name")
             yield proposal
         except FileNotFoundError:  # Another process has just dealt with it.
@@ -167,4 +208,4 @@ def _read_all(workspace: Workspace, folder: Folder) -> Iterator[Proposal]:
             AttributeError,
             RecursionError,
         ) as e:
-            workspace.warn(f"{path} is not a usable proposal ({e}); delete it")
+            workspace.warn(f"{source} is not a usable proposal ({e}); delete it")

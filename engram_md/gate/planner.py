@@ -52,6 +52,8 @@ class Effect:
     superseded: tuple[str, ...] = ()
     reason: str = ""
     """What was done beyond the outcome, or why nothing was."""
+    overrides: tuple[str, ...] = ()
+    """The gated memories that it switches off although their files stay as they are."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,8 @@ class Planner:
         self.workspace = workspace
         self.folder = workspace.writable(scope)
         self.scope = self.folder.scope
-        self._seen = workspace.snapshot()
-        self.snapshot: Snapshot = self._seen.own
+        self.seen = workspace.snapshot()
+        self.snapshot: Snapshot = self.seen.own
         """Without what other stores of the repository hold, and what is included."""
         self.now = workspace.now().replace(microsecond=0)
         self.events: list[Event] = []
@@ -106,7 +108,7 @@ class Planner:
         """A memory to refer to. References never cross between the project and the global store."""
         if planned := next((c for c in self.planned if reference in (c.id, c.topic_key)), None):
             return planned
-        card = find_one(self._seen, reference, self.now.timestamp(), self.scope)
+        card = find_one(self.seen, reference, self.now.timestamp(), self.scope)
         return self._cards.get(card.path, card)
 
     def content(self, card: Card) -> bytes:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from engram_md.errors import ConflictError, GitError
 from engram_md.gate import inbox
+from engram_md.gate.overrides import with_overrides
 from engram_md.gate.planner import Effect, Plan, Related
 from engram_md.memory.model import Scope
 from engram_md.memory.secrets import mask
@@ -157,7 +158,8 @@ def describe(effect: Effect) -> list[str]:
     parts = [effect.outcome.capitalize(), effect.id and f"[mem:{effect.id}]", effect.title]
     first = " ".join(filter(None, parts)) + (f" ({effect.reason})" if effect.reason else "")
     superseded = [f"  supersedes [mem:{old}]" for old in effect.superseded]
-    return [first, *superseded, *(f"  {related}" for related in effect.related)]
+    overridden = [f"  switches off {old}" for old in effect.overrides]
+    return [first, *superseded, *overridden, *(f"  {related}" for related in effect.related)]
 
 
 def submit(
@@ -174,17 +176,23 @@ def submit(
     """
     approval = approval or Approval()
     folder = workspace.writable(scope)
+
+    def planned(verdict: Verdict) -> Plan:
+        plan = make_plan(verdict)
+        return plan if policy is Policy.WRITE else with_overrides(workspace, plan)
+
     if approval.dry_run:
-        plan = make_plan(Verdict(True))
+        plan = planned(Verdict(True))
         return Written(plan.effects, folder.root, folder.scope, diff=plan.change.diff())
     if folder.scope is Scope.GLOBAL:
         create_store(workspace, folder)
+    inbox.of(workspace, folder).move_out_of_work_tree()
     is_committed = _commits(workspace, folder.scope, approval.commit)
     branch = (folder.repository.branch() or "HEAD") if is_committed and folder.repository else None
     verdict: Verdict | None = Verdict(True) if approval.yes else None
     if approval.ask and not approval.yes:
         # No lock while a person reads. `apply` refuses if the files move meanwhile.
-        plan = make_plan(Verdict(True))
+        plan = planned(Verdict(True))
         verdict = approval.ask(plan) if plan.change.edits else Verdict(True)
         if verdict == Verdict(True):
             return _write(workspace, plan, approval.commit, branch)
@@ -194,7 +202,7 @@ def submit(
         try:
             with folder.lock():
                 workspace.writable(scope)  # The writer that it waited for may have been killed.
-                plan = make_plan(verdict or Verdict(True))
+                plan = planned(verdict or Verdict(True))
                 if verdict is None and _must_wait(workspace, plan, policy):
                     return _propose(workspace, plan)
                 return _write(workspace, _with_note(plan, verdict), approval.commit, branch)
@@ -205,6 +213,14 @@ def submit(
     raise AssertionError("unreachable")
 
 
+def unless_seen(workspace: Workspace, approval: Approval | None) -> Approval:
+    """The approval for words out of a chat, to which nobody can say yes before seeing them."""
+    if not (approval and approval.yes):
+        return approval or Approval()
+    workspace.warn("words from a chat are never written unseen; decide with 'engram-md review'")
+    return replace(approval, yes=False, ask=None)
+
+
 def is_gated(workspace: Workspace, scope: Scope, types: Iterable[str]) -> bool:
     """Whether the `gate` setting covers any of those types, or `pinned`."""
     return any(map(workspace.settings(scope).gates, types))
@@ -213,7 +229,7 @@ def is_gated(workspace: Workspace, scope: Scope, types: Iterable[str]) -> bool:
 def decline(workspace: Workspace, plan: Plan, reason: str) -> Written:
     folder = workspace.folder(plan.change.scope)
     effects = tuple(
-        replace(effect, outcome="skipped", superseded=(), reason=reason, **_without_new_id(effect))
+        replace(effect, outcome="skipped", reason=reason, **_without_results(effect))
         for effect in plan.effects
     )
     workspace.record(*(event_for("not_stored", effect) for effect in effects))
@@ -250,7 +266,9 @@ def create_store(workspace: Workspace, folder: Folder, commit: bool | None = Non
 def _must_wait(workspace: Workspace, plan: Plan, policy: Policy) -> bool:
     if not plan.change.edits or policy is Policy.WRITE:
         return False
-    return policy is Policy.PROPOSE or is_gated(workspace, plan.change.scope, plan.types)
+    if policy is Policy.PROPOSE or any(effect.overrides for effect in plan.effects):
+        return True
+    return is_gated(workspace, plan.change.scope, plan.types)
 
 
 def _write(
@@ -290,8 +308,9 @@ def _commits(workspace: Workspace, scope: Scope, commit: bool | None) -> bool:
     return workspace.settings(scope).commit if commit is None else commit
 
 
-def _without_new_id(effect: Effect) -> Json:
-    return {"id": None, "path": None} if effect.outcome == "created" else {}
+def _without_results(effect: Effect) -> Json:
+    unborn = {"id": None, "path": None} if effect.outcome == "created" else {}
+    return {"superseded": (), "overrides": (), **unborn}
 
 
 def _holds_only_memories(folder: Folder) -> bool:

@@ -1,4 +1,4 @@
-"""`ingest`: finds the entities in messages, and stores each message that names one."""
+"""`ingest`: finds the entities in messages, and proposes each message that names one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,9 +7,9 @@ from typing import NamedTuple
 from engram_md.errors import EngramError
 from engram_md.find.edges import graph_of
 from engram_md.gate.draft import Draft, check_draft
+from engram_md.gate.entities import MENTIONS, ensure_entity, entity_named
 from engram_md.gate.planner import Effect, Plan, Planner
-from engram_md.gate.submit import Approval, Verdict, describe, submit
-from engram_md.graph.entity import ensure_entity
+from engram_md.gate.submit import Approval, Policy, Verdict, describe, submit, unless_seen
 from engram_md.graph.extract import Extracted, extract
 from engram_md.graph.link import relate
 from engram_md.index.cards import Card
@@ -22,7 +22,6 @@ from engram_md.workspace import Workspace
 from engram_md.write.save import AssistedWrite, Candidate, plan_save
 
 MAX_MESSAGES = 500
-MENTIONS = "mentions"
 
 
 class _Found(NamedTuple):
@@ -55,7 +54,8 @@ def ingest(
         details = "\n".join(line for effect in stored for line in describe(effect))
         return planner.plan(f"Ingest {counted(len(stored), 'message')}", effects, details)
 
-    written, mode = submit(workspace, scope, make_plan, approval), mode_of(model)
+    written = submit(workspace, scope, make_plan, unless_seen(workspace, approval), Policy.PROPOSE)
+    mode = mode_of(model)
     return AssistedWrite.of(
         written, mode, f"Read {counted(len(messages), 'message')} {mode.phrase}."
     )
@@ -67,8 +67,9 @@ def _add(planner: Planner, found: _Found, note: str) -> Effect:
     by_name: dict[str, Card] = {}
     for name, kind in found.extracted.entities.items():
         # "Ada" within a known "Ada Lovelace" is no entity of its own.
-        if card := next((c for c in entities.values() if _answers_to(c, name)), None):
-            by_name[name] = card
+        longer = next((c for c in entities.values() if _answers_to(c, name)), None)
+        if longer and not entity_named(planner, name):
+            by_name[name] = longer
         else:
             by_name[name] = _entity(planner, name, kind)
     entities |= {card.id: card for card in by_name.values()}

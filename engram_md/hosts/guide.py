@@ -32,7 +32,7 @@ If it starts with the word "save", "save-session", "ss", "take-control" or "take
 3. If the request itself says "accept all", `--accept-all` or `-a`, pipe the lines to `{run} save-session --accept-all`. Never add that flag, or `--yes`, on your own.
 4. Otherwise show the lines and ask which to keep, then pipe those to `{run} save-session`. Say which wait for `{run} review`.
 
-If such a request also says "last N sessions" or `--query-level N`, run `{run} save-session --query-level N` afterwards, with `--accept-all` only as in step 3.
+If such a request also says "last N sessions" or `--query-level N`, run `{run} save-session --query-level N` afterwards. What it finds waits for `{run} review`.
 
 For any other request, recall it from memory and answer with `[mem:ID]` citations. With no request, give the `prime` briefing.
 """  # noqa: E501

@@ -94,7 +94,7 @@ def joined(layers: Sequence[Layer], main: Folder, further: Collection[Path] = ()
     cards: list[Card] = []
     problems: list[Problem] = []
     views: dict[tuple[str, str, bool], Layer] = {}
-    for layer in layers:
+    for number, layer in enumerate(layers):
         base = layer.folder.top if layer.is_included else layer.folder.root
         is_main = layer.folder.root == main.root
         problems += [
@@ -106,7 +106,8 @@ def joined(layers: Sequence[Layer], main: Folder, further: Collection[Path] = ()
         home = ""
         if layer.folder.scope is Scope.PROJECT and (layer.is_included or not is_main):
             home = home_name(main, layer.folder.root)
-            layer = _Neighbour(layer, main.root, home, cards, layer.folder.root in further)
+            above = _files_of(layers[number + 1 :], further) if layer.is_included else set()
+            layer = _Neighbour(layer, main.root, home, cards, above, layer.folder.root in further)
         views[layer.folder.scope, home, layer.is_included] = layer
         cards += layer.cards if layer.is_included else _without_furniture(layer.cards)
     roots = {layer.folder.scope.value: layer.folder.root for layer in layers}
@@ -116,6 +117,16 @@ def joined(layers: Sequence[Layer], main: Folder, further: Collection[Path] = ()
         lambda card: views[card.scope, card.home, card.is_included].memory(card),
         roots | {main.scope.value: main.root},
     )
+
+
+def _files_of(layers: Sequence[Layer], further: Collection[Path]) -> set[str]:
+    """Returns the paths from the top of the files that the stores above have or include."""
+    files: set[str] = set()
+    for layer in layers:
+        if layer.folder.scope is Scope.PROJECT and layer.folder.root not in further:
+            lead = "" if layer.is_included else layer.folder.prefix
+            files.update(lead + card.file for card in layer.cards)
+    return files
 
 
 def _without_furniture(cards: Sequence[Card]) -> Sequence[Card]:
@@ -133,10 +144,19 @@ def home_name(main: Folder, store: Path) -> str:
 
 
 class _Neighbour:
-    """A layer as another store sees it. A file that a nearer one has is left out."""
+    """A layer as another store sees it. A file that a nearer one has is left out.
+
+    So is an included file that is `above` too, which a package would otherwise make its own.
+    """
 
     def __init__(
-        self, layer: Layer, main: Path, home: str, nearer: Sequence[Card], is_further: bool
+        self,
+        layer: Layer,
+        main: Path,
+        home: str,
+        nearer: Sequence[Card],
+        above: Collection[str],
+        is_further: bool,
     ) -> None:
         self.folder, self.problems = layer.folder, layer.problems
         self.is_included = layer.is_included
@@ -150,7 +170,7 @@ class _Neighbour:
         for card in layer.cards:
             folder, name = posixpath.split(card.path)
             path = (leads[folder] + name).removeprefix("./")
-            if path.removesuffix(card.path[len(card.file) :]) in files:
+            if card.file in above or path.removesuffix(card.path[len(card.file) :]) in files:
                 continue
             self._originals[path] = card
             # Two stores may each have a `testing.md` that states no id. Which further stores are

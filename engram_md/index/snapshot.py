@@ -20,6 +20,8 @@ from engram_md.memory.secrets import mask
 from engram_md.memory.text import clip
 
 T = TypeVar("T")
+RULE = "rule"
+OVERRIDE_TAG = "override"
 _MEMOS_KEPT = 32
 
 
@@ -43,15 +45,16 @@ class Snapshot:
     @cached_property
     def own(self) -> "Snapshot":
         """Without what is included or belongs to another store of the repository."""
-        return self._of([card for card in self.cards if card.is_own])
+        return self.of([card for card in self.cards if card.is_own])
 
     def among(self, homes: Sequence[str]) -> "Snapshot":
         """With just those stores of the repository, the nearest first, and the global one."""
         ours = [card for card in self.cards if card.scope == Scope.PROJECT]
         cards = [card for home in homes for card in ours if card.home == home]
-        return self._of([*cards, *self.cards[len(ours) :]])
+        return self.of([*cards, *self.cards[len(ours) :]])
 
-    def _of(self, cards: list[Card]) -> "Snapshot":
+    def of(self, cards: list[Card]) -> "Snapshot":
+        """The same stores with just those cards."""
         if len(cards) == len(self.cards) and all(map(operator.is_, cards, self.cards)):
             return self
         return Snapshot(cards, self._file_problems, self._load, self.roots)
@@ -92,7 +95,12 @@ class Snapshot:
         """For each card, whether recall may return it: active, and its topic's one memory."""
 
         def compute() -> list[bool]:
-            hidden = {card.path + card.scope for _, *rest in self._rivals(now) for card in rest}
+            hidden = {
+                card.path + card.scope
+                for rivals in self._rivals(now)
+                for number, card in enumerate(rivals)
+                if any(_may_displace(nearer, card) for nearer in rivals[:number])
+            }
             claims = self._claims
             return [
                 card.status == "active"
@@ -264,9 +272,23 @@ class Snapshot:
         found = defaultdict(list)
         for card in self.cards:
             for old in card.supersedes:
-                found[card.scope, old].append(card.id)
+                if all(_may_displace(card, other) for other in self.with_id(card.scope, old)):
+                    found[card.scope, old].append(card.id)
         return dict(found)
 
     @cached_property
     def _expiries(self) -> list[float]:
         return [card.expires for card in self.cards if card.expires is not None]
+
+
+def claims_place_of(new: Card, old: Card) -> bool:
+    """Whether the new memory has the old one's topic key, or says that it supersedes it."""
+    topics = {((c.topic_key or "").casefold(), (c.namespace or "").casefold()) for c in (new, old)}
+    return old.id in new.supersedes or bool(new.topic_key and len(topics) == 1)
+
+
+def _may_displace(new: Card, old: Card) -> bool:
+    """Another store's rule gives way only to what the gate holds back when it is saved."""
+    if old.type != RULE or old.scope != new.scope or old.home == new.home:
+        return True
+    return not new.is_included and (new.type == RULE or OVERRIDE_TAG in new.tags)

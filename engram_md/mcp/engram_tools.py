@@ -1,6 +1,5 @@
 """The `engram` set, for prompts that already use those names."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,9 +7,8 @@ from pydantic import Field, WithJsonSchema
 
 from engram_md.errors import NotFoundError
 from engram_md.find.filters import Filters
-from engram_md.gate.draft import Draft, check_draft
+from engram_md.gate.draft import Draft
 from engram_md.gate.submit import Approval
-from engram_md.graph.ingest import MENTIONS
 from engram_md.mcp.tool import Count, Texts, ToolSet, about
 from engram_md.memory.text import Report
 from engram_md.sessions.meeting import Meeting
@@ -62,12 +60,7 @@ def engram_remember(
         namespace=namespace,
         expires=expires,
     )
-    if entities and content.strip():
-        check_draft(draft, store.workspace.now(), lambda _: None)  # A bad call must add no entity.
-        added = [store.add_entity(name) for name in entities if name.strip()]
-        edges = [f"{MENTIONS} {entity.id}" for entity in added if not entity.proposal]
-        draft = replace(draft, relations=edges or None)
-    return store.save(draft)
+    return store.save(draft, entities=entities or ())
 
 
 @tools.reads
@@ -175,7 +168,7 @@ def engram_query_graph(
 
 @tools.saves
 def engram_ingest(store: Store, messages: list[Message] | str) -> Report:
-    """Find entities and relations in a conversation, and store the messages that name one."""
+    """Find entities and relations in a conversation, and propose the messages that name one."""
     return store.ingest(messages)
 
 

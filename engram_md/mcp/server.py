@@ -1,7 +1,6 @@
 """The MCP server: the chosen sets of tools, and approval through the client."""
 
 import json
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -31,8 +30,6 @@ INSTRUCTIONS = (
 )
 AGENT_HEADER = "Engram-Agent"
 _QUESTION = "approve"
-_DECLINES_UNASKED = re.compile("codex|copilot", re.I)
-"""The clients whose "no" may be their own, with no person having seen the question."""
 _ANSWER_SECONDS = 24 * 3600
 Context = ServerRequestContext[Any]
 Result = types.CallToolResult | types.InputRequiredResult
@@ -111,10 +108,8 @@ async def _ask(agents: Agents, context: Context, reply: Reply) -> Result:
 
 
 async def _settle(agents: Agents, context: Context, reply: Reply, answer: object) -> Result:
-    if not isinstance(answer, types.ElicitResult) or answer.action == "cancel":
-        return _result(reply)
-    given = context.session.client_params
-    if answer.action == "decline" and given and _DECLINES_UNASKED.search(given.client_info.name):
+    """A "no" discards nothing, since a host without a person at it says that by itself."""
+    if not isinstance(answer, types.ElicitResult) or answer.action != "accept":
         return _result(reply)
     settle = partial(settle_proposal, proposal=str(reply.proposal), answer=answer)
     settled = await _in_thread(partial(agents.run, _client(context), settle, True))
@@ -162,14 +157,12 @@ def can_ask(capabilities: types.ClientCapabilities | None) -> bool:
 def approval_question(store: Store, proposal: str) -> Question:
     for pending in store.proposals().proposals:
         if pending.id == proposal:
-            change = pending.plan.change
-            lead = "Accept this change to memory? Cancelling keeps it"
-            return Question(f"{lead} for 'engram-md review'.\n\n{change.subject}\n{change.diff()}")
+            change = f"{pending.heading}\n{pending.plan.change.diff()}"
+            lead = "Accept this change to memory? Otherwise it waits"
+            return Question(f"{lead} for 'engram-md review'.\n\n{change}")
     raise NotFoundError(f"proposal {proposal} has been decided already")
 
 
 def settle_proposal(store: Store, proposal: str, answer: types.ElicitResult) -> Report:
-    if answer.action != "accept":
-        return store.reject(proposal)
     note = (answer.content or {}).get("note")
     return store.accept(proposal, note.strip() if isinstance(note, str) else "")

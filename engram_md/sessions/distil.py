@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from engram_md.errors import EngramError, FormatError, NotFoundError, UsageError
+from engram_md.gate import inbox
 from engram_md.gate.draft import Draft
 from engram_md.gate.planner import Effect, Planner
 from engram_md.gate.related import title_and_body
 from engram_md.gate.sameness import same_groups, say_the_same
-from engram_md.gate.submit import Approval, Policy, Written
+from engram_md.gate.submit import Approval, Policy, Written, unless_seen
 from engram_md.index import analyzer
 from engram_md.llm import prompts
 from engram_md.llm.mode import mode_of
 from engram_md.memory.document import decode_input
 from engram_md.memory.secrets import MASK, mask
 from engram_md.memory.text import counted, one_line
-from engram_md.repo.folder import INBOX
-from engram_md.repo.private import contained
+from engram_md.repo.inbox import NOTES
 from engram_md.sessions.transcripts import MAX_BYTES, Message, past_transcripts, read_transcript
 from engram_md.workspace import Workspace
 from engram_md.write.save import (
@@ -85,6 +85,8 @@ def distil(
     if len(statements) > MOST_CANDIDATES:
         workspace.warn(f"only the last {MOST_CANDIDATES} of {len(statements)} candidates are kept")
     candidates = [_candidate(workspace, model, one, scope) for one in statements[-MOST_CANDIDATES:]]
+    if model is None:
+        approval = unless_seen(workspace, approval)
     if approval and (approval.yes or approval.ask or approval.dry_run):
         written = save_all(workspace, candidates, scope, approval, Policy.PROPOSE)
     else:
@@ -154,9 +156,7 @@ def _from_past(workspace: Workspace, count: int) -> list[Message]:
 
 
 def _from_notes(workspace: Workspace, scope: str | None) -> list[Message]:
-    folder = workspace.folder(scope)
-    files = sorted((folder.root / INBOX / "notes").glob("*.md"))
-    if not (files := [file for file in files if contained(folder.boundary, file)]):
+    if not (files := inbox.of(workspace, workspace.folder(scope)).files(NOTES).values()):
         raise NotFoundError("the inbox has no notes; leave some with 'engram-md observe'")
     return [message for file in files for message in _read(workspace, file)]
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from engram_md.errors import ConflictError, EngramError, NotFoundError, UsageError
 from engram_md.gate import inbox
 from engram_md.gate.bodies import file_with_note, with_note
+from engram_md.gate.entities import without_second_entities
 from engram_md.gate.inbox import Proposal
 from engram_md.gate.planner import Plan
 from engram_md.gate.submit import Approval, Written, decline, describe, submit
@@ -30,11 +31,17 @@ class PendingProposal:
     plan: Plan
     """Against the files as they are now."""
     outdated: Sequence[str]
-    """Files that have changed since it was proposed. It can then only be rejected."""
+    """Files that have changed since it was proposed. It cannot be accepted over them."""
 
     @property
     def id(self) -> str:
         return self.proposal.id
+
+    @property
+    def heading(self) -> str:
+        """The subject, and what accepting it does that the diff does not show."""
+        overridden = (old for effect in self.plan.effects for old in effect.overrides)
+        return "\n".join([self.plan.change.subject, *(f"It switches off {o}" for o in overridden)])
 
     def to_json(self) -> Json:
         change = self.plan.change
@@ -47,6 +54,7 @@ class PendingProposal:
             "paths": [edit.path for edit in change.edits],
             "outdated": bool(self.outdated),
             "related": [r._asdict() for effect in self.plan.effects for r in effect.related],
+            "overrides": [old for effect in self.plan.effects for old in effect.overrides],
             "diff": change.diff(),
         }
 
@@ -58,7 +66,7 @@ class Proposals(HasHints):
     @property
     def text(self) -> str:
         blocks = [
-            f"Proposal {p.id}, {format_day(p.proposal.created)}: {p.plan.change.subject}"
+            f"Proposal {p.id}, {format_day(p.proposal.created)}: {p.heading}"
             + (" (outdated)" if p.outdated else "")
             + f"\n{p.plan.change.diff()}"
             for p in self.proposals
@@ -101,8 +109,10 @@ def decide(
         for folder in folders.values():
             locks.enter_context(folder.lock())
         decisions = _decisions(workspace, accept, reject)
+        for decision in decisions:
+            _refuse_misfit(workspace, decision)
         plans = {
-            scope: _joined(parts)
+            scope: without_second_entities(workspace, _joined(parts))
             for scope in folders
             if (parts := [d.accepted for d in decisions if d.accepted and d.scope is scope])
         }
@@ -112,9 +122,10 @@ def decide(
                 results.append(_accept(workspace, _noted(plans[scope], mask(note)), commit))
             for decision in (d for d in decisions if d.scope is scope):
                 if decision.undecided and decision.undecided.change.edits:
-                    inbox.keep(folder, replace(decision.proposal, plan=decision.undecided))
+                    rest = replace(decision.proposal, plan=decision.undecided)
+                    inbox.keep(workspace, folder, rest)
                 else:
-                    inbox.withdraw(folder, decision.proposal)
+                    inbox.withdraw(workspace, folder, decision.proposal)
     results += [
         decline(workspace, d.rejected, "rejected in review") for d in decisions if d.rejected
     ]
@@ -212,13 +223,21 @@ def _decision(
     if outdated := paths.intersection(found.outdated):
         raise ConflictError(
             f"{min(outdated)} has changed since proposal {found.id} was made; "
-            "reject the proposal and make the change again"
+            "accept it on the branch where it was made, or reject it and make the change again"
         )
     _refuse_dangling(accepted, [rejected, undecided])
     _refuse_dangling(undecided, [rejected])
     return _Decision(
         found.proposal, accepted, rejected, undecided and _without_edits(undecided, paths)
     )
+
+
+def _refuse_misfit(workspace: Workspace, decision: _Decision) -> None:
+    if decision.accepted and (why := inbox.misfit(workspace, decision.proposal, decision.accepted)):
+        raise ConflictError(
+            f"proposal {decision.proposal.id} {why}; accept it on the branch where it was made, "
+            "or reject it and make the change again"
+        )
 
 
 def _joined(plans: Sequence[Plan]) -> Plan:
@@ -259,7 +278,9 @@ def _part_of(plan: Plan, ids: Collection[str]) -> Plan:
         plan.change,
         edits=edits,
         subject=f"{plan.change.subject.partition(' ')[0]} {counted(len(effects), 'memory')}",
-        details="\n".join(line for e in effects for line in describe(replace(e, related=()))),
+        details="\n".join(
+            line for e in effects for line in describe(replace(e, related=(), overrides=()))
+        ),
     )
     events = tuple(event for event in plan.events if event.details.get("id") in touched)
     return replace(plan, change=change, effects=effects, events=events)
@@ -273,9 +294,11 @@ def _without_edits(plan: Plan, paths: Collection[str]) -> Plan:
 
 def _refuse_dangling(part: Plan | None, left_out: Iterable[Plan | None]) -> None:
     """A part cannot stand if it refers to a memory that only another part would create."""
-    effects = (effect for other in left_out if other for effect in other.effects)
-    unborn = [effect.id for effect in effects if effect.id and effect.outcome == "created"]
-    for edit in part.change.edits if part else ():
+    if part is None:
+        return
+    theirs = (edit for other in left_out if other for edit in other.change.edits)
+    unborn = [e.id for e in theirs if e.id and e.before is None and e not in part.change.edits]
+    for edit in part.change.edits:
         if needed := next((name for name in unborn if _names(edit, name)), None):
             raise EngramError(
                 f"{edit.id} refers to {needed} of the same batch, so nothing was decided; "

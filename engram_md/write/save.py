@@ -15,6 +15,7 @@ from engram_md.gate import decay_marks
 from engram_md.gate.bodies import with_note
 from engram_md.gate.comparison import DUPLICATE
 from engram_md.gate.draft import CheckedDraft, Draft, check_draft
+from engram_md.gate.entities import mentions
 from engram_md.gate.planner import (
     Effect,
     Plan,
@@ -43,6 +44,7 @@ from engram_md.gate.submit import (
     submit,
 )
 from engram_md.index.cards import Card, text_digest
+from engram_md.index.snapshot import OVERRIDE_TAG, RULE
 from engram_md.llm import prompts
 from engram_md.llm.mode import Mode, mode_of
 from engram_md.memory.document import read_document
@@ -86,10 +88,15 @@ class AssistedWrite(Written):
 
 
 def save(
-    workspace: Workspace, draft: Draft, scope: str | None, approval: Approval | None
+    workspace: Workspace,
+    draft: Draft,
+    scope: str | None,
+    approval: Approval | None,
+    entities: Sequence[str] = (),
 ) -> AssistedWrite:
     model = workspace.language_model()
     candidate = ask_model(workspace, model, prepare_candidate(workspace, draft, scope), scope)
+    candidate = replace(candidate, entities=tuple(filter(str.strip, entities)))
     written = AssistedWrite.of(save_all(workspace, [candidate], scope, approval), mode_of(model))
     if written.scope is Scope.GLOBAL or written.outcome in ("skipped", "unchanged"):
         return written
@@ -134,6 +141,8 @@ class Candidate:
     contradicts: tuple[Contradicted, ...] = ()
     skip: str = ""
     """Why it is not to be stored."""
+    entities: tuple[str, ...] = ()
+    """The names of the entities that it mentions."""
 
     @property
     def title_and_body(self) -> str:
@@ -204,6 +213,12 @@ def plan_save(planner: Planner, candidate: Candidate, note: str = "") -> Effect:
     olds = [planner.find(name) for name in fields.pop("supersedes", None) or ()]
     fields = resolve_references(planner, fields, text)
     existing = _existing(planner, candidate, fields, text, olds)
+    if candidate.entities:
+        stated = fields.get("relations") or (planner.memory(existing).relations if existing else ())
+        fields["relations"] = tuple(
+            dict.fromkeys([*stated, *mentions(planner, candidate.entities)])
+        )
+    fields |= _override_tag(planner, fields, existing)
     if existing is None:
         times = {"created": planner.now, "updated": planner.now}
         times |= {decay_marks.STALE_SINCE: planner.now} if _asks_for_tag(fields) else {}
@@ -225,6 +240,20 @@ def plan_save(planner: Planner, candidate: Candidate, note: str = "") -> Effect:
         planner.note("stored", card, outcome, related=[found._asdict() for found in related])
     why = "; ".join(f"contradicts [mem:{old}], {reason}" for old, reason in reasons.items())
     return replace(planner.effect(outcome, card, why), related=related, superseded=superseded)
+
+
+def _override_tag(planner: Planner, fields: dict[str, Any], own: Card | None) -> dict[str, Any]:
+    """Only with the tag does what is no rule take the topic of another store's rule."""
+    key, kind = fields.get("topic_key"), fields.get("type") or (own.type if own else None)
+    if not key or kind == RULE:
+        return {}
+    rivals = planner.seen.on_topic(
+        planner.scope, key, fields.get("namespace"), planner.now.timestamp()
+    )
+    if not any(card.home and card.type == RULE for card in rivals):
+        return {}
+    tags = fields.get("tags", own.tags if own else None) or ()
+    return {"tags": tuple(dict.fromkeys([*tags, OVERRIDE_TAG]))}
 
 
 def target_of(planner: Planner, candidate: Candidate) -> Card | None:
@@ -353,10 +382,14 @@ def find_repeat(planner: Planner, fields: dict[str, Any], text: str) -> Card | N
             and (card.scope, card.namespace) == (planner.scope, fields.get("namespace"))
             and card.type == (fields.get("type") or card.type)
             and _is_active(planner, card)
-            and planner.memory(card).title.endswith(fields.get("title") or "")
+            and _has_title(planner.memory(card).title, fields.get("title"))
         ):
             return card
     return None
+
+
+def _has_title(title: str, given: str | None) -> bool:
+    return not given or given in (title, without_stale_tag(title))
 
 
 def _on_topic(planner: Planner, key: str, namespace: str | None) -> Card | None:

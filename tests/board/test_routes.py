@@ -114,7 +114,7 @@ def test_the_pulse_changes_with_all_that_a_view_shows(project, store, board):
         lambda: project.note("one", "One."),
         lambda: (project.memories / "one.md").rename(project.memories / "two.md"),
         lambda: store.workspace.record(Event("stored", {})),
-        lambda: project.write("memories/inbox/proposal-x.json", "{}"),
+        lambda: project.save("rule", "Never guess."),
         lambda: project.write("app.py", "log('goodbye')\n"),
         lambda: project.write("app.py", "log('goodbye again')\n"),
         project.commit,

@@ -16,7 +16,7 @@ def entities(store):
 def test_only_messages_with_an_entity_are_stored_and_linked(project, store):
     project.note("pay", "", type="entity", title="Payment Gateway", aliases="[paygate]")
     talk = messages("Checkout uses Redis.", "ok, thanks", "paygate is slow today")
-    written = store.ingest(talk)
+    written = store.accept(store.ingest(talk).proposal)
     assert [effect.outcome for effect in written.effects] == ["created", "skipped", "created"]
     found = entities(store)
     assert set(found) == {"Payment Gateway", "Checkout", "Redis"}
@@ -38,7 +38,7 @@ def test_a_model_cannot_add_what_the_message_does_not_name(store, llm):
             ]
         ],
     }
-    store.ingest(messages("checkout reads from redis"))
+    store.accept(store.ingest(messages("checkout reads from redis")).proposal)
     found = entities(store)
     assert set(found) == {"checkout", "redis"}
     assert found["checkout"].relations == (("reads_from", found["redis"].id),)

@@ -149,7 +149,7 @@ def test_a_prompt_gets_answers_and_no_leads(team, fire):
 
 def test_a_compaction_summary_is_kept_locally_without_secrets(project, fire):
     fire("PostCompact", compact_summary="Fixed login at https://app:hunter2secret@host/")
-    [note] = (project.memories / "inbox").rglob("*.md")
+    [note] = (project.root / ".git/engram-md-inbox").rglob("*.md")
     assert "Fixed login" in note.read_text() and "hunter2secret" not in note.read_text()
     assert not project.dirty
 

@@ -120,7 +120,7 @@ def test_claude_code_is_briefed_again_after_compaction(project, start):
     host = start("claude-code")
     host.run("Hello.")
     host.run("/compact", "<summary>We fixed the login.</summary>", flags=["--continue"])
-    [note] = (project.memories / "inbox").rglob("*.md")
+    [note] = (project.root / ".git/engram-md-inbox").rglob("*.md")
     assert "We fixed the login." in note.read_text()
     [request] = host.run("Go on.", flags=["--continue"])
     assert RULE in request.partition("We fixed the login.")[2]

@@ -89,19 +89,20 @@ def test_warnings_are_few_and_not_repeated(project, inside):
     assert "warning: replaced with" in saved and "hunter2secret" not in saved
 
 
-@pytest.mark.parametrize("name", ["codex-mcp-client", "github-copilot-developer"])
-def test_a_refusal_that_may_be_the_hosts_own_keeps_the_proposal(project, inside, name):
+def test_a_declined_call_waits_whole(project, inside):
     async def refuse(*_):
         return types.ElicitResult(action="decline")
 
-    client = types.Implementation(name=name, version="1")
-    inside(elicitation_callback=refuse, client_info=client)("save", text=RULE, type="rule")
-    assert RULE in project.run("review").stdout
+    agent = inside("engram", elicitation_callback=refuse)
+    rule = agent.saved("engram_remember", content=RULE, type="rule", entities=["Initech"])
+    assert project.dirty == ""
+    project.run("review", "--accept", rule)
+    assert rule in agent("engram_query_graph", related_to="Initech")
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 @pytest.mark.parametrize(
-    ("action", "stored", "waiting"), [("accept", 1, 0), ("decline", 0, 0), ("cancel", 0, 1)]
+    ("action", "stored", "waiting"), [("accept", 1, 0), ("decline", 0, 1), ("cancel", 0, 1)]
 )
 def test_a_rule_is_put_to_the_person(project, inside, mode, action, stored, waiting):
     asked = []
@@ -188,7 +189,7 @@ def test_the_engram_set(project, inside, clock):
     agent("engram_add_relation", from_entity="Billing", to_entity="Postgres", relation="uses")
     assert "Postgres" in agent("engram_query_graph", related_to="Billing")
     agent("engram_ingest", messages=[{"role": "user", "content": "Billing pages the on-call."}])
-    assert "pages the on-call" in project.run("list").stdout
+    assert "pages the on-call" in project.run("review").stdout
     agent("engram_meeting_ledger", title="Planning", decisions=["Ship weekly."], attendees="ops")
     assert "Ship weekly" in project.run("list", "--type", "decision").stdout
     clock("2026-03-01T05:00:00")

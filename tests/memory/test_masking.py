@@ -120,7 +120,7 @@ def test_an_unclosed_tag_in_a_file_is_named_and_stops_nothing(project):
 def test_an_unclosed_tag_does_not_stop_a_batch(project, tmp_path):
     said = ["Ask Ada Lovelace <private> salary", "Ask Grace Hopper."]
     messages = json.dumps([{"role": "user", "content": content} for content in said])
-    project.run("ingest", "--yes", stdin=messages)
+    project.run("review", "--accept", project.json("ingest", stdin=messages)["proposal"])
     (tmp_path / "note.md").write_text("Zebra.\n<private> salary\n")
     imported = project.run("import", tmp_path / "note.md", "--yes")
     assert "unclosed <private> on line 2" in imported.output

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from engram_md.sessions.distil import PART_CHARACTERS, find_statements, split_for_model
 from engram_md.sessions.transcripts import Message
 from tests.model_server import completion
+from tests.project import COMMAND
 from tests.statements import AFTER, BEFORE
+from tests.terminal import converse
 
 DECISION, RULE = "We decided to use Celery for background jobs.", "Never edit a shipped migration."
 TALK = f"User: {DECISION} How is the build?\nAssistant: It passes.\nUser: {RULE}\n"
@@ -40,9 +42,11 @@ def test_each_statement_waits_for_review(project, encoding):
 def test_what_is_known_is_not_stored_again(project):
     project.note("known", "Do not ever edit a shipped migration.")
     project.write("talk.md", TALK)
-    for expected in (["created", "skipped"], ["unchanged", "skipped"]):
-        found = project.json("ss", "--file", "talk.md", "--yes")
+    for expected in (["proposed", "skipped"], ["unchanged", "skipped"]):
+        found = project.json("ss", "--file", "talk.md")
         assert [effect["outcome"] for effect in found["results"]] == expected
+        for proposal in project.json("review")["proposals"]:
+            project.run("review", "--accept", proposal["id"])
 
 
 def test_a_file_of_candidates_with_a_slip_is_no_transcript(project):
@@ -96,7 +100,6 @@ def test_only_this_projects_latest_transcripts_are_read(project, monkeypatch):
     assert titles(project.json("ss", "--query-level", 1, "--dry-run")) == [RULE]
     assert titles(project.json("ss", "--query-level", 5, "--dry-run")) == [DECISION, RULE]
     for words, expected in [
-        ("", [RULE]),
         ("the last session", [RULE]),
         ("last 1 chat", [RULE]),
         ("last 50 sessions", [DECISION, RULE]),
@@ -109,8 +112,10 @@ def test_only_this_projects_latest_transcripts_are_read(project, monkeypatch):
     assert not project.dirty
     assert "only 2 transcripts" in project.run("ss", "--query-level", 5).stderr
     assert not project.ids("list")
-    assert "latest transcript" in project.run("ss", "-a").stderr
-    assert titles(project.json("list")) == [RULE]
+    if os.name != "nt":
+        status, screen = converse([*COMMAND, "ss"], [("C discard", "a")], project.root)
+        assert status == 0 and "latest transcript" in screen
+        assert titles(project.json("list")) == [RULE]
 
 
 def test_distilling_drops_no_opposite(project):
@@ -122,7 +127,7 @@ def test_distilling_drops_no_opposite(project):
     ]
     project.write("talk.md", "".join(f"User: {text}\n" for text in [*said, said[-1].lower()]))
     found = project.json("ss", "--file", "talk.md", "--yes")
-    assert [effect["outcome"] for effect in found["results"]] == ["created"] * 3
+    assert [effect["outcome"] for effect in found["results"]] == ["proposed"] * 3
 
 
 @settings(max_examples=25)

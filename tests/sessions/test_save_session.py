@@ -44,3 +44,15 @@ def test_a_batch_tells_a_reversal_from_a_repeat(project):
     project.run("ss", "-a", stdin=batch(CALLS, REVERSED, REVERSED.lower()), exit=1)
     saved = project.json("ss", "-a", stdin=batch(CALLS, REVERSED))
     assert [found["kind"] for found in saved["related"]] == [comparison.CONFLICT]
+
+
+def test_an_empty_pipe_is_empty_input(project):
+    assert "no candidates;" in project.run("ss", "-a", stdin=" \n", exit=1).stderr
+
+
+def test_sentences_of_a_chat_wait_whatever_the_flags(project):
+    chat = project.write("../chat.md", "User: We decided to end the contract in March.\n")
+    for command in (["ss", "-a"], ["ss", "--yes"], ["ingest", "--yes"]):
+        assert project.json(*command, "--file", chat)["outcome"] in ("proposed", "skipped")
+    assert project.dirty == ""
+    assert "end the contract" in project.run("review").stdout

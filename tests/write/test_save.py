@@ -83,14 +83,11 @@ def test_any_title_or_key_gives_a_distinct_portable_file_inside_the_store(projec
 
 
 @pytest.mark.skipif(os.name == "nt", reason="making links needs a privilege")
-@pytest.mark.parametrize(
-    ("link", "draft"), [("topics", Draft("x", topic_key="a")), ("inbox", Draft("x", "rule"))]
-)
-def test_a_link_never_leads_a_write_outside(project, store, tmp_path, link, draft):
+def test_a_link_never_leads_a_write_outside(project, store, tmp_path):
     (tmp_path / "outside").mkdir()
-    (project.memories / link).symlink_to(tmp_path / "outside")
+    (project.memories / "topics").symlink_to(tmp_path / "outside")
     with pytest.raises(EngramError, match="outside"):
-        store.save(draft)
+        store.save(Draft("x", topic_key="a"))
     assert not list((tmp_path / "outside").iterdir())
 
 
@@ -212,3 +209,10 @@ def test_anchors_are_suggested_for_what_the_text_names(project, arguments, sugge
     project.write("src/use.py", "from pay import LedgerWriter\ndef set_up(): LedgerWriter()\n")
     project.write("conf/settings.toml", "")
     assert project.json("save", *arguments)["suggested_anchors"] == suggested
+
+
+@pytest.mark.parametrize("title", ["deploy on Fridays", "Fridays", "Do not deploy"])
+def test_a_part_of_a_title_is_another_memory(store, title):
+    first = store.save(Draft("Ask the release owner.", title="Do not deploy on Fridays"))
+    assert store.save(Draft("Ask the release owner.", title=title)).outcome == "created"
+    assert store.show(first.id).memory.title == "Do not deploy on Fridays"
