@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -11,7 +12,7 @@ from engram_md.gate.planner import Effect, Plan, Related
 from engram_md.index.cards import Card, digest, read_file
 from engram_md.memory import ids
 from engram_md.memory.dates import format_time, parse_date
-from engram_md.memory.document import decode
+from engram_md.memory.document import decode, is_text, with_gaps
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder, is_memory_path
 from engram_md.repo.inbox import PROPOSALS, Inbox
@@ -82,9 +83,32 @@ def withdraw(workspace: Workspace, folder: Folder, proposal: Proposal) -> None:
 def current_plan(folder: Folder, proposal: Proposal) -> tuple[Plan, list[str]]:
     """The plan against the files as they are, and the paths that changed since it was made."""
     change = proposal.plan.change
-    edits = tuple(edit._replace(before=folder.read(edit.path)) for edit in change.edits)
-    moved = [edit.path for edit in edits if proposal.seen[edit.path] != _version(edit.before)]
-    return replace(proposal.plan, change=replace(change, edits=edits)), moved
+    edits, moved = [], []
+    for proposed in change.edits:
+        edit, seen = (
+            proposed._replace(before=folder.read(proposed.path)),
+            proposal.seen[proposed.path],
+        )
+        if seen != _version(edit.before):
+            if carried := _across_conversion(edit, seen):
+                edit = carried
+            else:
+                moved.append(edit.path)
+        edits.append(edit)
+    return replace(proposal.plan, change=replace(change, edits=tuple(edits))), moved
+
+
+def _across_conversion(edit: Edit, seen: str | None) -> Edit | None:
+    """The edit in UTF-8, if its file has only been converted from Windows-1252 since.
+
+    Earlier releases planned in that code page, so their edit to a file in another is garbled.
+    """
+    with suppress(UnicodeError):
+        if edit.before and _version(edit.before.decode().encode("cp1252")) == seen:
+            if edit.after is None or is_text(edit.after):
+                return edit
+            return edit._replace(after=edit.after.decode("cp1252").encode())
+    return None
 
 
 def misfit(workspace: Workspace, proposal: Proposal, plan: Plan) -> str | None:
@@ -127,7 +151,7 @@ def _name(proposal_id: str) -> str:
 def _gist(proposal: Proposal) -> object:
     """What it would write, apart from the new ids and times that differ at each attempt."""
     change = proposal.plan.change
-    texts = [decode(edit.after or b"")[0] for edit in change.edits]
+    texts = [decode(with_gaps(edit.after or b""))[0] for edit in change.edits]
     for edit in change.edits:
         if edit.id and proposal.seen[edit.path] is None:
             texts = [text.replace(edit.id, "") for text in texts]

@@ -4,13 +4,13 @@ import codecs
 import encodings
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 
 from engram_md.errors import EncodingError, FormatError, UsageError
-from engram_md.memory.document import decode, decode_text, is_text, line_after, split_lines
+from engram_md.memory.document import decode_text, is_text, line_after, split_lines
 from engram_md.memory.model import Scope
 
 # Python counts these as text encodings, but no editor saves a file in them.
@@ -92,18 +92,6 @@ def as_converted(earlier: bytes, later: bytes | None) -> bytes:
 
 def is_conversion(before: bytes, after: bytes) -> bool:
     return any(text.encode() == after for text in _readings(before))
-
-
-def encoding_before(data: bytes, is_original: Callable[[bytes], bool]) -> str | None:
-    """The encoding that a file was converted from, if its original bytes can be recognised."""
-    if data.isascii() or not is_text(data):
-        return None
-    text = decode(data)[0]
-    for encoding in _all_encodings():
-        with suppress(UnicodeError):
-            if is_original(text.encode(encoding)):
-                return encoding
-    return None
 
 
 def _readings(data: bytes) -> Iterator[str]:

@@ -6,6 +6,8 @@ import shlex
 
 import pytest
 
+from engram_md.index.cards import digest
+
 MENU = "The café menu isn’t cached."
 PAY = "Платежи идут через банк."
 
@@ -192,6 +194,25 @@ def test_the_past_of_a_memory_survives_its_conversion(project, store, clock):
     assert "café" in project.run("search", "menu", "--as-of", "2025-02-02").stdout
 
 
+def test_a_proposal_from_before_the_conversion_can_be_accepted_after_it(project):
+    file = project.note("menu", MENU, type="rule")
+    project.run("update", "menu", "--tag", "été")
+    [waiting] = [*project.root.rglob("proposal-*.json")]
+    record = json.loads(waiting.read_bytes())
+    file.write_bytes(file.read_bytes().decode().encode("cp1252"))
+    [edit] = record["edits"]
+    edit["text"] = edit["text"].encode("cp1252").decode(errors="surrogateescape")
+    edit["seen"] = digest(file.read_bytes()).hex()
+    waiting.write_text(json.dumps(record))
+
+    project.run("save", "Never push to main.", "--type", "rule")
+    assert record["id"] in project.run("review").stdout
+    assert "--encoding NAME" in project.run("review", "--accept", record["id"], exit=1).stderr
+    convert(project)
+    project.run("review", "--accept", record["id"])
+    assert project.json("show", "menu")["tags"] == ["été"]
+
+
 def test_an_old_export_is_imported_as_utf8(project):
     line = {"engram_md": 1, "id": "menu", "path": "menu.md", "encoding": "cp1252", "bom": False}
     text = f"---\nid: menu\n---\n{MENU}\n"
@@ -220,3 +241,13 @@ def test_code_in_a_code_page_keeps_its_fingerprint_and_is_never_garbled(project)
 def test_an_argument_in_a_code_page_is_refused(project):
     assert "not valid UTF-8" in project.run("save", "Le caf\udce9 ouvre tard.", exit=2).stderr
     assert not project.dirty
+
+
+def test_a_workflow_is_named_and_left_alone(project):
+    arguments = ("init", "--github", "--source", "./vendor/engram-md")
+    project.run(*arguments)
+    file = min((project.root / ".github/workflows").iterdir())
+    data = file.read_bytes() + b"# caf\xe9\n"
+    file.write_bytes(data)
+    assert f"{file.name}:" in project.run(*arguments).stderr
+    assert file.read_bytes() == data

@@ -97,3 +97,11 @@ def test_a_new_note_gets_an_id_and_a_date(draft, shop):
 def test_what_is_retired_or_broken_has_no_changes(editor, draft, shop):
     assert not editor.open(shop.memories / "old.md").actions()
     assert not draft.type("---\ntags: [a\n---\n").actions()
+
+
+def test_a_file_in_a_code_page_is_named_and_gets_no_edits(project, editor):
+    text = "---\ntittle: Café\n---\nText.\n"
+    file = project.write("memories/menu.md", text.encode("cp1252"))
+    opened = editor.open(file, text.replace("é", "\ufffd"))
+    assert any("--encoding NAME menu.md" in str(found) for found in opened.diagnostics)
+    assert not opened.actions("tittle")
