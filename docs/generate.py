@@ -129,7 +129,7 @@ def settings_page() -> Iterator[str]:
 | `ENGRAM_MD_AGENT` | Names the caller, so that a session that it starts is its alone. |
 | `ENGRAM_MD_ROLE`, `ENGRAM_MD_NAMESPACE` | Briefing and edit hooks leave out what is for others. |
 | `ENGRAM_MD_NO_SERVER` | Commands do their own work even while a server runs. |
-| `ENGRAM_MD_MCP_TOKEN` | The bearer token that `mcp --http` asks for, in place of the one that it keeps for you. |
+| `ENGRAM_MD_MCP_TOKEN` | The token for `mcp --http`, in place of the one that it keeps for you. |
 | `NO_COLOR` | No colour on a terminal. |"""
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from engram_md.checks.diff_changes import MemoryChange as MemoryChange
     from engram_md.checks.diff_drift import Doubt as Doubt
     from engram_md.checks.diff_settings import SettingChange as SettingChange
+    from engram_md.checks.diff_stores import StoreDiffs as StoreDiffs
     from engram_md.checks.eval import EvaluatedQuestion as EvaluatedQuestion
     from engram_md.checks.eval import EvaluatedSelection as EvaluatedSelection
     from engram_md.checks.eval import Evaluation as Evaluation
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from engram_md.decay.decay import Decayed as Decayed
     from engram_md.decay.sync import Synced as Synced
     from engram_md.errors import ConflictError as ConflictError
+    from engram_md.errors import EncodingError as EncodingError
     from engram_md.errors import EngramError as EngramError
     from engram_md.errors import FormatError as FormatError
     from engram_md.errors import GitError as GitError
@@ -104,7 +106,10 @@ if TYPE_CHECKING:
 _NAMES = {
     "store": "open_store init_store Store",
     "caller": "Caller",
-    "errors": "ConflictError EngramError FormatError GitError ModelError NotFoundError UsageError",
+    "errors": (
+        "ConflictError EncodingError EngramError FormatError GitError ModelError NotFoundError "
+        "UsageError"
+    ),
     "budget.deliver": "Pack",
     "budget.tokens": "count_tokens",
     "checks.conflicts": "ConflictPair Conflicts",
@@ -112,6 +117,7 @@ _NAMES = {
     "checks.diff_changes": "MemoryChange",
     "checks.diff_drift": "Doubt",
     "checks.diff_settings": "SettingChange",
+    "checks.diff_stores": "StoreDiffs",
     "checks.eval": "EvaluatedQuestion EvaluatedSelection Evaluation",
     "checks.lint": "Linted",
     "code.anchors": "AnchorState Drift DriftLevel DriftReason",

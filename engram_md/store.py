@@ -678,6 +678,12 @@ class Store:
 
         return diff(self.workspace, base, head)
 
+    def diff_stores(self, base: str, head: str | None = None) -> engram_md.StoreDiffs:
+        """As `diff`, for every store of the repository."""
+        from engram_md.checks.diff_stores import diff_stores
+
+        return diff_stores(self.workspace, base, head)
+
     def includable(self) -> Sequence[str]:
         """The usual folders and files of decisions and rules that `include` does not name yet."""
         from engram_md.init.include import usual_sources

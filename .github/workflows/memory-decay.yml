@@ -37,38 +37,57 @@ jobs:
         id: install
         run: pip install --quiet -- "${ENGRAM_MD_SOURCE:?name the URL to install engram-md from}"
       - name: Fetch use and age the memories
+        env:
+          GH_TOKEN: ${{ secrets.ENGRAM_MD_TOKEN || github.token }}
         run: |
+          set -o pipefail
+          bot="41898282+github-actions[bot]@users.noreply.github.com"
           git config user.name "github-actions[bot]"
-          git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
+          git config user.email "$bot"
+          base=$(git rev-parse HEAD)
+          tip=$(git for-each-ref --format='%(objectname)' "refs/remotes/origin/$BRANCH")
+          makers=$(git log --format='%ae%n%ce' "$base..${tip:-$base}" | sort -u)
           git switch --quiet --force-create "$BRANCH"
-          stores=$(engram-md status --stores)
-          engram-md --store "./$(head -n 1 <<< "$stores")" sync
-          while IFS= read -r store; do
+          # The branch starts afresh unless a person has committed to it since it was last merged.
+          if [ "${makers:-$bot}" != "$bot" ] && ! gh pr list --head "$BRANCH" --state merged \
+            --json headRefOid --jq '.[].headRefOid' | grep -Fx "$tip" > /dev/null; then
+            git reset --quiet --hard "$tip"
+            if ! git merge --no-edit "$base" > /dev/null 2>&1; then
+              echo "::error::$BRANCH has a person's commits and conflicts, so it was left alone." \
+                "Resolve the conflicts, or delete the branch."
+              exit 1
+            fi
+          fi
+          engram-md status --stores --null | while IFS= read -r -d '' store; do
+            [ -n "${synced:-}" ] || engram-md --store "./$store" sync
+            synced=1
             engram-md --store "./$store" decay
-          done <<< "$stores"
+          done
       - name: Open or update the pull request
         env:
           GH_TOKEN: ${{ secrets.ENGRAM_MD_TOKEN || github.token }}
         run: |
           number=$(gh pr list --head "$BRANCH" --state open --json number,isCrossRepository \
             --jq 'map(select(.isCrossRepository | not)) | .[0].number // empty')
+          tip=$(git for-each-ref --format='%(objectname)' "refs/remotes/origin/$BRANCH")
           if git diff --quiet "$GITHUB_SHA" HEAD; then
-            [ -z "$number" ] || gh pr close "$number"
+            now=$(git ls-remote origin "refs/heads/$BRANCH" | cut -f 1)
+            [ -z "$number" ] || [ "$now" != "$tip" ] || gh pr close "$number"
             exit 0
           fi
-          title=$(git log -1 --format=%s)
-          [ "$(git rev-list --count "$GITHUB_SHA..")" = 1 ] || title="Age the memories of several stores"
-          stores=$(engram-md status --stores)
-          while IFS= read -r store; do
-            git --literal-pathspecs diff --quiet "$GITHUB_SHA" HEAD -- "$store" && continue
-            [ "$store" = "$stores" ] || printf "\n# \`%s\`\n\n" "$store"
-            engram-md --store "./$store" diff "$GITHUB_SHA" HEAD
-          done <<< "$stores" > "$RUNNER_TEMP/body.md"
-          git push --quiet --force origin "HEAD:refs/heads/$BRANCH"
+          title="Age the memories"
+          if [ "$(git rev-list --count "$GITHUB_SHA..")" = 1 ] && [ "$(git rev-parse HEAD)" != "$tip" ]; then
+            title=$(git log -1 --format=%s)
+          fi
+          engram-md diff --all-stores "$GITHUB_SHA" HEAD > "$RUNNER_TEMP/body.md"
+          if ! git push --quiet --force-with-lease="$BRANCH:$tip" origin "HEAD:refs/heads/$BRANCH"; then
+            echo "::error::$BRANCH was left alone. If someone pushed to it meanwhile, run this again."
+            exit 1
+          fi
           if [ -n "$number" ]; then
             gh pr edit "$number" --title "$title" --body-file "$RUNNER_TEMP/body.md"
           else
             gh pr create --base "$GITHUB_REF_NAME" --head "$BRANCH" --title "$title" \
               --body-file "$RUNNER_TEMP/body.md"
           fi
-# `engram-md init --github` updates this file until you edit it. Checksum: 5c4faa5de649
+# `engram-md init --github` updates this file until you edit it. Checksum: ebd2ec7fcbef

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import unified_diff
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 NOTHING = "No memory changed its meaning. None is affected by the code."
 MAX_CHARACTERS = 60_000
 """GitHub refuses a pull request's description over 65,536."""
+_FRAME_CHARACTERS = 1_500  # At most, for a store's name, its totals and its headings.
 _HEADINGS = {
     "added": "Added", "reworded": "Reworded", "superseded": "Superseded", "retracted": "Retracted",
     "deleted": "Deleted", "restored": "Restored", "changed": "Fields changed", "decayed": "Decayed",
@@ -41,7 +42,25 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>~|$&]")
 _AUTOLINK = re.compile(r"@|[#!](?=\d)|:(?=[/\w])|www(?=\.)|GH(?=-\d)", re.I)
 
 
-def render(diff: "MemoryDiff") -> str:
+def render_stores(diffs: Mapping[str, "MemoryDiff"]) -> str:
+    """Puts each store that has something to tell under its name. They share the length."""
+    if len(diffs) == 1:
+        return render(next(iter(diffs.values())))
+    quiet = [name for name, diff in diffs.items() if render(diff) == NOTHING]
+    telling = {name: diff for name, diff in diffs.items() if name not in quiet}
+
+    def sections(room: int) -> list[str]:
+        return [f"# {_code(name)}\n\n{render(diff, room)}\n" for name, diff in telling.items()]
+
+    parts = sections(MAX_CHARACTERS)
+    if len("\n".join(parts)) >= MAX_CHARACTERS:
+        parts = sections(MAX_CHARACTERS // len(telling) - _FRAME_CHARACTERS)
+    if quiet:
+        parts.append(f"Nothing changed in {', '.join(map(_code, quiet))}.")
+    return "\n".join(_within_limit({"": parts}, MAX_CHARACTERS)).rstrip()
+
+
+def render(diff: "MemoryDiff", room: int = MAX_CHARACTERS) -> str:
     broken = [doubt for doubt in diff.doubts if doubt.drift.level is DriftLevel.BROKEN]
     touched = [doubt for doubt in diff.doubts if doubt.drift.level is DriftLevel.TOUCHED]
     counts = Counter(change.kind for change in diff.changes)
@@ -66,7 +85,7 @@ def render(diff: "MemoryDiff") -> str:
         "": [_folded(touched)] if touched else [],
         **dict(_by_kind([change for change in diff.changes if not change.is_rule])),
     }
-    parts = ["## Memory changes", f"{summary}.", *_within_limit(sections)]
+    parts = ["## Memory changes", f"{summary}.", *_within_limit(sections, room)]
     return "\n\n".join([*parts, rest] if diff.bookkeeping else parts)
 
 
@@ -137,8 +156,8 @@ def escape(text: str) -> str:
     return _AUTOLINK.sub(r"\g<0>&#8288;", _MARKUP.sub(r"\\\g<0>", one_line(text)))
 
 
-def _within_limit(sections: dict[str, list[str]]) -> Iterator[str]:
-    room, left_out = MAX_CHARACTERS, 0
+def _within_limit(sections: dict[str, list[str]], room: int) -> Iterator[str]:
+    left_out = 0
     for heading, entries in sections.items():
         shown = [entry for entry in entries if (room := room - len(entry) - 1) >= 0]
         left_out += len(entries) - len(shown)

@@ -70,8 +70,9 @@ def lint(
 @click.command()
 @click.argument("base")
 @click.argument("head", required=False)
+@click.option("--all-stores", is_flag=True, help="Describe every store of the repository.")
 @options.reports
-def diff(run: Invocation, base: str, head: str | None) -> None:
+def diff(run: Invocation, base: str, head: str | None, all_stores: bool) -> None:
     """Describe what HEAD has done to memory since it left BASE, as Markdown for a pull request.
 
     Rules come first, and each addition is shown beside what it may repeat or contradict.
@@ -82,7 +83,7 @@ def diff(run: Invocation, base: str, head: str | None) -> None:
       engram-md diff main
       engram-md diff origin/main HEAD >> "$GITHUB_STEP_SUMMARY"
     """
-    run.emit(run.store.diff(base, head))
+    run.emit(run.store.diff_stores(base, head) if all_stores else run.store.diff(base, head))
 
 
 @click.command()

@@ -337,15 +337,21 @@ def timeline(
 
 @click.command()
 @click.option("--stores", is_flag=True, help="Only list the repository's stores, one on a line.")
+@click.option("--null", is_flag=True, help="With --stores: exact names, each ending in a NUL.")
 @options.reports
-def status(run: Invocation, stores: bool) -> None:
+def status(run: Invocation, stores: bool, null: bool) -> None:
     """Count the memories, and name each file that cannot be read.
 
     \b
     Example:
       engram-md status --json
     """
-    run.emit(run.store.stores() if stores else run.store.status())
+    if null and (run.as_json or not stores):
+        raise click.UsageError("--null needs --stores, without --json")
+    if null:
+        run.out.write("".join(f"{path}\0" for path in run.store.stores().paths))
+    else:
+        run.emit(run.store.stores() if stores else run.store.status())
 
 
 @click.command()

@@ -24,6 +24,7 @@ NAMES = ("memory-review.yml", "memory-decay.yml")
 FOLDER = ".github/workflows"
 _VARIABLE = "${{ vars.ENGRAM_MD_SOURCE }}"
 _SETTING = re.compile(r"^  ENGRAM_MD_(STORE|SOURCE): (.*)$", re.MULTILINE)
+_COMMIT = re.compile(r"@[0-9a-f]{40,64}\b")
 _SEAL = "# `engram-md init --github` updates this file until you edit it. Checksum: "
 _UNSEALED = ("ad212a2073c3", "b0641fe40800")
 """The checksums of what release 6dc935b wrote."""
@@ -94,15 +95,17 @@ def write_workflows(workspace: Workspace, source: str | None) -> Workflows:
         if found is None or _is_other_store(repository.root, found.store, store):
             kept.append(path)
             continue
-        settings = wanted if source else wanted._replace(source=found.source)
+        settings = wanted
+        if not source and not _is_other_commit(found.source, wanted.source):
+            settings = wanted._replace(source=found.source)
         text, in_use = _filled(name, settings), _value(settings.source)
         if text != unix_newlines(before):
             text = text.replace("\n", "\r\n") if "\r\n" in before else text
             replace_file(target, bom + text.encode(encoding), flush=True)
             updated.append(path)
-    if written and own.remark:
+    if own.remark and (written or (updated and own.url and in_use == own.url)):
         workspace.warn(_about(own))
-    if updated and not source:
+    if updated and not source and (in_use is None or in_use != own.url):
         workspace.warn(
             "the workflows install engram-md from where they did before, and an older version "
             "may lack their commands; if so, run this again with --source"
@@ -168,6 +171,11 @@ def _unedited(text: str) -> _Settings | None:
     if not is_ours or [name for name, _ in settings] != ["STORE", "SOURCE"]:
         return None
     return _Settings(*(value for _, value in settings))
+
+
+def _is_other_commit(old: str, new: str) -> bool:
+    """Whether two sources pin one repository. The old commit may lack the new steps' flags."""
+    return bool(_COMMIT.search(old)) and _COMMIT.sub("", old) == _COMMIT.sub("", new)
 
 
 def _is_other_store(root: Path, setting: str, store: str) -> bool:

@@ -219,3 +219,14 @@ def test_a_large_change_fits_a_pull_request_and_counts_the_rest(project):
 def test_no_change_and_a_wrong_revision_are_said_plainly(project):
     assert "No memory changed" in project.run("diff", "HEAD").stdout
     assert "'nope' is not a commit" in project.run("diff", "nope", exit=2).stderr
+
+
+@pytest.mark.usefixtures("without_a_model")
+def test_all_stores_share_the_length_of_one_description(project, monkeypatch):
+    monkeypatch.setattr("engram_md.checks.diff_markdown.MAX_CHARACTERS", 5_000)
+    for package in "ab":
+        for n in range(20):
+            project.write(f"{package}/memories/{n}.md", f"# Note {n}\n\n{f'{package}{n} ' * 60}\n")
+    found = project.json("diff", "--all-stores", "HEAD")
+    assert [len(store["changes"]) for store in found["stores"].values()] == [0, 20, 20]
+    assert len(found["text"]) < 5_000 and found["text"].count("left out for length") == 2

@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 import yaml
+from markdown_it import MarkdownIt
 
 from engram_md.init import workflows
 from engram_md.init.workflows import NAMES, workflow
 from tests.project import Project
+from tests.team import put_on_path
 
 SOURCE = "git+https://example.com/team/engram-md@v1"
 OURS = Path(__file__).parents[2] / ".github/workflows"
@@ -69,9 +71,9 @@ def test_an_edited_workflow_is_kept(project):
     assert file.read_text() == "name: Mine\n"
 
 
-def as_released(project, store="memories", source=f'"{SOURCE}"', newline="\n"):
+def as_released(project, store="memories", source=f'"{SOURCE}"', newline="\n", folder=RELEASED):
     for name, path in zip(NAMES, PATHS, strict=True):
-        text = (RELEASED / name).read_text().replace("__STORE__", json.dumps(store))
+        text = (folder / name).read_text().replace("__STORE__", json.dumps(store))
         project.write(path, text.replace("__SOURCE__", source).replace("\n", newline))
 
 
@@ -87,6 +89,19 @@ def test_a_released_workflow_is_updated_and_keeps_its_source(project, newline, s
     expected = workflow(NAMES[0], "memories", source).replace("\n", newline)
     assert (project.root / PATHS[0]).read_bytes() == expected.encode()
     assert "up to date" in project.run("init", "--github").stdout
+
+
+def test_a_workflow_pinned_to_an_earlier_commit_gets_this_one(project, monkeypatch, tmp_path):
+    url, old, new = "https://example.com/e.git", "a" * 40, "b" * 40
+    as_released(
+        project, source=f'"git+{url}@{old}"', folder=RELEASED.with_name("workflows-8ae26ae")
+    )
+    installed_from(
+        monkeypatch, tmp_path, {"url": url, "vcs_info": {"vcs": "git", "commit_id": new}}
+    )
+    assert not project.run("init", "--github").stderr
+    for name, path in zip(NAMES, PATHS, strict=True):
+        assert (project.root / path).read_text() == workflow(name, "memories", f"git+{url}@{new}")
 
 
 def test_a_given_source_replaces_the_old_one(project):
@@ -171,3 +186,28 @@ def test_the_workflows_cover_every_store(project, tmp_path, stores):
     assert run_step(project, "memory-review.yml", " diff ", tmp_path).returncode == 0
     assert [(tmp_path / "summary").read_text().count(f"`{s}`") for s in stores] == [1, 1]
     assert all(f"Never use v{n}" in (tmp_path / "summary").read_text() for n in (0, 1))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the workflows run on Linux")
+@pytest.mark.usefixtures("without_a_model")
+def test_a_packages_name_stays_text(project, tmp_path, monkeypatch):
+    put_on_path(tmp_path / "bin", monkeypatch)
+    names = ["p`<b>x", "a\n\n::error::x\n<img src=x>", "##[error]x @team #1 ``[a](b)"]
+    project.run("init", "--github", "--source", SOURCE)
+    project.write("quiet`<i>/memories/a.md", "A note.\n")
+    project.commit()
+    project.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    for name in names:
+        project.write(f"{name}/memories/bad.md", "---\nimportance: much\n---\nBad.\n")
+    project.commit()
+    linted = run_step(project, "memory-review.yml", " lint ", tmp_path)
+    described = run_step(project, "memory-review.yml", " diff ", tmp_path)
+    assert (linted.returncode, described.returncode) == (1, 0)
+    log = "".join(done.stdout + done.stderr for done in (linted, described)).splitlines()
+    commands = [line for line in log if line.lstrip().startswith("::") or "##[" in line]
+    assert [line[:13] for line in commands] == ["::error file="] * len(names)
+    blocks = MarkdownIt().parse((tmp_path / "summary").read_text())
+    parts = [part for block in blocks for part in block.children or [block]]
+    assert not [part for part in parts if part.type.startswith(("html", "link", "image"))]
+    assert not [part for part in parts if "@team" in part.content and part.type != "code_inline"]
+    assert sum(block.type == "heading_open" and block.tag == "h1" for block in blocks) == len(names)

@@ -28,23 +28,17 @@ jobs:
         run: pip install --quiet -- "${ENGRAM_MD_SOURCE:?name the URL to install engram-md from}"
       - name: Lint the memories
         run: |
-          stores=$(engram-md status --stores)
-          while IFS= read -r store; do
-            engram-md --store "./$store" lint --format github || failed=1
-          done <<< "$stores"
-          exit "${failed:-0}"
+          set -o pipefail
+          engram-md status --stores --null | {
+            while IFS= read -r -d '' store; do
+              engram-md --store "./$store" lint --format github || failed=1
+            done
+            exit "${failed:-0}"
+          }
       - name: Check the added lines against the rules
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
         run: engram-md advise --check --since "origin/$GITHUB_BASE_REF" --format github
       - name: Describe the change
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
         run: |
-          stores=$(engram-md status --stores)
-          while IFS= read -r store; do
-            [ "$store" = "$stores" ] || printf "\n# \`%s\`\n\n" "$store"
-            (
-              # Found from its own folder, a store holds for its package alone.
-              [ "$store" = "$ENGRAM_MD_STORE" ] || { cd "./$store"; unset ENGRAM_MD_STORE; }
-              engram-md diff "origin/$GITHUB_BASE_REF" HEAD
-            )
-          done <<< "$stores" >> "$GITHUB_STEP_SUMMARY"
+          engram-md diff --all-stores "origin/$GITHUB_BASE_REF" HEAD >> "$GITHUB_STEP_SUMMARY"
