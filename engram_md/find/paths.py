@@ -53,7 +53,7 @@ def anchor_from_root(workspace: Workspace, anchor: str) -> str:
     path, mark, symbol = anchor.partition("#")
     root = workspace.main.top
     if not os.path.lexists(root / parse_anchor(path).path) or ".." in path:
-        found = contained(root, workspace.caller.cwd / path)
+        found = contained(root, workspace.caller.cwd / os.path.expanduser(path))
         if found and os.path.exists(found):
             return found.relative_to(root).as_posix() + mark + symbol
     return anchor

@@ -20,7 +20,7 @@ def ensure_entity(
 ) -> Card:
     """The entity of that name or alias, created if there is none. New aliases are added to it."""
     draft = Draft(title=name, aliases=list(aliases), extra={"kind": kind} if kind else {})
-    fields = check_draft(draft, planner.now, planner.workspace.warn).fields
+    fields = check_draft(planner.workspace, draft, planner.scope).fields
     if not fields.get("title"):
         raise UsageError("an entity needs a name")
     if (card := entity_named(planner, fields["title"])) is None:

@@ -20,6 +20,7 @@ from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder
 from engram_md.repo.git import create_repository
 from engram_md.repo.journal import Event
+from engram_md.repo.machine_paths import portable
 from engram_md.workspace import Workspace
 
 _ATTEMPTS = 5
@@ -198,6 +199,7 @@ def submit(
             return _write(workspace, plan, approval.commit, branch)
         if verdict and not verdict.accept:
             return decline(workspace, plan, "discarded at the gate")
+        verdict = verdict and verdict._replace(note=portable(verdict.note, folder))
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             with folder.lock():

@@ -39,10 +39,10 @@ def ingest(
         raise EngramError(
             f"{len(messages)} messages are over the limit of {MAX_MESSAGES}; split them"
         )
-    model, now, found = workspace.language_model(), workspace.now(), []
+    model, found = workspace.language_model(), []
     for message in messages:
         draft = Draft(message.content, type="episode", extra={"speaker": message.role})
-        candidate = Candidate(check_draft(draft, now, workspace.warn), new_id())
+        candidate = Candidate(check_draft(workspace, draft, scope), new_id())
         found.append(_Found(candidate, extract(model, candidate.title_and_body)))
         workspace.caller.progress("Reading", len(found), len(messages))
 

@@ -17,6 +17,7 @@ from engram_md.memory.patch import Remarked, patch
 from engram_md.memory.provenance import DIGESTS, ORIGIN
 from engram_md.memory.text import clip, counted, printable
 from engram_md.memory.titles import MARKS_COPIES
+from engram_md.repo.machine_paths import portable, portable_field
 
 _UNKNOWN = "x" * 12
 """Stands for the digest of a file until the rest of that file is known."""
@@ -87,6 +88,10 @@ def _file(
         fields["status"] = Status.SUPERSEDED
     fields["depends_on"] = links.ids(entry, entry.get("depends_on") or (), missing)
     fields["relations"] = links.relations(entry, missing)
+    kept = entry.memory.not_secret
+    for name, value in {**entry.header, **fields}.items():
+        if (shared := portable_field(name, value, planner.folder, kept)) != value:
+            fields[name] = shared
     digests = f"{entry.digest}-{_UNKNOWN}"
     fields[ORIGIN] = entry.origin
     fields[DIGESTS] = Remarked(digests, MARKS_COPIES) if entry.is_excerpt else digests
@@ -94,7 +99,7 @@ def _file(
     if item.known and item.known.card.access_count:
         fields["access_count"] = item.known.card.access_count
     body = links.body(entry, read_document(entry.data).body, path, missing)
-    data = patch(entry.data, fields, printable(body))
+    data = patch(entry.data, fields, printable(portable(body, planner.folder, kept)))
     unknown, written = (f"{entry.digest}-{end}".encode() for end in (_UNKNOWN, meaning(data)))
     return Composed(item, data.replace(unknown, written, 1), entry.notes + _dangling(missing))
 

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from engram_md.errors import EncodingError, EngramError
 from engram_md.memory.conversion import is_conversion, with_remedy
 from engram_md.memory.document import MAX_FILE_BYTES, decode, is_text
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder
+from engram_md.repo.machine_paths import portable
 from engram_md.repo.transaction import RECORD, Applied, Transaction, recover
 
 
@@ -31,6 +33,8 @@ def apply(
         raise EngramError(f"{large.path} would be over the limit of 1 MiB; split the text")
     for edit in edits:
         _refuse_unless_text(folder, edit)
+    subject, details = portable(change.subject, folder), portable(change.details, folder)
+    change = replace(change, subject=subject, details=details)
     with folder.lock():
         recover(folder, warn)
         wanted = [edit.path for edit in edits if commit and edit.path not in change.not_to_commit]

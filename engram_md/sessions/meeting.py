@@ -56,7 +56,7 @@ def record_meeting(
         ]
         opening = meeting.notes or f"{one_line(meeting.title)}, {planner.now:%Y-%m-%d}."
         text = with_note("\n".join([opening, "", *lines]), verdict.note)
-        whole = check_draft(Draft(text, "meeting", meeting.title), planner.now, workspace.warn)
+        whole = check_draft(workspace, Draft(text, "meeting", meeting.title), scope)
         first = save.plan_save(planner, save.Candidate(whole, meeting_id))
         for card, effect in zip(cards, effects, strict=True):
             if effect.outcome == "created":

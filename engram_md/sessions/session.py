@@ -7,6 +7,7 @@ from engram_md.budget import views
 from engram_md.budget.deliver import Pack, Request, deliver
 from engram_md.errors import EngramError
 from engram_md.find.hits import hits_of
+from engram_md.find.paths import anchor_from_root
 from engram_md.gate.bodies import checked_text, with_bullet, with_lead, with_note
 from engram_md.gate.planner import Plan, Planner
 from engram_md.gate.submit import Approval, Verdict, Written, submit
@@ -147,7 +148,8 @@ def _extended(planner: Planner, card: Card | None, summary: Summary, cited: Sequ
     body = planner.body(card) if card else ""
     if summary.text:
         body = with_lead(body, checked_text(planner, card, summary.text), until=_LABELS)
-    files = [", ".join(summary.files)] if summary.files else []
+    paths = [anchor_from_root(planner.workspace, path) for path in summary.files]
+    files = [", ".join(paths)] if paths else []
     goal = [summary.goal] if summary.goal else []
     added = (goal, summary.discoveries, summary.accomplished, files, cited)
     for number, (label, entries) in enumerate(zip(_LABELS, added, strict=True)):

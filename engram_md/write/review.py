@@ -20,6 +20,7 @@ from engram_md.memory.secrets import mask
 from engram_md.memory.text import HasHints, Json, counted
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder
+from engram_md.repo.machine_paths import portable
 from engram_md.workspace import Workspace
 
 _WHOLE = ""
@@ -119,7 +120,8 @@ def decide(
         results = []
         for scope, folder in folders.items():
             if scope in plans:
-                results.append(_accept(workspace, _noted(plans[scope], mask(note)), commit))
+                noted = _noted(plans[scope], portable(mask(note), folder))
+                results.append(_accept(workspace, noted, commit))
             for decision in (d for d in decisions if d.scope is scope):
                 if decision.undecided and decision.undecided.change.edits:
                     rest = replace(decision.proposal, plan=decision.undecided)

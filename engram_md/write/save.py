@@ -160,7 +160,7 @@ def prepare_candidate(
     workspace: Workspace, draft: Draft, scope: str | None, updates: str | None = None
 ) -> Candidate:
     kept = _kept_by_target(workspace, draft, scope, updates)
-    checked = check_draft(draft, workspace.now().replace(microsecond=0), workspace.warn, kept)
+    checked = check_draft(workspace, draft, scope, kept)
     if not (checked.text or "").replace(MASK, "").strip():
         why = " once its secrets are removed" if checked.text else ""
         raise UsageError(f"there is nothing to save: the text is empty{why}")

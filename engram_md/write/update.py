@@ -15,10 +15,11 @@ from engram_md.write.save import rewrite
 def update(
     workspace: Workspace, reference: str, draft: Draft, scope: str | None, approval: Approval | None
 ) -> Written:
-    now = workspace.now().replace(microsecond=0)
 
     def step(planner: Planner, card: Card) -> Effect:
-        checked = check_draft(draft, now, workspace.warn, planner.memory(card).not_secret)
+        checked = check_draft(
+            planner.workspace, draft, planner.scope, planner.memory(card).not_secret
+        )
         if checked.text is None and not checked.fields:
             raise UsageError("nothing to change; give new text or a field")
         if checked.text == "":

@@ -1,0 +1,67 @@
+"""Takes this machine's folders out of text that is about to be shared."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from engram_md.memory.model import Scope
+from engram_md.memory.secrets import NOT_SECRET
+from engram_md.repo.folder import Folder
+
+_LITERAL_FIELDS = ("check", NOT_SECRET)
+_START = r"(?:file://|(?<![\w./\\~-]))"
+_END = r"(?![\w-]|\.\w)"
+
+
+def portable(text: str, folder: Folder, kept: Sequence[str] = ()) -> str:
+    """Returns the text with paths in the repository made relative, and `~` for the home folder.
+
+    A path that starts with one of `kept` stays. The global store belongs to no one repository.
+    """
+    if "/" not in text and "\\" not in text:
+        return text
+    home = Path(os.path.expanduser("~"))
+    homes = _pattern({home, home.resolve()})
+    tops = _pattern({*_tops(folder)} - {home, home.resolve()})
+
+    def shortened(found: re.Match[str]) -> str:
+        if text.startswith(tuple(kept), found.start()):
+            return found[0]
+        if found["home"]:
+            return "~"
+        return "" if found["inside"] else "."
+
+    paths = (
+        rf"{_START}(?:(?:{tops}){_END}(?P<inside>[/\\](?=[\w.*@{{\[]))?|(?P<home>{homes}){_END})"
+    )
+    return re.sub(paths, shortened, text, flags=re.IGNORECASE if os.name == "nt" else 0)
+
+
+def portable_field(name: str, value: Any, folder: Folder, kept: Sequence[str] = ()) -> Any:
+    """As `portable`, at any depth. A pattern stays as it is, since it would match other text."""
+    if name in _LITERAL_FIELDS:
+        return value
+    if type(value) is str:
+        return portable(value, folder, kept)
+    if type(value) in (list, tuple):
+        return type(value)(portable_field(name, item, folder, kept) for item in value)
+    if type(value) is dict:
+        return {key: portable_field(name, item, folder, kept) for key, item in value.items()}
+    return value
+
+
+def _tops(folder: Folder) -> Iterator[Path]:
+    """Yields the top of the repository, also as the shell names it through a link."""
+    if folder.scope is Scope.PROJECT:
+        yield folder.top
+        shell = Path(os.environ.get("PWD") or folder.top)
+        yield from (path for path in (shell, *shell.parents) if path.resolve() == folder.top)
+
+
+def _pattern(folders: set[Path]) -> str:
+    """Leaves out folders such as `/app` and `/root`, which name nobody and exist in many places."""
+    own = sorted((path for path in folders if len(path.parts) > 2), reverse=True)
+    spellings = (spelling for path in own for spelling in (str(path), path.as_posix()))
+    return "|".join(map(re.escape, dict.fromkeys(spellings))) or "(?!)"

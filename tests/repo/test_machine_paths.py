@@ -1,0 +1,54 @@
+from pathlib import Path
+
+import pytest
+
+from engram_md.repo.machine_paths import portable
+
+
+def shared(project):
+    texts = [file.read_text() for file in project.memories.rglob("*.md")]
+    return "\n".join([*texts, project.git("log", "--format=%B")])
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("See {top}/src/a.py.", "See src/a.py."),
+        ("`cd {top}` or ({top}/)", "`cd .` or (./)"),
+        ("file://{home}/notes.txt", "~/notes.txt"),
+        ("PATH=/bin:{home}/bin", "PATH=/bin:~/bin"),
+        ("{home}2/a and /backup{home}/a", "{home}2/a and /backup{home}/a"),
+    ],
+)
+def test_only_whole_folders_of_this_machine_are_shortened(project, typed, stored):
+    places = {"top": project.root, "home": Path.home()}
+    folder = project.open().workspace.main
+    assert portable(typed.format(**places), folder) == stored.format(**places)
+
+
+def test_no_write_shares_a_path_of_this_machine(project):
+    inside, outside = project.root / "gone.py", Path.home() / "notes" / "a.md"
+    outside.parent.mkdir()
+    outside.write_text(f"---\nsource: {outside}\n---\nThe build log is in {inside}.\n")
+    project.run("import", outside, "--yes")
+    project.run("session", "end", "--summary", f"Read {outside}", "--files", inside, "--commit")
+    project.run("save", f"Tax is in {inside}", "--anchor", project.root / "src/*.py", "--commit")
+    project.run("meeting", "Plan", "--notes", f"Slides: {outside}", "--commit")
+    text = shared(project)
+    for expected in ("Files: gone.py", "source: ~/notes/a.md", "src/*.py", "Slides: ~/notes/a.md"):
+        assert expected in text.replace('"', "")
+    assert str(project.root) not in text
+    assert str(Path.home()) not in text
+    assert "updated" not in project.run("import", outside, "--yes").stdout.replace("0 updated", "")
+
+
+def test_the_same_text_again_is_the_same_memory(project):
+    for _ in range(2):
+        project.run("save", f"Tax is in {project.root}/app.py")
+    assert len(project.ids("list")) == 1
+
+
+def test_a_path_that_is_named_as_no_secret_stays(project):
+    path = f"{Path.home()}/releases"
+    project.run("save", f"The server unpacks to {path}/1", "--not-secret", path)
+    assert f"{path}/1" in shared(project)
