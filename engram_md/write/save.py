@@ -341,6 +341,13 @@ def _update(
     memory = planner.memory(card)
     if (fields.get("topic_key") or "").casefold() == (card.topic_key or "").casefold():
         fields = {name: value for name, value in fields.items() if name != "topic_key"}
+    if not is_named:
+        # The same words may be said of other code, which must not take the place of the first.
+        fields = fields | {
+            name: tuple(dict.fromkeys([*getattr(memory, name), *fields[name]]))
+            for name in ("anchors", "check")
+            if fields.get(name)
+        }
     if not is_named or memory.body == text:
         # Saying the same thing in another session is a repeat, not a change.
         fields = {name: value for name, value in fields.items() if name != "session"}

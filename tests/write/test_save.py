@@ -216,3 +216,11 @@ def test_a_part_of_a_title_is_another_memory(store, title):
     first = store.save(Draft("Ask the release owner.", title="Do not deploy on Fridays"))
     assert store.save(Draft("Ask the release owner.", title=title)).outcome == "created"
     assert store.show(first.id).memory.title == "Do not deploy on Fridays"
+
+
+def test_the_same_words_about_other_code_keep_the_first_anchor(project, store):
+    project.write("b.py", "B = 1\n")
+    for name in ("app.py", "b.py"):
+        saved = store.save(Draft("Never edit it by hand.", anchors=name, check=name[0]))
+    memory = store.show(saved.id).memory
+    assert (memory.anchors, memory.check) == (("app.py", "b.py"), ("a", "b"))
