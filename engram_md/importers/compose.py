@@ -17,7 +17,7 @@ from engram_md.memory.patch import Remarked, patch
 from engram_md.memory.provenance import DIGESTS, ORIGIN
 from engram_md.memory.text import clip, counted, printable
 from engram_md.memory.titles import MARKS_COPIES
-from engram_md.repo.machine_paths import portable, portable_field
+from engram_md.repo.machine_paths import portable, portable_field, without_home_in_names
 
 _UNKNOWN = "x" * 12
 """Stands for the digest of a file until the rest of that file is known."""
@@ -93,7 +93,7 @@ def _file(
         if (shared := portable_field(name, value, planner.folder, kept)) != value:
             fields[name] = shared
     digests = f"{entry.digest}-{_UNKNOWN}"
-    fields[ORIGIN] = entry.origin
+    fields[ORIGIN] = without_home_in_names(entry.origin)
     fields[DIGESTS] = Remarked(digests, MARKS_COPIES) if entry.is_excerpt else digests
     fields["last_access"] = planner.now.date()
     if item.known and item.known.card.access_count:

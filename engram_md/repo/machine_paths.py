@@ -52,6 +52,13 @@ def portable_field(name: str, value: Any, folder: Folder, kept: Sequence[str] = 
     return value
 
 
+def without_home_in_names(path: str) -> str:
+    """Claude Code names a project's folder after its whole path, as in `-home-me-shop`."""
+    home = Path(os.path.expanduser("~"))
+    name = re.sub(r"[^A-Za-z0-9]", "-", str(home))
+    return re.sub(rf"(?<![^/]){name}(?=[-/])", "~", path) if len(home.parts) > 2 else path
+
+
 def _tops(folder: Folder) -> Iterator[Path]:
     """Yields the top of the repository, also as the shell names it through a link."""
     if folder.scope is Scope.PROJECT:

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,18 @@ def test_no_write_shares_a_path_of_this_machine(project):
     assert str(project.root) not in text
     assert str(Path.home()) not in text
     assert "updated" not in project.run("import", outside, "--yes").stdout.replace("0 updated", "")
+
+
+def test_a_folder_named_after_the_home_folder_is_not_recorded_and_is_found_again(project):
+    name = re.sub(r"[^A-Za-z0-9]", "-", str(Path.home()))
+    note = Path.home() / "projects" / f"{name}-shop" / "memory" / "a.md"
+    note.parent.mkdir(parents=True)
+    for text in ("Builds use make, with two jobs.", "Builds use make, with four jobs."):
+        note.write_text(f"---\nname: a\ndescription: Builds\ntype: project\n---\n{text}\n")
+        project.run("import", Path.home() / "projects", "--yes")
+    assert len(project.ids("list")) == 1
+    assert "four jobs" in shared(project)
+    assert name not in shared(project)
 
 
 def test_the_same_text_again_is_the_same_memory(project):
