@@ -126,9 +126,11 @@ _LAST_WORD = (
 )
 # Without spaces, only a number at its end tells a password from a remark. A size is a remark.
 _UNSPACED_PASSWORD = (
-    rf"[A-Za-z]{{0,20}}+[{UNSPACED}]{{2,12}}+(?!(?:100|128|25[56]|512|1024)\b)\d{{3}}[\w!#$%&*@^]*+"
-    rf"(?=です|입니다|[^{UNSPACED}]|\Z)"
+    rf"[A-Za-z]{{0,20}}+[{UNSPACED}]{{2,12}}+(?!(?:100|128|25[56]|512|1024)\b)"
+    rf"(?:\d{{3}}|\d\d?[!#$&*@^])[\w!#$%&*@^]*+(?=です|입니다|[^{UNSPACED}]|\Z)"
 )
+# As an input method for those scripts types letters and digits.
+_FULL_WIDTH_PASSWORD = r"(?=[Ａ-Ｚａ-ｚ０-９]{0,40}?[０-９])[Ａ-Ｚａ-ｚ０-９＃＄％＆＊＠]{8,}+"
 _UNSPACED_SETTING = rf"[\w!#$%&*@^{UNSPACED}-]{{{_SHORTEST_PASSWORD},200}}+(?=\r?\n|\Z)"
 # The first long word in the rest of a clause.
 _LATER_WORD = (
@@ -295,6 +297,7 @@ _PRIVATE_KEY = (
 
 def find_credentials(text: str) -> Iterator[tuple[str, int, int]]:
     """The kind, start and end of each. They may overlap, and the most telling kind comes first."""
+    text = text.replace("\u00a0", " ")  # Text copied from a page has these between its words.
     # Unlike `str.lower`, this keeps every offset.
     lowered = text.encode("ascii", "replace").lower().decode()
     if "private key" in lowered:
@@ -415,6 +418,7 @@ def _end_of_unspaced_password(text: str, start: int, is_setting: bool) -> int | 
     if text[start : start + 20].isascii():
         return None
     found = _compiled(_UNSPACED_SETTING if is_setting else _UNSPACED_PASSWORD).match(text, start)
+    found = found or _compiled(_FULL_WIDTH_PASSWORD).match(text, start)
     return found.end() if found and not _stands_in(found[0]) else None
 
 

@@ -14,8 +14,9 @@ _LATIN = {
         passwort kennwort wachtwoord lösenord passord adgangskode kodeord salasana mot_de_passe
         mots_de_passe contraseña contrasenya senha palavra_passe parolă hasło hasła heslo geslo
         lozinka jelszó jelszava şifre slaptažodis kata_sandi kata_laluan mật_khẩu passwört
+        clave_de_acceso zugangsdaten
         """,
-    "secret": "geheimnis segredo segreto sekret clave mdp",
+    "secret": "geheimnis secreto segredo segreto sekret clave mdp",
     "token": "jeton",
     "key": "schlüssel sleutel nyckel clé clef chave chiave llave klucz klíč anahtar kunci",
 }

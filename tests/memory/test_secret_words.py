@@ -9,7 +9,7 @@ PASSWORDS = """
 Staging-Passwort: §
 Das Datenbankpasswort lautet §.
 Das Kennwort für den Server ist „§“.
-Das Passwort ist jetzt §
+Das Passwort\u00a0ist jetzt §
 DB_PASSWORT=§
 senha_admin = "§"
 const senhaBanco = '§';
@@ -54,6 +54,8 @@ Das Passwort wurde auf § geändert.
 密码§
 La clave es §
 mdp : §
+El secreto es §
+Zugangsdaten: admin / §
 API-Schlüssel: §
 Clé d'API : §
 La chave de acesso é §
@@ -115,6 +117,8 @@ def test_a_generated_value_needs_less_to_mark_it(line):
         ("密码：§。", "春眠不觉晓2024"),
         ("パスワードは§です", "ひみつのことば123"),
         ("DB_PASSWORD=§", "ひみつのことば"),
+        ("パスワード：§", "ひみつ99!x"),
+        ("密码：§", "Ｗｑ７ｔｂｚ９３"),
         ("DB_PASSWORD=§", "секретик"),
         ('пароль = "§"', "секретик"),
         (unicodedata.normalize("NFD", "Contraseña: §"), "hunter22"),
