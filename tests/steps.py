@@ -29,15 +29,15 @@ def at_step(number, action):
         count += 1
 
     def stepping(name, real):
-        def step(*arguments):
+        def step(*arguments, **options):
             nonlocal count
             if count is None and name == "_write_draft" and arguments[1].startswith(b'{"subject'):
                 count = 0
             if count is None or acted:
-                return real(*arguments)
+                return real(*arguments, **options)
             if name != "_git":
                 tick()
-            result = real(*arguments)
+            result = real(*arguments, **options)
             tick()
             return result
 
