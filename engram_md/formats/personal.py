@@ -30,6 +30,9 @@ _MARKS = {
 # TOML, or YAML that looks so much like prose that it is read as text.
 _UNREAD_HEADER = re.compile(r"(---|\+\+\+)\n(.{0,4000}?)\n\1", re.S)
 _SETTING = re.compile(r"""(?m)^(\w+) *[:=] *["']?(\w+)["']? *$""")
+# Logseq and Dataview keep properties in the text. Within a sentence, `#private` may be a channel.
+_PROPERTY = re.compile(r"(?m)^(?:- )?([\w-]+):: +(.+)$")
+_LAST_TAGS = re.compile(r"(?<!\S)#[\w/-]+(?=(?: +#[\w/-]+){0,20} *$)", re.M)
 _CHAT = Personal("it is a chat; 'engram-md save-session' proposes what to keep of one", False)
 _CHAT_TYPES = ("chat", "conversation", "transcript")
 _TURN = re.compile(
@@ -56,12 +59,18 @@ def marked_in(header: Mapping[str, Value], memory: Memory) -> Personal | None:
         stated += metadata.items()
     if unread := _UNREAD_HEADER.match(memory.body):
         stated += _SETTING.findall(unread[2])
+    tags = [*memory.tags, *_LAST_TAGS.findall(memory.body)]
+    for key, text in _PROPERTY.findall(memory.body):
+        words = [word.strip(" []") for word in text.split(",")]
+        stated += [(key, word) for word in words]
+        if key.lower() == "tags":
+            tags += words
     for key, value in stated:
         marks = _MARKS.get(re.sub(r"[\W_]", "", key.lower()), ())
         for word in value if isinstance(value, list) else [value]:
             if isinstance(word, str) and word.strip().lower() in marks:
                 return Personal(f"marked '{key}: {word.strip()}'")
-    for tag in memory.tags:
+    for tag in tags:
         if (name := tag.lower().lstrip("#").partition("/")[0]) in ("private", "personal"):
             return Personal(f"tagged '{name}'")
     return None

@@ -56,6 +56,20 @@ def test_a_note_that_is_marked_personal_goes_to_the_global_store_once(project, s
     assert ("0.md", "global", "retired") in outcomes(project.json("import", folder))
 
 
+def test_a_mark_in_the_text_counts_too(project, source):
+    marks = [
+        "#private",
+        "Rent. #home #Personal/flat #todo",
+        "private:: true",
+        "tags:: a, [[private]]",
+    ]
+    notes = {f"{n}.md": f"{mark}\n\n{MARK} {n}.\n" for n, mark in enumerate(marks)}
+    unmarked = {"chat.md": "Ask in #private first. See a.md#private\nprivate:: false\n"}
+    report = project.json("import", source(notes | unmarked))
+    assert {remark["source"] for remark in report["personal"]} == {*notes}
+    assert not is_shared(project)
+
+
 def test_scope_project_leaves_personal_notes_out_and_scope_global_takes_all(project, source):
     folder = source(SHARED | {"me.md": f"---\nprivate: true\n---\n{MARK}.\n"})
     [skipped] = project.json("import", folder, "--scope", "project")["skipped"]
