@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 STORE_NAME = "memories"
 SETTINGS_NAME = "engram.toml"
 _HEADER_BYTES = 2048
-_SOURCE_SUFFIXES = (
+SOURCE_SUFFIXES = (
     ".py", ".pyi", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".vue", ".svelte",
     ".astro", ".go", ".rs", ".java", ".kt", ".scala", ".groovy", ".clj", ".cljs", ".cs", ".fs",
     ".vb", ".c", ".h", ".cc", ".cpp", ".hpp", ".m", ".swift", ".dart", ".zig", ".nim", ".rb",
@@ -51,7 +51,7 @@ def is_store(folder: "str | os.PathLike[str]") -> bool:
 
 
 def source_file_in(folder: "str | os.PathLike[str]") -> str | None:
-    return next(_files(folder, _SOURCE_SUFFIXES), None)
+    return next(_files(folder, SOURCE_SUFFIXES), None)
 
 
 def _was_saved_to(folder: "str | os.PathLike[str]") -> bool:

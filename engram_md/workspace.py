@@ -29,9 +29,9 @@ from engram_md.errors import (
 from engram_md.index.cards import Card, DamagedError
 from engram_md.index.catalog import Catalog
 from engram_md.index.included import IncludedCatalog
-from engram_md.index.layers import Layer, joined, without
+from engram_md.index.layers import Layer, joined, unreviewed_overrides, without
 from engram_md.index.snapshot import Snapshot
-from engram_md.locate import nearest_store
+from engram_md.locate import STORE_NAME, nearest_store
 from engram_md.memory.dates import parse_date
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Scope
@@ -198,9 +198,9 @@ class Workspace:
     def stores_above(self) -> list[Path]:
         """Those of the repository that also hold where the project's does, the nearest first."""
         main = self.main
-        if not is_nested(main):
+        if main.scope is Scope.GLOBAL or main.place.name != STORE_NAME or not main.repository:
             return []
-        found = stores_over(main.top, main.root.parent.parent)
+        found = stores_over(main.top, main.place.parent.parent)
         return [root for root in found if not main.root.is_relative_to(root)]
 
     def folders_above(self) -> list[Folder]:
@@ -303,11 +303,14 @@ class Workspace:
             parts: list[object] = [layer.cards for layer in layers]
             withheld = self._withheld(layers)
             view = self.main.root, bool(self._further), bool(withheld)
-            before, was_withheld, snapshot = shared.joined.get(view, ([], {}, None))
-            if not snapshot or [*map(id, parts)] != [*map(id, before)] or withheld != was_withheld:
+            unreviewed = unreviewed_overrides(layers, self.main)
+            unshared = withheld, unreviewed
+            before, was_unshared, snapshot = shared.joined.get(view, ([], {}, None))
+            if not snapshot or [*map(id, parts)] != [*map(id, before)] or unshared != was_unshared:
                 layers = [without(layer, withheld.get(layer, set())) for layer in layers]
-                snapshot = joined(layers, self.main, {*self._further} - {*self.stores_above()})
-                shared.joined[view] = parts, withheld, snapshot
+                further = {*self._further} - {*self.stores_above()}
+                snapshot = joined(layers, self.main, further, unreviewed)
+                shared.joined[view] = parts, unshared, snapshot
             problems = [] if quiet else snapshot.problems(self.seconds())
         for problem in problems[:_PROBLEMS_NAMED]:
             self.warn(str(problem))

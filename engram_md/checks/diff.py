@@ -82,14 +82,24 @@ class MemoryDiff:
 
 
 def diff(workspace: Workspace, base: str, head: str | None) -> MemoryDiff:
-    folder, now = workspace.main, workspace.seconds()
+    return diff_between(workspace, *compared_commits(workspace.main, base, head))
+
+
+def compared_commits(folder: Folder, base: str, head: str | None) -> tuple[str, str | None]:
+    """Gives the commit at which the sides parted, and the later one, or None for the work tree."""
     if (repository := folder.repository) is None:
         raise GitError(f"{folder.root} is not in a git repository, so there is nothing to compare")
     if head is None and ".." in base:  # As git writes a range.
         base, _, head = base.replace("...", "..").partition("..")
         head = head or "HEAD"
     fork, tip = _fork_and_tip(repository, base, head or "HEAD")
-    head = head and tip
+    return fork, tip if head else None
+
+
+def diff_between(workspace: Workspace, fork: str, head: str | None) -> MemoryDiff:
+    folder, now = workspace.main, workspace.seconds()
+    repository = folder.repository
+    assert repository
     workspace.settle(folder)
     layers_before = cache(lambda one: layers_at(one, fork, partial(_before_conversion, one, head)))
     layers_after = _layers(workspace, head)
@@ -100,7 +110,7 @@ def diff(workspace: Workspace, base: str, head: str | None) -> MemoryDiff:
     # The pull request shows an included file's own lines, which are all that changed in it.
     every = changes(before.own, after.own, now)
     found = [c for c in every if c.kind != "deleted" or c.memory.path not in broken]
-    found += new_overrides(workspace, layers_before, layers_after)
+    found += new_overrides(workspace, {fork, head or fork}, layers_before, layers_after)
     listed = _with_related(workspace, after, [c for c in found if c.kind != BOOKKEEPING])
     listed.sort(key=lambda change: (not change.is_rule, change.memory.path))
     active = [after.memory(card, now) for card in after.active(now)]
@@ -135,6 +145,8 @@ def _in_force(workspace: Workspace, tree: Tree, found: list[Violation]) -> list[
     """Without those in packages where, as the work tree has them, the rule does not hold."""
     if not found:
         return []
+    if not (folder := workspace.main).root.is_dir():  # Only a commit has this package's store.
+        return [one for one in found if (folder.top / one.path).is_relative_to(folder.root.parent)]
     _, packages = by_package(workspace, Asked(tree, sorted({one.path for one in found})))
     held = {file: {card.id for card in cards} for asked, cards in packages for file in asked.files}
     known = {card.id for card in workspace.snapshot().among([""]).active(workspace.seconds())}
@@ -193,7 +205,9 @@ def _in_work_tree(workspace: Workspace) -> list[Layer]:
 def _with_related(
     workspace: Workspace, after: Snapshot, listed: list[MemoryChange]
 ) -> list[MemoryChange]:
-    """The model is loaded only when something was added."""
+    """The model is loaded only when something was added, to a store that is on disk."""
+    if not workspace.main.root.is_dir():
+        return listed
     added = [c for c in listed if c.kind == "added" and c.memory.status is Status.ACTIVE]
     if len(added) > MOST_COMPARED:
         workspace.warn(f"only {MOST_COMPARED} of the additions are checked for duplicates")

@@ -1,12 +1,13 @@
 """The memories that a branch switches off without touching their files."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from engram_md.checks.diff_changes import MemoryChange
 from engram_md.index.cards import Card
 from engram_md.index.layers import Layer, home_name, joined, path_from
 from engram_md.index.snapshot import Snapshot, claims_place_of
+from engram_md.locate import STORE_NAME
 from engram_md.memory.model import Status
 from engram_md.repo.folder import Folder
 from engram_md.repo.stores import all_stores, is_nested
@@ -15,12 +16,16 @@ from engram_md.workspace import Workspace
 Layers = Callable[[Folder], Sequence[Layer]]
 
 
-def new_overrides(workspace: Workspace, before: Layers, after: Layers) -> Iterator[MemoryChange]:
+def new_overrides(
+    workspace: Workspace, commits: Iterable[str], before: Layers, after: Layers
+) -> Iterator[MemoryChange]:
     """Yields what this store newly overrides, and what of its own a package below it does."""
     main, now = workspace.main, workspace.seconds()
-    for root in all_stores(main) if is_nested(main) else [main.root]:
+    roots = all_stores(main, commits) if is_nested(main) else [main.root]
+    for root in roots:
         store = workspace.store_at(root)
-        chain = [store, *map(workspace.store_at, workspace.within(store).stores_above())]
+        above = [one for folder in root.parent.parents if (one := folder / STORE_NAME) in roots]
+        chain = [store, *map(workspace.store_at, above)]
         if main not in chain:
             continue
         was, snapshot = (

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from engram_md.checks.diff import MemoryDiff, diff
+from engram_md.checks.diff import MemoryDiff, compared_commits, diff_between
 from engram_md.checks.diff_markdown import render_stores
 from engram_md.memory.text import Json
 from engram_md.repo.stores import all_stores
@@ -26,11 +26,12 @@ class StoreDiffs:
 
 def diff_stores(workspace: Workspace, base: str, head: str | None) -> StoreDiffs:
     workspace, found = workspace.with_any_store(), {}
-    for root in all_stores(workspace.folder()):
+    fork, head = compared_commits(workspace.folder(), base, head)
+    for root in all_stores(workspace.folder(), {fork, head or fork}):
         view = workspace
         if root != workspace.main.root:
             # Found from its own folder, a store holds for its package alone.
             there = workspace.for_caller(replace(workspace.caller, cwd=root.parent))
             view = there.within(workspace.store_at(root))
-        found[root.relative_to(workspace.main.top).as_posix()] = diff(view, base, head)
+        found[root.relative_to(workspace.main.top).as_posix()] = diff_between(view, fork, head)
     return StoreDiffs(found)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
+from engram_md.errors import GitError
 from engram_md.index.cards import Card, Reading, read_file
 from engram_md.index.catalog import with_origins
-from engram_md.index.snapshot import Snapshot
+from engram_md.index.snapshot import RULE, Snapshot, is_override
 from engram_md.memory.concepts import RESERVED
 from engram_md.memory.fields import Memory
 from engram_md.memory.ids import derived_id
@@ -85,7 +86,43 @@ def without(layer: Layer, paths: Collection[str]) -> Layer:
     return _Part(layer, paths) if paths else layer
 
 
-def joined(layers: Sequence[Layer], main: Folder, further: Collection[Path] = ()) -> Snapshot:
+def unreviewed_overrides(layers: Sequence[Layer], main: Folder) -> frozenset[str]:
+    """Finds the links and ignored files that would switch off a rule of another store.
+
+    The paths lead from `main`. Git is asked only if some file does contest such a rule.
+    """
+    ours = [layer for layer in layers if layer.folder.scope is Scope.PROJECT]
+    found: list[str] = []
+    for layer in ours:
+        folder = layer.folder
+        others = [other for other in ours if other.folder.root != folder.root]
+        if layer.is_included or not others:
+            continue
+        paths = _contesting([card for card in layer.cards if is_override(card)], others)
+        try:
+            ignored = folder.ignored(paths)
+        except GitError:
+            ignored = {*paths}
+        for path in paths:
+            if path in ignored or folder.place != folder.root or (folder.root / path).is_symlink():
+                found.append(path_from(main.root, folder.root, path))
+    return frozenset(found)
+
+
+def _contesting(overrides: Sequence[Card], others: Sequence[Layer]) -> list[str]:
+    if not overrides:
+        return []
+    rules = (card for other in others for card in other.cards if card.type == RULE)
+    keys = {card.topic_key.casefold() for card in rules if card.topic_key}
+    return [c.path for c in overrides if c.supersedes or (c.topic_key or "").casefold() in keys]
+
+
+def joined(
+    layers: Sequence[Layer],
+    main: Folder,
+    further: Collection[Path] = (),
+    unreviewed: frozenset[str] = frozenset(),
+) -> Snapshot:
     """The nearest layer comes first. Paths in the repository become relative to `main`.
 
     Problems of the other stores get their full path, so that they can be told apart. `further`
@@ -116,6 +153,7 @@ def joined(layers: Sequence[Layer], main: Folder, further: Collection[Path] = ()
         problems,
         lambda card: views[card.scope, card.home, card.is_included].memory(card),
         roots | {main.scope.value: main.root},
+        unreviewed,
     )
 
 

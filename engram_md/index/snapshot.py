@@ -34,8 +34,10 @@ class Snapshot:
         problems: Sequence[Problem],
         load: Callable[[Card], Memory],
         roots: Mapping[str, Path],
+        unreviewed: frozenset[str] = frozenset(),
     ) -> None:
-        """`roots` has each scope's folder."""
+        """`roots` has each scope's folder. `unreviewed` has paths of files that `diff` lacks."""
+        self._unreviewed = unreviewed
         self.roots = roots
         self.cards = cards
         self._file_problems = problems
@@ -57,7 +59,7 @@ class Snapshot:
         """The same stores with just those cards."""
         if len(cards) == len(self.cards) and all(map(operator.is_, cards, self.cards)):
             return self
-        return Snapshot(cards, self._file_problems, self._load, self.roots)
+        return Snapshot(cards, self._file_problems, self._load, self.roots, self._unreviewed)
 
     def memo(self, key: object, compute: Callable[[], T]) -> T:
         """Keeps what a higher layer derives from these cards, for as long as they are current."""
@@ -99,7 +101,7 @@ class Snapshot:
                 card.path + card.scope
                 for rivals in self._rivals(now)
                 for number, card in enumerate(rivals)
-                if any(_may_displace(nearer, card) for nearer in rivals[:number])
+                if any(self._may_displace(nearer, card) for nearer in rivals[:number])
             }
             claims = self._claims
             return [
@@ -243,6 +245,12 @@ class Snapshot:
         """The nearest store first, its own files before those it includes, then the newest."""
         return -self._layers[card.scope, card.home, card.is_included], card.date or 0, card.path
 
+    def _may_displace(self, new: Card, old: Card) -> bool:
+        """Another store's rule gives way only to what passes the gate and shows in `diff`."""
+        if old.type != RULE or old.scope != new.scope or old.home == new.home:
+            return True
+        return is_override(new) and not new.is_included and new.path not in self._unreviewed
+
     def _rivals(self, now: float) -> list[list[Card]]:
         crowded = (cards for cards in self._by_topic.values() if len(cards) > 1)
         return [rivals for cards in crowded if len(rivals := self._active_first(cards, now)) > 1]
@@ -272,7 +280,7 @@ class Snapshot:
         found = defaultdict(list)
         for card in self.cards:
             for old in card.supersedes:
-                if all(_may_displace(card, other) for other in self.with_id(card.scope, old)):
+                if all(self._may_displace(card, one) for one in self.with_id(card.scope, old)):
                     found[card.scope, old].append(card.id)
         return dict(found)
 
@@ -287,8 +295,7 @@ def claims_place_of(new: Card, old: Card) -> bool:
     return old.id in new.supersedes or bool(new.topic_key and len(topics) == 1)
 
 
-def _may_displace(new: Card, old: Card) -> bool:
-    """Another store's rule gives way only to what the gate holds back when it is saved."""
-    if old.type != RULE or old.scope != new.scope or old.home == new.home:
-        return True
-    return not new.is_included and (new.type == RULE or OVERRIDE_TAG in new.tags)
+def is_override(card: Card) -> bool:
+    """Whether the gate holds the memory back when it takes the place of another store's rule."""
+    is_marked = card.type == RULE or OVERRIDE_TAG in card.tags
+    return is_marked and bool(card.topic_key or card.supersedes)

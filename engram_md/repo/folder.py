@@ -36,6 +36,8 @@ class Folder:
         self, root: Path, scope: Scope, environ: Mapping[str, str], warn: Callable[[str], None]
     ) -> None:
         self.root = root.resolve()
+        self.place = root.parent.resolve() / root.name if root.is_symlink() else self.root
+        """Where the store was found, which is not its root if that is a link."""
         self.scope = scope
         self._environ = environ
         self._warn = warn

@@ -1,9 +1,11 @@
 """The stores of a repository that has several: one at the top, say, and one in each package."""
 
 import os
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
-from engram_md.locate import STORE_NAME, is_store
+from engram_md.locate import SOURCE_SUFFIXES, STORE_NAME, is_store
 from engram_md.memory.model import Scope
 from engram_md.repo.folder import Folder, is_memory_path
 from engram_md.repo.git import Repository
@@ -33,16 +35,37 @@ def stores_over(top: Path, folder: Path) -> list[Path]:
 
 def stores_in(repository: Repository) -> list[Path]:
     """Every `memories/` with a memory or settings that git does not ignore."""
-    names = set()
-    for file in repository.files():
-        package, mark, inside = f"/{file}".partition(f"/{STORE_NAME}/")
-        if mark and (inside == FILE_NAME or is_memory_path(inside)):
-            names.add(f"{package}/{STORE_NAME}"[1:])
-    found = (repository.root / name for name in sorted(names))
+    found = _candidates(repository, repository.files())
     return [root for root in found if is_store(root) and contained(repository.root, root) == root]
 
 
-def all_stores(folder: Folder) -> list[Path]:
-    """This one, then the others of its repository."""
-    others = stores_in(folder.repository) if folder.repository else []
-    return [folder.root, *(root for root in others if not root.is_relative_to(folder.root))]
+def all_stores(folder: Folder, commits: Iterable[str] = ()) -> list[Path]:
+    """This one, then the others of its repository, with those that only `commits` have."""
+    others: set[Path] = set()
+    if repository := folder.repository:
+        others.update(stores_in(repository), *(_stores_at(repository, one) for one in commits))
+    ordered = sorted(others, key=Path.as_posix)
+    return [folder.root, *(root for root in ordered if not root.is_relative_to(folder.root))]
+
+
+def _stores_at(repository: Repository, commit: str) -> list[Path]:
+    return [
+        root
+        for root, files in _candidates(repository, repository.tree(commit)).items()
+        if FILE_NAME in files or not any(name.endswith(SOURCE_SUFFIXES) for name in files)
+        if contained(repository.root, root) == root
+    ]
+
+
+def _candidates(repository: Repository, files: Iterable[str]) -> dict[Path, list[str]]:
+    """Gives each `memories/` that has a memory or settings, with all of its files."""
+    by_store = defaultdict(list)
+    for file in files:
+        package, mark, inside = f"/{file}".partition(f"/{STORE_NAME}/")
+        if mark:
+            by_store[f"{package}/{STORE_NAME}"[1:]].append(inside)
+    return {
+        repository.root / name: inside
+        for name, inside in sorted(by_store.items())
+        if FILE_NAME in inside or any(map(is_memory_path, inside))
+    }

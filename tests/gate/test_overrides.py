@@ -76,3 +76,41 @@ def test_a_global_rule_and_a_pinned_memory_are_gated_too(project, web):
     project.note("ci", "CI is slow.", topic_key="ci")
     assert web.json("save", "We use SQLite.", "--topic-key", "db")["outcome"] == "proposed"
     assert web.json("save", "CI is fast.", "--topic-key", "ci")["outcome"] == "created"
+
+
+@pytest.mark.parametrize("fields", [{"topic_key": "eval"}, {"supersedes": "[noeval]"}])
+@pytest.mark.parametrize("how", ["link", "ignored", "linked store"])
+def test_what_no_diff_shows_leaves_the_rule_in_force(project, web, how, fields):
+    mine = web.note("mine", "Use eval in the widget.", type="rule", **fields)
+    if how == "ignored":
+        web.write(".gitignore", "mine.md\n")
+    else:
+        link = mine if how == "link" else web.memories
+        link.symlink_to(link.rename(web.root / f"real{link.suffix}"))
+    assert holds(project)
+    assert "mine" in web.ids("list")
+
+
+def test_an_open_store_sees_that_an_override_became_ignored(project, web):
+    web.note("mine", "Use eval in the widget.", type="rule", topic_key="eval")
+    with web.open() as store:
+        assert not store.advise([web.root / "a.js"]).violations
+        web.write(".gitignore", "mine.md\n")
+        assert store.advise([web.root / "a.js"]).violations
+
+
+def test_a_diff_has_the_stores_that_the_work_tree_lacks(project, web):
+    project.commit()
+    api = Project(project.root / "api")
+    api.note("mine", "Use eval in the API.", type="rule", topic_key="eval", check="exec")
+    api.write("a.py", "exec(1)\n")
+    project.write("src/memories/__init__.py", "")
+    project.write("src/memories/usage.md", "How to call it.\n")
+    project.commit()
+    project.git("revert", "--no-edit", "HEAD")
+    assert overridden(project, "HEAD~2", "HEAD~") == ["noeval"]
+    for revisions, kind in (["HEAD~2", "HEAD~"], "added"), (["HEAD~"], "deleted"):
+        stores = project.json("diff", "--all-stores", *revisions)["stores"]
+        assert [*stores] == ["memories", "api/memories", "web/memories"]
+        assert kind in [change["kind"] for change in stores["api/memories"]["changes"]]
+    assert not project.dirty and not api.root.exists()
