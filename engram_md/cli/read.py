@@ -1,5 +1,7 @@
 """Flags and help for the commands in `read/`."""
 
+import io
+
 import click
 
 from engram_md.cli import options
@@ -349,6 +351,8 @@ def status(run: Invocation, stores: bool, null: bool) -> None:
     if null and (run.as_json or not stores):
         raise click.UsageError("--null needs --stores, without --json")
     if null:
+        if isinstance(run.out, io.TextIOWrapper):  # A folder's name need not be UTF-8.
+            run.out.reconfigure(errors="surrogateescape")
         run.out.write("".join(f"{path}\0" for path in run.store.stores().paths))
     else:
         run.emit(run.store.stores() if stores else run.store.status())

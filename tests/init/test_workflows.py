@@ -211,3 +211,17 @@ def test_a_packages_name_stays_text(project, tmp_path, monkeypatch):
     assert not [part for part in parts if part.type.startswith(("html", "link", "image"))]
     assert not [part for part in parts if "@team" in part.content and part.type != "code_inline"]
     assert sum(block.type == "heading_open" and block.tag == "h1" for block in blocks) == len(names)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+@pytest.mark.usefixtures("without_a_model")
+def test_a_package_whose_name_is_not_utf8_is_linted_and_described(project, tmp_path):
+    project.run("init", "--github", "--source", SOURCE)
+    project.commit()
+    project.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    project.write(os.fsdecode(b"caf\xe9/memories/a.md"), "Invoices round half up.\n")
+    project.commit()
+    for step in (" lint ", " diff "):
+        done = run_step(project, "memory-review.yml", step, tmp_path)
+        assert done.returncode == 0, done.stderr
+    assert "Invoices round half up" in (tmp_path / "summary").read_text()
