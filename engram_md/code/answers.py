@@ -12,7 +12,7 @@ from engram_md.repo.database import Database
 from engram_md.repo.folder import Folder
 
 T = TypeVar("T")
-VERSION = 5
+VERSION = 6
 """Raise it with any change to what an answer holds or to how one is found."""
 _SCHEMA = "CREATE TABLE IF NOT EXISTS answers (question BLOB PRIMARY KEY, answer BLOB);"
 _KEPT = 200_000

@@ -41,7 +41,7 @@ def _symbols(code: Code, answers: Answers, lost: dict[str, Anchor]) -> dict[str,
     for text, anchor in lost.items():
         owner, _, name = anchor.symbol.rpartition(".")
         is_there = code.tree.is_file(anchor.path)
-        names = [s.name for s in code.file(anchor.path).symbols or ()] if is_there else []
+        names = [s.name for s in code.file(anchor.path).shown] if is_there else []
         same = [other for other in names if other.rpartition(".")[2] == name]
         siblings = {n.rpartition(".")[2]: n for n in names if n.rpartition(".")[0] == owner}
         alike = [siblings[other] for other in get_close_matches(name, siblings, 1, _ALIKE)]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = ["CodeFile", "Symbol", "bare_code", "read_code", "released_digests"]
 
+_WORD = re.compile(r"\w+")
 _NOT_DOC = re.compile(
     r"#!|copyright|spdx|licen[sc]e|coding[:=]|go:build|eslint|@ts-|frozen_string_literal", re.I
 )
@@ -36,6 +37,8 @@ class Symbol(NamedTuple):
     """A detail that an outline leaves out: a field, or something local to a function."""
     parameters: Parameters | None = None
     """Each one's name, and whether it is required. None for what is not a function."""
+    is_private: bool = False
+    """Whether its name stands only inside `<private>` spans."""
 
 
 class CodeFile(NamedTuple):
@@ -46,6 +49,11 @@ class CodeFile(NamedTuple):
     digest: str
     has_error: bool = False
     """Whether some of it could not be parsed."""
+
+    @property
+    def shown(self) -> list[Symbol]:
+        """The symbols that may be listed or suggested."""
+        return [symbol for symbol in self.symbols or () if not symbol.is_private]
 
     def named(self, name: str) -> list[Symbol]:
         symbols = self.symbols or ()
@@ -67,11 +75,26 @@ def read_code(path: str, source: bytes) -> CodeFile:
     # The names of `int a, b, c;` share their nodes, and there may be thousands.
     groups = list(dict.fromkeys([(syntax.root,), *(one.nodes for one in found)]))
     digests = dict(zip(groups, map(_digest, tokens_of(syntax, groups)), strict=True))
+    hidden = _private_words(source)
     symbols = tuple(
-        Symbol(one.name, one.lines, digests[one.nodes], one.is_field, one.parameters)
+        Symbol(
+            one.name,
+            one.lines,
+            digests[one.nodes],
+            one.is_field,
+            one.parameters,
+            is_private=bool(hidden) and not hidden.isdisjoint(_WORD.findall(one.name)),
+        )
         for one in found
     )
     return CodeFile(lines, _doc(syntax), symbols, digests[groups[0]], syntax.root.has_error)
+
+
+def _private_words(source: bytes) -> set[str]:
+    if b"<private" not in source.lower():
+        return set()
+    text = source.decode(errors="replace")
+    return {*_WORD.findall(text)} - {*_WORD.findall(masked_code(text))}
 
 
 def _digest(tokens: Iterable[bytes]) -> str:

@@ -236,7 +236,7 @@ def _anchors(typed: str, view: View) -> Offers:
         )
     file = parse_anchor(path).path
     data = WorkTree(view.folder).read([file]).get(file, b"")
-    symbols = sorted(read_code(file, data).symbols or (), key=lambda found: found.is_field)
+    symbols = sorted(read_code(file, data).shown, key=lambda found: found.is_field)
     found = Choices((one.name, one) for one in symbols).matching(symbol, MOST)
     named = {one.name: f"line {one.lines[0]}" for one in found}
     return Offers(

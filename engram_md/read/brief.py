@@ -105,9 +105,7 @@ def _code(workspace: Workspace, memory: Memory) -> Iterator[_Neighbour]:
         for path in list(paths)[:_FILES]:
             file = code.code.file(path)
             own = [s for a in anchors if a.symbol and a.covers(path) for s in file.named(a.symbol)]
-            public = [
-                s for s in file.symbols or () if not s.name.rpartition(".")[2].startswith("_")
-            ]
+            public = [s for s in file.shown if not s.name.rpartition(".")[2].startswith("_")]
             public = sorted((s for s in public if not s.is_field), key=_prominence)
             names = list(dict.fromkeys(symbol.name for symbol in own + public))
             lines = {symbol.name: f":{symbol.lines[0]}" for symbol in own}

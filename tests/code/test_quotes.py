@@ -66,3 +66,13 @@ def test_many_names_are_read_as_one_is():
     code = source("a.js", "var " + ",".join(f"C_{n}={n},xC_{n}=0.5" for n in range(40)))
     verdicts = [code.verdict(Claim(Kind.VALUE, f"C_{n}", "0.5")) for n in range(40)]
     assert verdicts == [f"`C_{n}` is now {n}, not 0.5" for n in range(40)]
+
+
+def test_a_name_inside_a_private_span_is_not_listed(project):
+    hidden = "# <private>\nclass AcmeDeal:\n    def close(self): ...\n# </private>\n"
+    project.write("s.py", f"def total(): ...\n{hidden}")
+    project.note("tax", "Totals include tax.", anchors="[s.py]")
+    project.commit()
+    printed = project.run("brief", "totals tax").output + str(project.json("brief", "totals tax"))
+    assert "[total]" in printed
+    assert "Acme" not in printed
