@@ -13,6 +13,7 @@ from engram_md.code.anchors import Drift, DriftLevel
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import STALE_TAG
 from engram_md.memory.text import clip, counted, one_line
+from engram_md.repo.messages import defused_invisibly
 
 if TYPE_CHECKING:
     from engram_md.checks.diff import MemoryDiff
@@ -192,7 +193,7 @@ def _text_changes(change: MemoryChange) -> list[str]:
 def _block(lines: list[str]) -> list[str]:
     if not lines:
         return []
-    shown = [clip(line, 1000) for line in lines[:_MOST_LINES]]
+    shown = [defused_invisibly(clip(line, 1000)) for line in lines[:_MOST_LINES]]
     if len(lines) > len(shown):
         shown.append(f"… {counted(len(lines) - len(shown), 'more line')}")
     fence = _ticks("\n".join(shown), 3)
@@ -205,7 +206,7 @@ def _name(memory: Memory) -> str:
 
 
 def _code(text: str) -> str:
-    text = clip(one_line(text), 500)
+    text = defused_invisibly(clip(one_line(text), 500))
     ticks, gap = _ticks(text, 1), (" " if "`" in text else "")
     return f"{ticks}{gap}{text}{gap}{ticks}"
 

@@ -7,7 +7,8 @@ from engram_md.memory.text import inert, printable
 # A space after any of these leaves the text readable, and stops it from being a command.
 _COMMAND = re.compile(
     r"""
-      [\#@](?=\w) | !(?=\d) | \bGH-(?=\d)                               # #12, @name, !12, GH-12
+      @(?=\w) | [\#!](?=\d) | \bGH-(?=\d)                               # @name, #12, !12, GH-12
+    | \B\#(?=\w)                                                        # Jira's #close
     | /(?=(?:issues|pulls?|merge_requests|work_items|pull-requests)/\d) # the same as an address
     | \b(?:clos|fix|resolv|implement)[a-z]{0,3}:?\ (?-i:[A-Z][A-Z\d]{1,9})-(?=\d)  # fixes SHOP-12
     | \[(?=(?:skip[\w -]{0,24}|no[ _-]?ci|\w[\w -]{0,24}[ _-]skip)\])   # [skip ci], [ci-skip]
@@ -32,6 +33,11 @@ _ACTING_LINE = re.compile(
 def defused_line(text: str) -> str:
     """Returns the text so that it closes no issue, mentions nobody and skips no check."""
     return _COMMAND.sub(r"\g<0> ", inert(printable(text)))
+
+
+def defused_invisibly(code: str) -> str:
+    """Uses a word joiner, for code in a pull request that a squash merge copies into a message."""
+    return _COMMAND.sub("\\g<0>\u2060", code)
 
 
 def defused_body(text: str) -> str:

@@ -230,3 +230,14 @@ def test_all_stores_share_the_length_of_one_description(project, monkeypatch):
     found = project.json("diff", "--all-stores", "HEAD")
     assert [len(store["changes"]) for store in found["stores"].values()] == [0, 20, 20]
     assert len(found["text"]) < 5_000 and found["text"].count("left out for length") == 2
+
+
+def test_the_description_cannot_act_as_the_message_of_a_squash_merge(project):
+    commands = ("fixes #12", "@team", "[skip ci]", "closes GH-3")
+    project.commit()
+    quoted = " ".join(f"`{command}`" for command in commands)
+    project.write("memories/a.md", f"# Say {quoted}\n\nIn `a.py#f`: {', '.join(commands)}.\n")
+    text = project.run("diff", "HEAD").stdout
+    assert [command for command in commands if command in text] == []
+    assert text.replace("\u2060", "").count("[skip ci]") > 1
+    assert "a.py#f" in text
