@@ -14,7 +14,7 @@ _LATIN = {
         passwort kennwort wachtwoord lösenord passord adgangskode kodeord salasana mot_de_passe
         mots_de_passe contraseña contrasenya senha palavra_passe parolă hasło hasła heslo geslo
         lozinka jelszó jelszava şifre slaptažodis kata_sandi kata_laluan mật_khẩu passwört
-        clave_de_acceso zugangsdaten
+        clave_de_acceso zugangsdaten parool lykilorð nenosiri kode_sandi
         """,
     "secret": "geheimnis secreto segredo segreto sekret clave mdp",
     "token": "jeton",
@@ -52,7 +52,7 @@ _PREPOSITIONS = (
     "de|del|des|der|du|do|da|di|della|para|pour|per|für|von|vom|zum|zur|voor|van|för|til|till|dla"
     "|pro|untuk|của|от|для|к|до|του|για|של"
 )
-_COPULAS = "ist|lautet|war|es|est|era|é|è|är|jest|este|adalah|là|είναι|это|هي|هو|הוא|היא"
+_COPULAS = "ist|lautet|war|es|est|era|é|è|är|jest|este|adalah|là|είναι|это|هي|هو|הוא|היא|है"
 _FIRST_WORDS = frozenset(f"{_PREPOSITIONS}|{_COPULAS}".split("|"))
 _WORD = r"[^\s:：=,;!?，。]{1,40}+(?<!\.)"
 _BLANK = r"[ \t\u00a0\u202f\u3000]{0,3}+"

@@ -25,6 +25,11 @@ La password del database è §
 Het wachtwoord is §
 Lösenordet är §
 Salasana on §
+Parool on §
+Lykilorð: §
+Nenosiri: §
+Kode sandi: §
+पासवर्ड है §
 Hasło do bazy to §
 Veritabanı şifresi: §
 ŞİFRE: §
