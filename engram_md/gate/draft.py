@@ -98,7 +98,7 @@ def check_draft(
         given[NOT_SECRET] = [*kept]
     typed = unix_newlines(draft.text or "")
     if (text := portable(typed, folder, kept)) != typed:
-        workspace.warn("paths of this machine were made relative to the repository or to ~")
+        workspace.warn("paths of this machine now start with ./ or ~; --not-secret PATH keeps one")
     given = {name: portable_field(name, value, folder, kept) for name, value in given.items()}
     secrets = find_secrets(text, kept)
     found = [(secret, f"on line {line}") for line, secret in with_lines(text, secrets)]

@@ -11,12 +11,16 @@ from engram_md.memory.secrets import NOT_SECRET
 from engram_md.repo.folder import Folder
 
 _LITERAL_FIELDS = ("check", NOT_SECRET)
-_START = r"(?:file://|(?<![\w./\\~-]))"
+# After a scheme, as in `sqlite:///`, or after a flag, as in `-I`, a path starts as well.
+_START = r"(?:file://|(?<=//)|(?<=\s-[A-Za-z])|(?<![\w./\\~-]))"
 _END = r"(?![\w-]|\.\w)"
 
 
 def portable(text: str, folder: Folder, kept: Sequence[str] = ()) -> str:
-    """Returns the text with paths in the repository made relative, and `~` for the home folder.
+    """Returns the text with `./` for the way into the repository, and `~` for the home folder.
+
+    Only a path that means the same afterwards is made relative. `-v data:/data` names no folder,
+    `rm -rf .` is another command, and `host:./a` is another file.
 
     A path that starts with one of `kept` stays. The global store belongs to no one repository.
     """
@@ -29,13 +33,10 @@ def portable(text: str, folder: Folder, kept: Sequence[str] = ()) -> str:
     def shortened(found: re.Match[str]) -> str:
         if text.startswith(tuple(kept), found.start()):
             return found[0]
-        if found["home"]:
-            return "~"
-        return "" if found["inside"] else "."
+        return "~" if found["home"] else "."
 
-    paths = (
-        rf"{_START}(?:(?:{tops}){_END}(?P<inside>[/\\](?=[\w.*@{{\[]))?|(?P<home>{homes}){_END})"
-    )
+    inside = rf"(?:(?<=file://)|(?<![:/]))(?:{tops})(?=[/\\][\w.*@{{\[])"
+    paths = rf"{_START}(?:{inside}|(?P<home>{homes}){_END})"
     return re.sub(paths, shortened, text, flags=re.IGNORECASE if os.name == "nt" else 0)
 
 
@@ -44,7 +45,10 @@ def portable_field(name: str, value: Any, folder: Folder, kept: Sequence[str] = 
     if name in _LITERAL_FIELDS:
         return value
     if type(value) is str:
-        return portable(value, folder, kept)
+        shared = portable(value, folder, kept)
+        if name == "anchors" and shared != value:
+            return shared.removeprefix(f".{os.sep}").removeprefix("./")
+        return shared
     if type(value) in (list, tuple):
         return type(value)(portable_field(name, item, folder, kept) for item in value)
     if type(value) is dict:

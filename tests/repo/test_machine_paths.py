@@ -14,8 +14,11 @@ def shared(project):
 @pytest.mark.parametrize(
     ("typed", "stored"),
     [
-        ("See {top}/src/a.py.", "See src/a.py."),
-        ("`cd {top}` or ({top}/)", "`cd .` or (./)"),
+        ("See {top}/src/a.py.", "See ./src/a.py."),
+        ("docker run -v {top}/data:/data", "docker run -v ./data:/data"),
+        ("`rm -rf {top}`, then clone to {top}.", "`rm -rf {top}`, then clone to {top}."),
+        ("scp a prod:{top}/releases", "scp a prod:{top}/releases"),
+        ("sqlite:///{home}/a.db and -I{home}/inc", "sqlite:///~/a.db and -I~/inc"),
         ("file://{home}/notes.txt", "~/notes.txt"),
         ("PATH=/bin:{home}/bin", "PATH=/bin:~/bin"),
         ("{home}2/a and /backup{home}/a", "{home}2/a and /backup{home}/a"),
@@ -36,8 +39,14 @@ def test_no_write_shares_a_path_of_this_machine(project):
     project.run("save", f"Tax is in {inside}", "--anchor", project.root / "src/*.py", "--commit")
     project.run("meeting", "Plan", "--notes", f"Slides: {outside}", "--commit")
     text = shared(project)
-    for expected in ("Files: gone.py", "source: ~/notes/a.md", "src/*.py", "Slides: ~/notes/a.md"):
+    for expected in (
+        "Files: ./gone.py",
+        "source: ~/notes/a.md",
+        "src/*.py",
+        "Slides: ~/notes/a.md",
+    ):
         assert expected in text.replace('"', "")
+    assert "./src" not in text
     assert str(project.root) not in text
     assert str(Path.home()) not in text
     assert "updated" not in project.run("import", outside, "--yes").stdout.replace("0 updated", "")
