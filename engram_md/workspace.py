@@ -116,6 +116,13 @@ class Workspace:
         other.withholds = True
         return other
 
+    def shares(self, memory: Card | Memory) -> bool:
+        """Says whether others may read a memory, which is not so for a global or ignored one."""
+        if memory.scope == Scope.GLOBAL:
+            return False
+        cards = self.without_private().snapshot(quiet=True).cards
+        return any(card.path == memory.path and card.scope == memory.scope for card in cards)
+
     def seeing(self, *references: str) -> "Workspace":
         """Widened to every store if need be, since advice cites those of each file's package."""
         view = self.with_any_store() if references else self

@@ -6,7 +6,7 @@ from engram_md.errors import EngramError, UsageError
 from engram_md.gate.planner import Effect, Planner, plan_supersession
 from engram_md.gate.submit import Approval, Written
 from engram_md.index.cards import Card
-from engram_md.memory.model import Relation
+from engram_md.memory.model import Relation, Scope
 from engram_md.memory.secrets import mask
 from engram_md.workspace import Workspace
 from engram_md.write.one_memory import change_one, step_effect
@@ -38,6 +38,9 @@ def link(
     def step(planner: Planner, source: Card) -> Effect:
         other = planner.find_target(target)
         is_new = relate(planner, source, relation, other)
-        return step_effect(planner, source, is_new, "stored", f"{mask(relation)} {other.title}")
+        # The reason goes into the commit message.
+        is_named = other.scope == Scope.GLOBAL or planner.workspace.shares(other)
+        name = other.title if is_named else f"[mem:{other.id}]"
+        return step_effect(planner, source, is_new, "stored", f"{mask(relation)} {name}")
 
     return change_one(workspace, reference, scope, approval, "Link", step)

@@ -16,7 +16,7 @@ from engram_md.find.packages import by_package, checked_in
 from engram_md.find.paths import files_meant
 from engram_md.memory.annotations import as_annotations
 from engram_md.memory.fields import Memory
-from engram_md.memory.model import Problem, Scope
+from engram_md.memory.model import Problem
 from engram_md.memory.text import Json, counted
 from engram_md.workspace import Workspace, at_one_moment
 
@@ -101,12 +101,13 @@ def advise(
     given = deliver(
         items, budget, request, separator="\n", empty="No constraints.", unlisted=unlisted
     )
-    by_id = {memory.id: memory for memory in checks}
+    faulted = {finding.id for finding in findings}
+    shared = {m.id: m for m in checks if m.id in faulted and workspace.shares(m)}
     return Advice(
         **vars(given),
         violations=[finding for finding in findings if isinstance(finding, Violation)],
         unchecked=[finding for finding in findings if isinstance(finding, Unchecked)],
-        problems=[_problem(workspace, finding, by_id[finding.id]) for finding in findings],
+        problems=[_problem(workspace, finding, shared.get(finding.id)) for finding in findings],
         told=[keys[number] for number in given.forms],
     )
 
@@ -142,8 +143,11 @@ def _keyed(findings: Sequence[Finding]) -> Iterator[tuple[str, Finding]]:
         yield f"{finding.id} {short_digest(same, seen[same])}", finding
 
 
-def _problem(workspace: Workspace, finding: Finding, memory: Memory) -> Problem:
+def _problem(workspace: Workspace, finding: Finding, memory: Memory | None) -> Problem:
+    """These go to a pull request, so a private memory, given as None, is only cited."""
     if isinstance(finding, Violation):
-        return Problem(finding.path, finding.line, f"Breaks {memory.citation}: {memory.title}")
-    path = workspace.main.from_top(memory.file) if memory.scope is Scope.PROJECT else ""
-    return Problem(path, 1, str(finding))
+        title = f": {memory.title}" if memory else ""
+        return Problem(finding.path, finding.line, f"Breaks [mem:{finding.id}]{title}")
+    if memory is None:
+        return Problem("", 1, f"[mem:{finding.id}] not checked")
+    return Problem(workspace.main.from_top(memory.file), 1, str(finding))
