@@ -37,8 +37,8 @@ def run(scratch: Path) -> dict[str, tuple[float, float]]:
     _build(scratch / "memories")
     with engram_md.open_store(scratch / "memories") as store:
         store.index()
-        store.workspace.main.journal.record_events(map(_recall, range(EVENTS_KEPT)), time.time())
-        store.workspace.watch()
+        store.folder.journal.record_events(map(_recall, range(EVENTS_KEPT)), time.time())
+        store.watch()
         with serving(store, 0) as url:
             times = {
                 request: [seconds_for(_get, url, request) for _ in range(1 + _AGAIN)]

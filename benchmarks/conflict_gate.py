@@ -26,7 +26,7 @@ from engram_md.gate.related import (
     is_judged,
     with_model_verdicts,
 )
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 PAIRS = Path(__file__).parent / "data" / "conflict_pairs.tsv"
 LABELS = ("conflict", "duplicate", "compatible", "unrelated")
@@ -63,12 +63,12 @@ def _measure(folder: Path, pairs: list[Pair], with_model: bool) -> dict:
         if not store.index().has_vectors:
             raise SystemExit("the embedding model is needed; run 'engram-md index'")
         for pair in pairs:
-            counts[pair.label].update(_outcome(store.workspace, pair, ids[pair.old], with_model))
+            counts[pair.label].update(_outcome(store.view(), pair, ids[pair.old], with_model))
     return {label: dict(found) for label, found in counts.items()}
 
 
-def _outcome(workspace: Workspace, pair: Pair, old_id: str, with_model: bool) -> dict[str, int]:
-    offered = workspace.with_corpus(lambda corpus: find_related(workspace, corpus, pair.new))
+def _outcome(view: View, pair: Pair, old_id: str, with_model: bool) -> dict[str, int]:
+    offered = view.with_corpus(lambda corpus: find_related(view, corpus, pair.new))
     own = [related for related in offered if related.id == old_id]
     outcome = {
         "pairs": 1,
@@ -80,7 +80,7 @@ def _outcome(workspace: Workspace, pair: Pair, old_id: str, with_model: bool) ->
     }
     if with_model:
         # As plain hints, since a compatible verdict leaves no mark on the others.
-        verdicts = with_model_verdicts(workspace, pair.new, [Related(*found) for found in own])
+        verdicts = with_model_verdicts(view, pair.new, [Related(*found) for found in own])
         outcome["judged"] = sum(map(is_judged, verdicts))
         outcome["judged_as_conflict"] = sum(map(is_confirmed, verdicts))
     return outcome

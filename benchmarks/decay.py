@@ -59,7 +59,7 @@ def _measure(source: Path, clone: Path, now: datetime) -> dict:
     environ = os.environ | {"ENGRAM_MD_NOW": now.isoformat(), "ENGRAM_MD_HOME": f"{clone}-home"}
     with engram_md.open_store(clone / "memories", engram_md.Caller(clone, environ)) as store:
         used = random.Random(now.day).sample(range(MEMORIES), USED)
-        store.workspace.main.journal.record_use([f"m{n}" for n in used], now.timestamp())
+        store.folder.journal.record_use([f"m{n}" for n in used], now.timestamp())
     # Installed code is byte-compiled, as the baseline's is.
     environ |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(clone.parent / "pyc")}
     loading = "import engram_md.cli.decay, engram_md.decay.decay, filelock, markdown_it"

@@ -127,7 +127,7 @@ def _collect(notes: Notes, group: str, choices: Choices) -> None:
 
     def ask(corpus: Corpus, query: Query) -> None:
         snapshot, asked = corpus.snapshot, prepare(corpus, reworded(corpus, query.text))
-        question, now = Question(query.text, Filters()), store.workspace.now()
+        question, now = Question(query.text, Filters()), store.caller.now()
         ranking = rank(corpus, question, asked, now, CANDIDATES, True)
         if not (matches := ranking.matches[:CANDIDATES]):
             return
@@ -149,7 +149,7 @@ def _collect(notes: Notes, group: str, choices: Choices) -> None:
                 )
 
     with engram_md.open_store(notes.folder) as store:
-        store.workspace.with_corpus(lambda corpus: [ask(corpus, q) for q in notes.queries])
+        store.view().with_corpus(lambda corpus: [ask(corpus, q) for q in notes.queries])
 
 
 def _fit(choices: Sequence[Choice], ridge: float) -> tuple[float, ...]:

@@ -48,7 +48,7 @@ def _ask(store: engram_md.Store, question: Question, depth: int) -> dict:
             order = np.argsort(-signal(corpus, question.text)[corpus.text_of_card], kind="stable")
             return [corpus.snapshot.cards[n].id for n in order[:depth]]
 
-        return found(store.workspace.with_corpus(best))
+        return found(store.view().with_corpus(best))
 
     hits = store.search(question.text, limit=10)
     pack = store.recall(question.text, budget=BUDGET, touch=False, wide=True)

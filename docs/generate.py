@@ -85,8 +85,11 @@ def _class(kind: type) -> Iterator[str]:
         yield "Fields: " + ", ".join(f"`{name}`" for name in names) + "."
     if members := getattr(kind, "__members__", None):
         yield "Values: " + ", ".join(f"`{member}`" for member in members.values()) + "."
-    for name, method in vars(kind).items() if kind is engram_md.Store else ():
-        if inspect.isfunction(method) and not name.startswith("_"):
+    if kind is not engram_md.Store:
+        return
+    for name, method in vars(kind).items():
+        is_listed = not name.startswith("_") and not hasattr(method, "is_unlisted")
+        if inspect.isfunction(method) and is_listed:
             yield f"### {name}"
             yield from _described(method)
 

@@ -6,13 +6,17 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 
-from engram_md.errors import EngramError, FormatError, NotFoundError
-from engram_md.index.catalog import Progress
+from engram_md.errors import EngramError, FormatError, NotFoundError, UsageError
 from engram_md.locate import named_store, nearest_store
+from engram_md.memory.dates import parse_date
 from engram_md.repo.git import find_repository
 from engram_md.repo.private import Fence
+
+Progress = Callable[[str, int, int], None]
+"""It is told what is being done, how much of it is done, and how much there is."""
 
 _HINT = re.compile(r"(?:(?<=')|(?<=[:;(] )|(?<=\())engram-md(?= [a-z])")
 _IN_DIFF = re.compile(r"[+-]| \S")
@@ -28,6 +32,15 @@ class Caller:
     progress: Progress = field(default=lambda doing, done, total: None)
     may_defer: bool = False
     """Whether a search may answer before a large backlog is indexed. It then warns."""
+
+    def now(self) -> datetime:
+        """Gives the time, which `ENGRAM_MD_NOW` may set."""
+        if not (text := self.environ.get("ENGRAM_MD_NOW")):
+            return datetime.now(UTC)
+        try:
+            return parse_date(text)
+        except ValueError as error:
+            raise UsageError(f"ENGRAM_MD_NOW is '{text}': {error}") from None
 
 
 def find_store(path: str | os.PathLike[str] | None, caller: Caller) -> Path | None:

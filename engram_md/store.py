@@ -8,17 +8,33 @@ one only when somebody resolves the hint.
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import engram_md
 from engram_md.caller import Caller, find_store
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
+
+if TYPE_CHECKING:
+    import threading
+    from contextlib import AbstractContextManager
+
+    from engram_md.memory.text import Json
+    from engram_md.repo.folder import Folder
+    from engram_md.repo.settings import Settings
+    from engram_md.stores.view import View
 
 DEDUP_THRESHOLD = 0.9
 """Well above where `save` starts to suggest a duplicate, since each pair costs a person's time."""
 SYNC_SECONDS = 60
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def unlisted(method: F) -> F:
+    """Marks a method that our own front ends need. It is not in the manual, and may change."""
+    vars(method)["is_unlisted"] = True
+    return method
 
 
 class Store:
@@ -30,27 +46,27 @@ class Store:
     What a language model can help with also works without one, and has `mode` in its JSON.
     """
 
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, stores: OpenStores) -> None:
+        self._stores = stores
 
     @property
     def root(self) -> Path:
         """The store's folder."""
-        return self.workspace.main.root
+        return self._stores.main.root
 
     def for_caller(self, caller: Caller) -> Self:
         """The same open store, under another caller's folder, environment and warnings."""
-        return type(self)(self.workspace.for_caller(caller))
+        return type(self)(self._stores.for_caller(caller))
 
     def as_of(self, when: str) -> Self:
         """The store as git had it at a date or revision, for reading. Close it when done."""
         from engram_md.read.as_of import as_of
 
-        return type(self)(as_of(self.workspace, when))
+        return type(self)(as_of(self._stores, when))
 
     def close(self) -> None:
         """Releases open files. Leaving a `with` block does the same."""
-        self.workspace.close()
+        self._stores.close()
 
     def __enter__(self) -> Self:
         return self
@@ -66,7 +82,7 @@ class Store:
         """The most relevant memories, best first. Records no use."""
         from engram_md.read.search import search
 
-        return search(self.workspace, query, limit, filters)
+        return self._stores.read(lambda view: search(view, query, limit, filters))
 
     def recall(
         self,
@@ -77,20 +93,26 @@ class Store:
         filters: engram_md.Filters | None = None,
         limit: int | None = None,
         wide: bool = False,
+        leads: bool = True,
     ) -> engram_md.Pack:
         """The likely answers and a few leads, as text of at most `budget` tokens.
 
         `touch` records the use of the answers. `wide` fills the budget with all that is relevant.
+        Without `leads`, it gives only the answers.
         """
         from engram_md.read.recall import recall
 
-        return recall(self.workspace, query, budget, touch, filters, limit, wide=wide)
+        return self._stores.read(
+            lambda view: recall(
+                view, query, budget, touch, filters, limit, wide=wide, with_leads=leads
+            )
+        )
 
     def show(self, reference: str, full: bool = False, touch: bool = True) -> engram_md.Shown:
         """One memory, by id, id prefix, citation, topic key or path."""
         from engram_md.read.show import show
 
-        return show(self.workspace, reference, full, touch)
+        return self._stores.read(lambda view: show(view, reference, full, touch))
 
     def list(
         self,
@@ -110,7 +132,9 @@ class Store:
 
         ways = {Concern.DRIFTED: drifted, Concern.STALE: stale, Concern.TOUCHED: touched}
         wanted = [way for way, is_wanted in ways.items() if is_wanted]
-        return list_memories(self.workspace, containing, limit, filters, wanted)
+        return self._stores.read(
+            lambda view: list_memories(view, containing, limit, filters, wanted)
+        )
 
     def evaluate(
         self,
@@ -124,25 +148,27 @@ class Store:
         """Scores recall on a team's own questions, given as YAML or JSON. Records no use."""
         from engram_md.checks.eval import evaluate
 
-        return evaluate(self.workspace, questions, budget, min_recall, min_precision, min_quiet)
+        return self._stores.read(
+            lambda view: evaluate(view, questions, budget, min_recall, min_precision, min_quiet)
+        )
 
     def status(self) -> engram_md.StoreStatus:
         """Counts, and the files that cannot be read."""
         from engram_md.read.status import status
 
-        return status(self.workspace)
+        return self._stores.read(status)
 
     def stores(self) -> engram_md.Stores:
         """The stores of the repository."""
-        from engram_md.read.status import stores
+        from engram_md.read.status import list_stores
 
-        return stores(self.workspace)
+        return list_stores(self._stores)
 
     def index(self, rebuild: bool = False) -> engram_md.IndexReport:
         """Brings the index up to date now. Every search does so by itself."""
         from engram_md.read.index import build_index
 
-        return build_index(self.workspace, rebuild)
+        return build_index(self._stores, rebuild)
 
     # Context before code
 
@@ -160,7 +186,9 @@ class Store:
         from engram_md.find.nearness import Audience
         from engram_md.read.prime import prime
 
-        return prime(self.workspace, budget, paths, tags, Audience(role, namespace), touch)
+        return self._stores.read(
+            lambda view: prime(view, budget, paths, tags, Audience(role, namespace), touch)
+        )
 
     def brief(
         self, asked: str, budget: int = 500, touch: bool = True, *, depth: int = 1
@@ -168,7 +196,7 @@ class Store:
         """One memory, by id or by query, with its code, drift and linked memories."""
         from engram_md.read.brief import brief
 
-        return brief(self.workspace, asked, depth, budget, touch)
+        return self._stores.read(lambda view: brief(view, asked, depth, budget, touch))
 
     def advise(
         self,
@@ -189,15 +217,10 @@ class Store:
         from engram_md.read.advise import advise
 
         audience = Audience(role, namespace)
-        return advise(
-            self.workspace,
-            paths,
-            budget,
-            touch,
-            audience,
-            staged=staged,
-            since=since,
-            known={*known},
+        return self._stores.read(
+            lambda view: advise(
+                view, paths, budget, touch, audience, staged=staged, since=since, known={*known}
+            )
         )
 
     def relevant(
@@ -211,7 +234,7 @@ class Store:
         """The memories about some files, whole, with scores, anchors and drift."""
         from engram_md.read.relevant import relevant
 
-        return relevant(self.workspace, paths, staged, budget, touch)
+        return self._stores.read(lambda view: relevant(view, paths, staged, budget, touch))
 
     # With a language model, if there is one
 
@@ -226,7 +249,7 @@ class Store:
         """An answer that cites the memories it rests on; without a model, those memories."""
         from engram_md.read.think import think
 
-        return think(self.workspace, question, budget, touch, filters)
+        return self._stores.read_slowly(lambda view: think(view, question, budget, touch, filters))
 
     def ask(
         self,
@@ -239,7 +262,7 @@ class Store:
         """`think` for a question of why or how, `recall` for anything else. See its `route`."""
         from engram_md.read.ask import ask
 
-        return ask(self.workspace, query, budget, touch, filters)
+        return self._stores.read_slowly(lambda view: ask(view, query, budget, touch, filters))
 
     def summarize(
         self,
@@ -254,7 +277,7 @@ class Store:
         """Covers the `count` newest memories of one store. `save` keeps that as a memory."""
         from engram_md.write.summarize import summarize
 
-        return summarize(self.workspace, count, save, budget, filters, scope, approval)
+        return summarize(self._stores, count, save, budget, filters, scope, approval)
 
     def ingest(
         self,
@@ -267,7 +290,7 @@ class Store:
         `content`; text is read as a transcript."""
         from engram_md.graph.ingest import ingest
 
-        return ingest(self.workspace, messages, scope, approval)
+        return ingest(self._stores, messages, scope, approval)
 
     def auto_feedback(
         self,
@@ -280,7 +303,7 @@ class Store:
         """Rates the memory that a message confirms or corrects, and does nothing when unsure."""
         from engram_md.write.auto_feedback import auto_feedback
 
-        return auto_feedback(self.workspace, message, reference, scope, approval)
+        return auto_feedback(self._stores, message, reference, scope, approval)
 
     def conflicts(
         self, limit: int = 30, *, filters: engram_md.Filters | None = None
@@ -288,7 +311,7 @@ class Store:
         """The `limit` likeliest pairs of active memories that contradict. Changes nothing."""
         from engram_md.checks.conflicts import find_conflicts
 
-        return find_conflicts(self.workspace, limit, filters)
+        return self._stores.read_slowly(lambda view: find_conflicts(view, limit, filters))
 
     def distil(
         self,
@@ -303,7 +326,7 @@ class Store:
         disk, and the inbox's `notes`. `yes` holds only for what a language model drafts."""
         from engram_md.sessions.distil import distil
 
-        return distil(self.workspace, transcript, latest, notes, scope, approval)
+        return distil(self._stores, transcript, latest, notes, scope, approval)
 
     # Saving and changing
 
@@ -324,7 +347,7 @@ class Store:
         from engram_md.write.save import save
 
         draft = Draft(draft) if isinstance(draft, str) else draft
-        return save(self.workspace, draft, scope, approval, entities)
+        return save(self._stores, draft, scope, approval, entities)
 
     def save_session(
         self,
@@ -337,7 +360,7 @@ class Store:
         """Saves lines of `TYPE: … | TEXT: …` as one change."""
         from engram_md.sessions.save_session import read_lines, save_lines
 
-        return save_lines(self.workspace, read_lines(text), accept_all, scope, approval)
+        return save_lines(self._stores, read_lines(text), accept_all, scope, approval)
 
     def observe(
         self, text: str, *, scope: str | None = None, label: str = "note"
@@ -345,7 +368,7 @@ class Store:
         """Keeps raw notes in the inbox, without their secrets and out of recall."""
         from engram_md.sessions.observe import observe
 
-        return observe(self.workspace, text, scope, label)
+        return observe(self._stores, text, scope, label)
 
     def update(
         self,
@@ -358,13 +381,13 @@ class Store:
         """Changes the text and fields that the draft gives."""
         from engram_md.write.update import update
 
-        return update(self.workspace, reference, draft, scope, approval)
+        return update(self._stores, reference, draft, scope, approval)
 
     def source(self, reference: str, *, scope: str | None = None) -> bytes:
         """A memory's file as it is, to edit and give to `replace_source`."""
         from engram_md.write.edit import source
 
-        return source(self.workspace, reference, scope)
+        return source(self._stores, reference, scope)
 
     def replace_source(
         self,
@@ -378,7 +401,7 @@ class Store:
         """Checks an edited file and puts it in the place of `original`."""
         from engram_md.write.edit import replace_source
 
-        return replace_source(self.workspace, reference, original, edited, scope, approval)
+        return replace_source(self._stores, reference, original, edited, scope, approval)
 
     def supersede(
         self,
@@ -392,7 +415,7 @@ class Store:
         """Retires `old` in favour of `new`, with pointers both ways."""
         from engram_md.write.supersede import supersede
 
-        return supersede(self.workspace, old, new, reason, scope, approval)
+        return supersede(self._stores, old, new, reason, scope, approval)
 
     def forget(
         self,
@@ -405,7 +428,7 @@ class Store:
         """Retracts a memory. Only `purge` removes its file."""
         from engram_md.write.forget import forget
 
-        return forget(self.workspace, reference, purge, scope, approval)
+        return forget(self._stores, reference, purge, scope, approval)
 
     def restore(
         self,
@@ -417,7 +440,7 @@ class Store:
         """Makes a retired memory active again."""
         from engram_md.write.restore import restore
 
-        return restore(self.workspace, reference, scope, approval)
+        return restore(self._stores, reference, scope, approval)
 
     def feedback(
         self,
@@ -430,7 +453,7 @@ class Store:
         """Moves a memory's confidence. `signal` is `positive` or `negative`."""
         from engram_md.write.feedback import feedback
 
-        return feedback(self.workspace, reference, signal, scope, approval)
+        return feedback(self._stores, reference, signal, scope, approval)
 
     # Proposals, history and citations
 
@@ -438,7 +461,7 @@ class Store:
         """The changes that wait for approval, oldest first."""
         from engram_md.write.review import pending
 
-        return pending(self.workspace)
+        return pending(self._stores.folders, self.caller)
 
     def accept(
         self, proposal: str, note: str = "", commit: bool | None = None
@@ -461,19 +484,19 @@ class Store:
         """Accepts and rejects several at once. If one cannot be decided so, none is."""
         from engram_md.write.review import decide
 
-        return decide(self.workspace, accept, reject, note, commit)
+        return decide(self._stores, accept, reject, note, commit)
 
     def history(self, reference: str, full: bool = False) -> engram_md.History:
         """Every version of a memory, newest first."""
         from engram_md.read.history import history
 
-        return history(self.workspace, reference, full)
+        return self._stores.read_slowly(lambda view: history(view, reference, full))
 
     def expand(self, text: str, touch: bool = True) -> engram_md.Expanded:
         """The text with a summary after each `[mem:ID]`, following supersession."""
         from engram_md.read.expand import expand
 
-        return expand(self.workspace, text, touch)
+        return self._stores.read(lambda view: expand(view, text, touch))
 
     # Sessions, meetings and time. `session` defaults to the caller's open one.
 
@@ -483,7 +506,7 @@ class Store:
         """Opens a session, which later saves join. It writes no memory."""
         from engram_md.sessions.session import start
 
-        return start(self.workspace, goal, session)
+        return start(self._stores, goal, session)
 
     def session_context(
         self, limit: int = 3, budget: int = 800, touch: bool = True, *, session: str | None = None
@@ -491,7 +514,7 @@ class Store:
         """What the session has saved, and the summaries of the sessions before it."""
         from engram_md.sessions.session import session_context
 
-        return session_context(self.workspace, session, limit, budget, touch)
+        return self._stores.read(lambda view: session_context(view, session, limit, budget, touch))
 
     def session_summary(
         self,
@@ -505,7 +528,7 @@ class Store:
         from engram_md.sessions.session import Summary, summarise
 
         summary = Summary(summary) if isinstance(summary, str) else summary
-        return summarise(self.workspace, summary, session, end, approval)
+        return summarise(self._stores, summary, session, end, approval)
 
     def meeting(
         self,
@@ -517,7 +540,7 @@ class Store:
         """Saves a meeting, and each decision and action item as a linked memory."""
         from engram_md.sessions.meeting import record_meeting
 
-        return record_meeting(self.workspace, meeting, scope, approval)
+        return record_meeting(self._stores, meeting, scope, approval)
 
     def seance(
         self, query: str, limit: int = 3, budget: int = 800, touch: bool = True
@@ -525,7 +548,7 @@ class Store:
         """Past sessions on a topic, with their summaries and decisions, retired ones included."""
         from engram_md.sessions.seance import seance
 
-        return seance(self.workspace, query, limit, budget, touch)
+        return self._stores.read(lambda view: seance(view, query, limit, budget, touch))
 
     def timeline(
         self,
@@ -539,7 +562,9 @@ class Store:
         """The memories made just before and after one, optionally within so many minutes."""
         from engram_md.read.timeline import timeline
 
-        return timeline(self.workspace, reference, before, after, minutes, budget)
+        return self._stores.read(
+            lambda view: timeline(view, reference, before, after, minutes, budget)
+        )
 
     # Entities and relations
 
@@ -558,7 +583,7 @@ class Store:
         from engram_md.graph.entity import add_entity
 
         about = (description, attributes or {})
-        return add_entity(self.workspace, name, kind, aliases, *about, scope, approval)
+        return add_entity(self._stores, name, kind, aliases, *about, scope, approval)
 
     def link(
         self,
@@ -572,7 +597,7 @@ class Store:
         """Adds an edge. Either end may be an entity's name."""
         from engram_md.graph.link import link
 
-        return link(self.workspace, source, relation, target, scope, approval)
+        return link(self._stores, source, relation, target, scope, approval)
 
     def graph(
         self,
@@ -587,7 +612,9 @@ class Store:
         """Nodes and edges. `type` is a memory's type or an entity's kind."""
         from engram_md.graph.graph import view_graph
 
-        return view_graph(self.workspace, keyword, type, neighbour, depth, mermaid, budget)
+        return self._stores.read(
+            lambda view: view_graph(view, keyword, type, neighbour, depth, mermaid, budget)
+        )
 
     # Upkeep and set-up
 
@@ -602,7 +629,7 @@ class Store:
         """Folds in recorded use, and marks what has faded, expired or gone stale."""
         from engram_md.decay.decay import decay
 
-        return decay(self.workspace, scope, dry_run, commit, force)
+        return decay(self._stores, scope, dry_run, commit, force)
 
     def verify(
         self,
@@ -615,13 +642,13 @@ class Store:
         from engram_md.write.verify import verify
 
         references = [reference] if isinstance(reference, str) else reference
-        return verify(self.workspace, references, scope, approval)
+        return verify(self._stores, references, scope, approval)
 
     def code_changes(self, reference: str, *, scope: str | None = None) -> str:
         """A short diff of a drifted memory's code, since the memory last changed."""
         from engram_md.write.verify import code_changes
 
-        return code_changes(self.workspace, reference, scope)
+        return self._stores.read_slowly(lambda view: code_changes(view, reference, scope))
 
     def sync(
         self, remote: str | None = None, *, scope: str | None = None, timeout: float = SYNC_SECONDS
@@ -629,7 +656,7 @@ class Store:
         """Publishes this clone's use of memories, and fetches the other clones'."""
         from engram_md.decay.sync import sync
 
-        return sync(self.workspace, remote, scope, timeout)
+        return sync(self._stores, remote, scope, timeout)
 
     def dedup(
         self,
@@ -641,7 +668,7 @@ class Store:
         """Merges memories that say the same, and gives other close pairs in `listed`."""
         from engram_md.write.dedup import dedup
 
-        return dedup(self.workspace, threshold, scope, approval)
+        return dedup(self._stores, threshold, scope, approval)
 
     def cleanup(
         self,
@@ -653,7 +680,7 @@ class Store:
         """Marks what is past its `expires` as expired; `purge` removes those files instead."""
         from engram_md.write.cleanup import cleanup
 
-        return cleanup(self.workspace, purge, scope, approval)
+        return cleanup(self._stores, purge, scope, approval)
 
     def lint(
         self,
@@ -670,49 +697,49 @@ class Store:
         """
         from engram_md.checks.lint import lint
 
-        return lint(self.workspace, fix, scope, encoding, [os.fspath(f) for f in files], dry_run)
+        return lint(self._stores, fix, scope, encoding, [os.fspath(f) for f in files], dry_run)
 
     def diff(self, base: str, head: str | None = None) -> engram_md.MemoryDiff:
         """What `head`, or the work tree, has done to memory since it left `base`."""
         from engram_md.checks.diff import diff
 
-        return diff(self.workspace, base, head)
+        return diff(self._stores, base, head)
 
     def diff_stores(self, base: str, head: str | None = None) -> engram_md.StoreDiffs:
         """As `diff`, for every store of the repository."""
         from engram_md.checks.diff_stores import diff_stores
 
-        return diff_stores(self.workspace, base, head)
+        return diff_stores(self._stores, base, head)
 
     def includable(self) -> Sequence[str]:
         """The usual folders and files of decisions and rules that `include` does not name yet."""
         from engram_md.init.include import usual_sources
 
-        return usual_sources(self.workspace)
+        return self._stores.read_slowly(usual_sources, quiet=True)
 
     def include(self, paths: Sequence[str]) -> Sequence[str]:
         """Adds folders or files to the `include` setting, and gives those that were new."""
         from engram_md.init.include import add_includes
 
-        return add_includes(self.workspace, paths)
+        return add_includes(self._stores, paths)
 
     def wants_push_hook(self) -> bool:
         """Whether the repository has a remote and no hook that runs `sync`."""
         from engram_md.init.push_hook import wants_push_hook
 
-        return wants_push_hook(self.workspace.main)
+        return wants_push_hook(self._stores.main)
 
     def install_push_hook(self) -> engram_md.PushHook:
         """Makes each `git push` run `sync`, keeping any hook that is there."""
         from engram_md.init.push_hook import install_push_hook
 
-        return install_push_hook(self.workspace.main)
+        return install_push_hook(self._stores.main)
 
     def write_workflows(self, source: str | None = None) -> engram_md.Workflows:
         """Writes the GitHub workflows, which install engram-md from `source`."""
         from engram_md.init.workflows import write_workflows
 
-        return write_workflows(self.workspace, source)
+        return write_workflows(self._stores, source)
 
     # Import and export
 
@@ -733,7 +760,7 @@ class Store:
         """
         from engram_md.importers.import_ import import_from
 
-        return import_from(self.workspace, source, overwrite, scope, approval)
+        return import_from(self._stores, source, overwrite, scope, approval)
 
     def export(
         self,
@@ -749,8 +776,106 @@ class Store:
         from engram_md.find.filters import Filters
         from engram_md.importers.export import export
 
-        file = None if output is None else self.workspace.caller.cwd / output
-        return export(self.workspace, filters or Filters(), file, format)
+        file = None if output is None else self.caller.cwd / output
+        return self._stores.read_slowly(
+            lambda view: export(view, filters or Filters(), file, format), private=False
+        )
+
+    # For the command line, the servers and the hooks
+
+    @property
+    @unlisted
+    def caller(self) -> Caller:
+        return self._stores.caller
+
+    @property
+    @unlisted
+    def folder(self) -> Folder:
+        """The project's store, or the global one outside any project."""
+        return self._stores.main
+
+    @unlisted
+    def settings(self) -> Settings:
+        return self._stores.settings_of(self.folder)
+
+    @unlisted
+    def at(self, root: Path) -> Self:
+        """Gives another store of the repository, which shares what this one has loaded."""
+        return type(self)(self._stores.at(root))
+
+    @unlisted
+    def view(self) -> View:
+        """Gives the memories as they are now, to the language server, which keeps a view."""
+        return self._stores.view(quiet=True)
+
+    @unlisted
+    def check_writable(self, scope: str | None) -> None:
+        self._stores.writable(scope)
+
+    @unlisted
+    def references(self) -> set[str]:
+        """Gives every id and topic key. Raises NotFoundError if there is no store."""
+        cards = self._stores.view(quiet=True).snapshot.cards
+        return {name for card in cards for name in (card.id, card.topic_key) if name}
+
+    @unlisted
+    def watch(self) -> None:
+        """From now on, follows file events instead of scanning before each answer."""
+        self._stores.catalogs.is_watching = True
+
+    @unlisted
+    def working_while_idle(
+        self, ready: threading.Event | None = None
+    ) -> AbstractContextManager[None]:
+        """Loads the model once `ready` is set, and indexes any backlog between requests."""
+        from engram_md.stores.idle import working_while_idle
+
+        return working_while_idle(self._stores, ready)
+
+    @unlisted
+    def page(self, name: str, query_string: str) -> Json:
+        """Gives what the board shows under that name."""
+        from engram_md.pages.routes import page
+
+        return page(self._stores, name, query_string)
+
+    @unlisted
+    def look_up(self, query: str, limit: int) -> Sequence[engram_md.Hit]:
+        """As `search`, which would also note an entity in an agent's session."""
+        from engram_md.find.find import find
+
+        return self._stores.read(lambda view: find(view, query, None, limit, touch=False)).hits
+
+    @unlisted
+    def record_miss(self, command: str, query: str) -> None:
+        """Notes that a search found nothing, for the board's list of unanswered questions."""
+        from engram_md.budget.deliver import record_miss
+
+        record_miss(self._stores.view_of(None), command, query)
+
+    @unlisted
+    def current_session(self) -> str | None:
+        from engram_md.sessions.session import current_session
+
+        return current_session(self.folder, self.caller)
+
+    @unlisted
+    def briefing(
+        self, budget: int, loaded: Mapping[Path, str]
+    ) -> tuple[engram_md.Briefing, set[str]]:
+        """As `prime`, less the memories of the files that a host has loaded. Gives their ids."""
+        from engram_md.read.hooks import briefing
+
+        return self._stores.read(lambda view: briefing(view, budget, loaded))
+
+    @unlisted
+    def advice_on_edit(
+        self, files: Sequence[Path], budget: int, given: Collection[str]
+    ) -> engram_md.Advice | None:
+        """As `advise`, less what earlier advice has `given`."""
+        from engram_md.read.hooks import advice_on_edit
+
+        return self._stores.read(lambda view: advice_on_edit(view, files, budget, given))
 
 
 def open_store(path: str | os.PathLike[str] | None = None, caller: Caller | None = None) -> Store:
@@ -759,7 +884,12 @@ def open_store(path: str | os.PathLike[str] | None = None, caller: Caller | None
     Warnings go to the `engram_md` logger unless `caller` says otherwise.
     """
     caller = caller or Caller()
-    return Store(Workspace(find_store(path, caller), caller))
+    return Store(OpenStores(find_store(path, caller), caller))
+
+
+def open_global_store(caller: Caller) -> Store:
+    """Opens the global store alone. `Store.at` leads from it to any other."""
+    return Store(OpenStores(None, caller))
 
 
 def init_store(

@@ -221,9 +221,9 @@ def memories(store):
     """Call it to get the store's memories, by where an import found them or else by id."""
 
     def read():
-        snapshot = store.workspace.snapshot()
-        assert not snapshot.problems(store.workspace.seconds())
-        found = [snapshot.memory(card, store.workspace.seconds()) for card in snapshot.cards]
+        snapshot = store.view().snapshot
+        assert not snapshot.problems(store.caller.now().timestamp())
+        found = [snapshot.memory(card, store.caller.now().timestamp()) for card in snapshot.cards]
         return {memory.extra.get("imported_from", memory.id): memory for memory in found}
 
     return read

@@ -97,3 +97,7 @@ def bodies(project):
 
 def ids(hits):
     return [hit.id for hit in hits]
+
+
+def record(store, *events):
+    store.folder.journal.record_events(events, store.caller.now().timestamp())

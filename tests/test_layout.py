@@ -40,6 +40,7 @@ def test_every_type_that_a_public_method_names_is_exported():
     exported = [getattr(engram_md, name) for name in engram_md.__all__]
     methods = [m for name, m in vars(engram_md.Store).items() if not name.startswith("_")]
     functions = [f for f in (*methods, *exported) if inspect.isfunction(f)]
+    functions = [f for f in functions if not hasattr(f, "is_unlisted")]
     hints = [hint for f in functions for hint in typing.get_type_hints(f).values()]
     named = {kind for hint in hints for kind in our_types(hint)}
     assert engram_md.Pack in named

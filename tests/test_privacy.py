@@ -16,7 +16,7 @@ import anyio
 import pytest
 from mcp import Client
 
-from engram_md.board.server import ROUTES, serving
+from engram_md.board.server import serving
 from engram_md.caller import Caller
 from engram_md.cli.commands import COMMANDS
 from engram_md.cli.servers import warm_path
@@ -25,6 +25,7 @@ from engram_md.hosts.actions import handle
 from engram_md.hosts.table import HOSTS
 from engram_md.mcp.agents import Agents
 from engram_md.mcp.server import SETS, build_server, choose_tools
+from engram_md.pages.routes import NAMES as PAGES
 from tests.lsp.client import Client as Editor
 from tests.team import publish, refs
 
@@ -201,7 +202,7 @@ def browse(store):
     query = urlencode({"q": "billing ledger", "id": "ledger"})
     with serving(store, 0) as url:
         address = urlsplit(url)
-        for route in ROUTES:
+        for route in ("progress", *PAGES):
             request = Request(f"http://{address.netloc}/api/{route}?{query}&{address.query}")
             with build_opener(ProxyHandler({})).open(request, timeout=60) as response:
                 yield response.read().decode()

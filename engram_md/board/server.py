@@ -8,45 +8,22 @@ import socketserver
 import sqlite3
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from importlib.resources import files
 from pathlib import PurePath
 from typing import Any
 
-from engram_md.board import overview, playground
-from engram_md.board.attention import attention
-from engram_md.board.fading import fading
-from engram_md.board.memories import memories
-from engram_md.board.memory import history, memory
-from engram_md.board.overview import decisions
-from engram_md.board.parameters import Parameters
-from engram_md.board.pulse import code_state, pulse
-from engram_md.board.stores import Stores
-from engram_md.board.unanswered import questions
 from engram_md.errors import EngramError, NotFoundError, UsageError
 from engram_md.memory.text import Json
 from engram_md.repo.folder import short_hash
 from engram_md.serve.guard import Guard, kept_token
 from engram_md.store import Store
 
-_READS: dict[str, Callable[[Store, Parameters], Json]] = {
-    "pulse": pulse,
-    "overview": overview.overview,
-    "proposals": overview.proposals,
-    "memories": memories,
-    "memory": memory,
-    "history": history,
-    "recall": playground.recall,
-    "fading": fading,
-    "attention": attention,
-    "unanswered": questions,
-}
-ROUTES = ("progress", "stores", "decisions", *_READS)
+_NEVER_WAIT = ("stores", "decisions")  # For the store, which indexing may hold for minutes.
 _ADDRESS = "127.0.0.1"
 # Any port, so that a tunnel works. A site that rebinds its name to loopback still sends that name.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.I)
@@ -77,40 +54,36 @@ _NO_TOKEN = (
 
 class Routes:
     def __init__(self, store: Store) -> None:
-        caller = store.workspace.caller
-        own = replace(caller, progress=self._advance, may_defer=False)
-        self._stores = Stores(store.for_caller(own))
+        self._store = store.for_caller(
+            replace(store.caller, progress=self._advance, may_defer=False)
+        )
+        self._answering = 0
+        self._idle = threading.Condition()
         self._progress: Json = {}
         self._stopped = threading.Event()
         self.identity = short_hash(str(store.root))
         """Tells a page that was left open that another project's board now has the port."""
 
     def answer(self, name: str, query_string: str) -> Json:
-        if name not in ROUTES:
-            raise NotFoundError("the board has no such page")
-        # The first three do not wait for the workspace, which indexing may hold for minutes.
         if name == "progress":
             return self._progress
-        self._check_running()
-        asked = Parameters(query_string)
-        if name == "stores":
-            return self._stores.to_json()
-        store = self._stores.named(asked.text("store"))
-        if name == "decisions":
-            return decisions(store, asked)
-        # Git may take a while over a large work tree, and commands must not wait for that.
-        code = {"code": code_state(store.workspace.main)} if name == "pulse" else {}
-        with store.workspace.one_moment():
-            try:
-                self._check_running()
-                return store.workspace.retrying(partial(_READS[name], store, asked)) | code
-            finally:
+        with self._idle:
+            self._check_running()
+            self._answering += 1
+        try:
+            return self._store.page(name, query_string)
+        finally:
+            if name not in _NEVER_WAIT:
                 self._progress = {}
+            with self._idle:
+                self._answering -= 1
+                self._idle.notify_all()
 
     def stop(self) -> None:
         """Abandons any indexing, and returns once the store is free to be closed."""
         self._stopped.set()
-        self._stores.release()
+        with self._idle:
+            self._idle.wait_for(lambda: not self._answering)
 
     def _advance(self, doing: str, done: int, total: int) -> None:
         self._check_running()
@@ -127,7 +100,7 @@ def serving(store: Store, port: int) -> Iterator[str]:
 
     Port 0 picks a free one.
     """
-    token = kept_token("board", store.workspace.caller.environ, store.workspace.warn)
+    token = kept_token("board", store.caller.environ, store.caller.warn)
     try:
         server = _Server(port, Routes(store), token)
     except OSError as error:

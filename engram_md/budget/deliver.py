@@ -13,7 +13,8 @@ from engram_md.find.hits import Hit
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import Json, clip, counted
 from engram_md.repo.journal import Event
-from engram_md.workspace import Workspace
+from engram_md.stores.usage import renew
+from engram_md.stores.view import View
 
 _RESULTS_JOURNALLED = 20
 
@@ -21,7 +22,7 @@ _RESULTS_JOURNALLED = 20
 class Request(NamedTuple):
     """The command that a text answers."""
 
-    workspace: Workspace
+    view: View
     command: str
     asked: str
     touch: bool
@@ -126,18 +127,18 @@ def why_packed_so(items: Sequence[Item], position: int, result: Pack) -> str:
     return f"Shortened to {size} of its {count_tokens(views.whole(item.hit)):,}."
 
 
-def record_miss(workspace: Workspace, command: str, asked: str) -> None:
+def record_miss(view: View, command: str, asked: str) -> None:
     """For a command that packs nothing, notes that a question found no memory."""
-    record_use(Request(workspace, command, asked, True), Pack("", 0, 0, ()))
+    record_use(Request(view, command, asked, True), Pack("", 0, 0, ()))
 
 
 def record_use(request: Request, result: Pack) -> None:
     """Notes that these memories reached an agent, which renews them."""
-    workspace = request.workspace
-    if workspace.is_past or not request.touch:
+    view = request.view
+    if view.is_past or not request.touch:
         return
     used = [hit for hit in result.results if request.renews(hit)]
-    workspace.record_use(hit.memory for hit in used)
+    renew(view, (hit.memory for hit in used))
     memories = [
         {
             "id": hit.id,
@@ -155,4 +156,4 @@ def record_use(request: Request, result: Pack) -> None:
         "budget": result.budget,
         "omitted": result.omitted,
     }
-    workspace.record(Event("recalled", details))
+    view.main.journal.record_events([Event("recalled", details)], view.seconds)

@@ -22,7 +22,7 @@ from engram_md.gate.related import (
 from engram_md.llm.mode import Mode, mode_of
 from engram_md.memory.fields import Memory
 from engram_md.memory.text import HasHints, Json, clip, counted
-from engram_md.workspace import Workspace, retried
+from engram_md.stores.view import View
 
 if TYPE_CHECKING:
     from engram_md.index.corpus import Corpus
@@ -82,19 +82,18 @@ class Conflicts(HasHints):
         }
 
 
-@retried
-def find_conflicts(workspace: Workspace, limit: int, filters: Filters | None) -> Conflicts:
+def find_conflicts(view: View, limit: int, filters: Filters | None) -> Conflicts:
     """Changes nothing. `limit` bounds the pairs, and so the calls to the model."""
-    count, pairs = workspace.with_corpus(lambda corpus: _pairs(workspace, corpus, filters))
-    model = workspace.language_model()
+    count, pairs = view.with_corpus(lambda corpus: _pairs(view, corpus, filters))
+    model = view.language_model()
     pairs = [pair for pair in pairs if model or is_hint(pair.older)]
     pairs.sort(key=lambda pair: _promise(pair.older))
     chosen = pairs[:limit]
     for n, (newer, older) in enumerate(chosen if model else ()):
         chosen[n] = ConflictPair(
-            newer, *with_model_verdicts(workspace, title_and_body(newer), [older], model)
+            newer, *with_model_verdicts(view, title_and_body(newer), [older], model)
         )
-        workspace.caller.progress("Judging", n + 1, len(chosen))
+        view.caller.progress("Judging", n + 1, len(chosen))
     told = [pair for pair in chosen if is_hint(pair.older)]
     return Conflicts(
         [pair for pair in told if pair.older.kind == CONFLICT],
@@ -105,17 +104,15 @@ def find_conflicts(workspace: Workspace, limit: int, filters: Filters | None) ->
     )
 
 
-def _pairs(
-    workspace: Workspace, corpus: "Corpus", filters: Filters | None
-) -> tuple[int, list[ConflictPair]]:
-    cards = select(corpus.snapshot, filters or Filters(), workspace.now())
+def _pairs(view: View, corpus: "Corpus", filters: Filters | None) -> tuple[int, list[ConflictPair]]:
+    cards = select(corpus.snapshot, filters or Filters(), view.now)
     found: dict[frozenset[str], ConflictPair] = {}
-    memories = {card: corpus.snapshot.memory(card, workspace.seconds()) for card in cards}
+    memories = {card: corpus.snapshot.memory(card, view.seconds) for card in cards}
     stating = {card: memory for card, memory in memories.items() if not is_record(memory)}
     each = (
-        nearest_to_each(workspace, corpus, [*stating], MOST)
+        nearest_to_each(view, corpus, [*stating], MOST)
         if corpus.embedder
-        else (neighbours(workspace, corpus, title_and_body(m), m.id) for m in stating.values())
+        else (neighbours(view, corpus, title_and_body(m), m.id) for m in stating.values())
     )
     for done, (memory, near) in enumerate(zip(stating.values(), each, strict=False), 1):
         for hit in near:
@@ -131,7 +128,7 @@ def _pairs(
             related = classify(corpus, title_and_body(newer), old, is_stored=True)
             if related and (not known or is_hint(related)):
                 found[key] = ConflictPair(newer, related)
-        workspace.caller.progress("Comparing", done, len(stating))
+        view.caller.progress("Comparing", done, len(stating))
     return len(cards), list(found.values())
 
 

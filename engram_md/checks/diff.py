@@ -20,7 +20,6 @@ from engram_md.gate import related
 from engram_md.gate.comparison import DEPENDS_ON
 from engram_md.gate.related import with_model_verdicts
 from engram_md.index.layers import FixedLayer, Layer, joined
-from engram_md.index.snapshot import Snapshot
 from engram_md.memory.conversion import as_converted
 from engram_md.memory.document import is_text, with_gaps
 from engram_md.memory.model import Problem, Severity, Status
@@ -31,7 +30,8 @@ from engram_md.repo.git import Repository
 from engram_md.repo.later import later_version
 from engram_md.repo.renames import current_origins
 from engram_md.repo.settings import FILE_NAME
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
 
 if TYPE_CHECKING:
     from engram_md.index.corpus import Corpus
@@ -81,8 +81,8 @@ class MemoryDiff:
         }
 
 
-def diff(workspace: Workspace, base: str, head: str | None) -> MemoryDiff:
-    return diff_between(workspace, *compared_commits(workspace.main, base, head))
+def diff(stores: OpenStores, base: str, head: str | None) -> MemoryDiff:
+    return diff_between(stores, *compared_commits(stores.main, base, head))
 
 
 def compared_commits(folder: Folder, base: str, head: str | None) -> tuple[str, str | None]:
@@ -96,13 +96,13 @@ def compared_commits(folder: Folder, base: str, head: str | None) -> tuple[str, 
     return fork, tip if head else None
 
 
-def diff_between(workspace: Workspace, fork: str, head: str | None) -> MemoryDiff:
-    folder, now = workspace.main, workspace.seconds()
+def diff_between(stores: OpenStores, fork: str, head: str | None) -> MemoryDiff:
+    folder, now = stores.main, stores.now().timestamp()
     repository = folder.repository
     assert repository
-    workspace.settle(folder)
+    stores.settle(folder)
     layers_before = cache(lambda one: layers_at(one, fork, partial(_before_conversion, one, head)))
-    layers_after = _layers(workspace, head)
+    layers_after = _layers(stores, head)
     before, after = joined(layers_before(folder), folder), joined(layers_after(folder), folder)
     known = {(problem.path, problem.message) for problem in before.problems(now)}
     errors = [problem for problem in after.problems(now) if problem.severity is Severity.ERROR]
@@ -110,8 +110,8 @@ def diff_between(workspace: Workspace, fork: str, head: str | None) -> MemoryDif
     # The pull request shows an included file's own lines, which are all that changed in it.
     every = changes(before.own, after.own, now)
     found = [c for c in every if c.kind != "deleted" or c.memory.path not in broken]
-    found += new_overrides(workspace, {fork, head or fork}, layers_before, layers_after)
-    listed = _with_related(workspace, after, [c for c in found if c.kind != BOOKKEEPING])
+    found += new_overrides(stores, {fork, head or fork}, layers_before, layers_after)
+    listed = _with_related(stores.view_of(after), [c for c in found if c.kind != BOOKKEEPING])
     listed.sort(key=lambda change: (not change.is_rule, change.memory.path))
     active = [after.memory(card, now) for card in after.active(now)]
     judged = judge(folder, before, active, fork, head)
@@ -125,7 +125,7 @@ def diff_between(workspace: Workspace, fork: str, head: str | None) -> MemoryDif
         judged.doubts,
         [problem for problem in errors if (problem.path, problem.message) not in known],
         setting_changes(_settings_at(folder, fork), _settings_at(folder, head)),
-        _in_force(workspace, tree, [f for f in findings if isinstance(f, Violation)]),
+        _in_force(stores, tree, [f for f in findings if isinstance(f, Violation)]),
         [finding for finding in findings if isinstance(finding, Unchecked)],
         {memory.id: memory.title for memory in active if memory.check},
     )
@@ -141,15 +141,16 @@ def _before_conversion(folder: Folder, head: str | None, path: str, data: bytes)
     return with_gaps(as_converted(data, later))
 
 
-def _in_force(workspace: Workspace, tree: Tree, found: list[Violation]) -> list[Violation]:
+def _in_force(stores: OpenStores, tree: Tree, found: list[Violation]) -> list[Violation]:
     """Without those in packages where, as the work tree has them, the rule does not hold."""
     if not found:
         return []
-    if not (folder := workspace.main).root.is_dir():  # Only a commit has this package's store.
+    if not (folder := stores.main).root.is_dir():  # Only a commit has this package's store.
         return [one for one in found if (folder.top / one.path).is_relative_to(folder.root.parent)]
-    _, packages = by_package(workspace, Asked(tree, sorted({one.path for one in found})))
+    view = stores.view()
+    packages = by_package(view, Asked(tree, sorted({one.path for one in found}))).packages
     held = {file: {card.id for card in cards} for asked, cards in packages for file in asked.files}
-    known = {card.id for card in workspace.snapshot().among([""]).active(workspace.seconds())}
+    known = {card.id for card in view.snapshot.among([""]).active(view.seconds)}
     return [one for one in found if one.id in held[one.path] or one.id not in known]
 
 
@@ -183,48 +184,45 @@ def _refuse(repository: Repository, revision: str) -> NoReturn:
     raise UsageError(f"'{revision}' is not a commit in this repository{hint}")
 
 
-def _layers(workspace: Workspace, commit: str | None) -> Layers:
+def _layers(stores: OpenStores, commit: str | None) -> Layers:
     """Reads each store once, as the commit has it, or without one as the work tree does."""
     if commit:
         return cache(lambda folder: layers_at(folder, commit))
-    return cache(lambda folder: _in_work_tree(workspace.within(folder)))
+    return cache(lambda folder: _in_work_tree(stores, folder))
 
 
-def _in_work_tree(workspace: Workspace) -> list[Layer]:
+def _in_work_tree(stores: OpenStores, folder: Folder) -> list[Layer]:
     """Reads what a commit could hold, so no link, ignored file or global memory."""
-    folder, files = workspace.main, {}
+    files = {}
     for path in scan(str(folder.root)).stamps.keys() - folder.private_files():
         with suppress(FormatError):
             if not (folder.root / path).is_symlink():
                 files[path] = folder.read(path)
     present = {path: data for path, data in files.items() if data is not None}
-    (included := workspace.included(folder)).refresh(workspace.settings().include)
+    included = stores.catalogs.included(folder, stores.settings_of(folder).include)
     return [FixedLayer.of_store(folder, present, current_origins(folder, None)[1]), included]
 
 
-def _with_related(
-    workspace: Workspace, after: Snapshot, listed: list[MemoryChange]
-) -> list[MemoryChange]:
+def _with_related(view: View, listed: list[MemoryChange]) -> list[MemoryChange]:
     """The model is loaded only when something was added, to a store that is on disk."""
-    if not workspace.main.root.is_dir():
+    if not view.main.root.is_dir():
         return listed
     added = [c for c in listed if c.kind == "added" and c.memory.status is Status.ACTIVE]
     if len(added) > MOST_COMPARED:
-        workspace.warn(f"only {MOST_COMPARED} of the additions are checked for duplicates")
+        view.warn(f"only {MOST_COMPARED} of the additions are checked for duplicates")
     added = sorted(added, key=lambda change: not change.is_rule)[:MOST_COMPARED]
 
-    def compare(_: "Corpus") -> dict[str, MemoryChange]:
-        corpus = workspace.index().corpus(after, workspace.caller.progress, workspace.warn)
-        return {change.memory.path: _beside(workspace, corpus, change) for change in added}
+    def compare(corpus: "Corpus") -> dict[str, MemoryChange]:
+        return {change.memory.path: _beside(view, corpus, change) for change in added}
 
-    compared = workspace.with_corpus(compare, quiet=True) if added else {}
+    compared = view.with_corpus(compare) if added else {}
     return [compared.get(c.memory.path, c) if c.kind == "added" else c for c in listed]
 
 
-def _beside(workspace: Workspace, corpus: "Corpus", change: MemoryChange) -> MemoryChange:
+def _beside(view: View, corpus: "Corpus", change: MemoryChange) -> MemoryChange:
     text = related.title_and_body(change.memory)
-    found = related.find_related(workspace, corpus, text, change.memory.id)
-    found = with_model_verdicts(workspace, text, found)
+    found = related.find_related(view, corpus, text, change.memory.id)
+    found = with_model_verdicts(view, text, found)
     # A neighbour needs no look once the author has linked it, or the model finds it compatible.
     settled = {*change.memory.depends_on, *(r.id for r in found if related.is_judged(r))}
     told = (r for r in found if r.kind != DEPENDS_ON or r.id not in settled)

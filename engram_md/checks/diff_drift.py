@@ -84,7 +84,7 @@ def judge(
         memories = [memory for memory in memories if concerns(memory)]
         found = list(zip(memories, now.drifts(memories), strict=True))
         cards = (before.get(m.scope, m.id) for m, d in found if d.level is DriftLevel.BROKEN)
-        olds = [before.memory(card, 0) for card in cards if card]
+        olds = [before.load(card) for card in cards if card]
         known = {old.id: drift for old, drift in zip(olds, then.drifts(olds), strict=True)}
 
         def is_new(state: AnchorState, earlier: Drift) -> bool:

@@ -10,22 +10,22 @@ from engram_md.index.snapshot import Snapshot, claims_place_of
 from engram_md.locate import STORE_NAME
 from engram_md.memory.model import Status
 from engram_md.repo.folder import Folder
-from engram_md.repo.stores import all_stores, is_nested
-from engram_md.workspace import Workspace
+from engram_md.repo.nesting import all_stores, is_nested
+from engram_md.stores.open import OpenStores
 
 Layers = Callable[[Folder], Sequence[Layer]]
 
 
 def new_overrides(
-    workspace: Workspace, commits: Iterable[str], before: Layers, after: Layers
+    stores: OpenStores, commits: Iterable[str], before: Layers, after: Layers
 ) -> Iterator[MemoryChange]:
     """Yields what this store newly overrides, and what of its own a package below it does."""
-    main, now = workspace.main, workspace.seconds()
+    main, now = stores.main, stores.now().timestamp()
     roots = all_stores(main, commits) if is_nested(main) else [main.root]
     for root in roots:
-        store = workspace.store_at(root)
+        store = stores.folders.at(root)
         above = [one for folder in root.parent.parents if (one := folder / STORE_NAME) in roots]
-        chain = [store, *map(workspace.store_at, above)]
+        chain = [store, *map(stores.folders.at, above)]
         if main not in chain:
             continue
         was, snapshot = (

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from engram_md.checks.diff import MemoryDiff, compared_commits, diff_between
 from engram_md.checks.diff_markdown import render_stores
 from engram_md.memory.text import Json
-from engram_md.repo.stores import all_stores
-from engram_md.workspace import Workspace
+from engram_md.repo.nesting import all_stores
+from engram_md.stores.open import OpenStores
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,13 @@ class StoreDiffs:
         return {"stores": stores, "text": self.text}
 
 
-def diff_stores(workspace: Workspace, base: str, head: str | None) -> StoreDiffs:
-    workspace, found = workspace.with_any_store(), {}
-    fork, head = compared_commits(workspace.folder(), base, head)
-    for root in all_stores(workspace.folder(), {fork, head or fork}):
-        view = workspace
-        if root != workspace.main.root:
+def diff_stores(stores: OpenStores, base: str, head: str | None) -> StoreDiffs:
+    folder, found = stores.folders.in_repository(stores.caller.cwd).named(), {}
+    fork, head = compared_commits(folder, base, head)
+    for root in all_stores(folder, {fork, head or fork}):
+        there = stores
+        if root != stores.main.root:
             # Found from its own folder, a store holds for its package alone.
-            there = workspace.for_caller(replace(workspace.caller, cwd=root.parent))
-            view = there.within(workspace.store_at(root))
-        found[root.relative_to(workspace.main.top).as_posix()] = diff_between(view, fork, head)
+            there = stores.for_caller(replace(stores.caller, cwd=root.parent)).at(root)
+        found[root.relative_to(folder.top).as_posix()] = diff_between(there, fork, head)
     return StoreDiffs(found)

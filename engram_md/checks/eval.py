@@ -13,7 +13,7 @@ from engram_md.errors import EngramError
 from engram_md.memory.readers import read_confidence, read_count, read_ids, read_line
 from engram_md.memory.text import Json, counted
 from engram_md.read.recall import recall
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 _QUESTION = ("question", "query")
 _EXPECTED = ("expect", "expected", "expected_ids", "ids")
@@ -129,9 +129,8 @@ class _Entry(NamedTuple):
     related: Sequence[str]
 
 
-@at_one_moment
 def evaluate(
-    workspace: Workspace,
+    view: View,
     text: str,
     budget: int | None,
     min_recall: float | None,
@@ -149,8 +148,8 @@ def evaluate(
         entries = [_entry(number, entry) for number, entry in enumerate(suite["questions"], 1)]
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise EngramError(f"the questions cannot be read: {error}") from None
-    workspace.with_corpus(lambda corpus: None)  # The figures must not depend on a backlog.
-    answers, selections = zip(*(_ask(workspace, entry, budget) for entry in entries), strict=True)
+    view.with_corpus(lambda corpus: None)  # The figures must not depend on a backlog.
+    answers, selections = zip(*(_ask(view, entry, budget) for entry in entries), strict=True)
     return Evaluation(list(answers), budget, min_recall, list(selections), *others)
 
 
@@ -189,21 +188,20 @@ def _is_flat(ids: Any) -> bool:
     return type(ids) is str or all(type(name) is str for name in ids or ())
 
 
-def _ask(
-    workspace: Workspace, entry: _Entry, budget: int
-) -> tuple[EvaluatedQuestion, EvaluatedSelection]:
+def _ask(view: View, entry: _Entry, budget: int) -> tuple[EvaluatedQuestion, EvaluatedSelection]:
     """A named memory that has been superseded stands for its successor."""
-    snapshot, (question, expected, related) = workspace.snapshot(), entry
+    question, expected, related = entry
 
     def current(name: str) -> str | None:
         try:
-            return snapshot.current(snapshot.find(name, workspace.seconds())).id
+            seen, card, _ = view.resolve(name)
+            return seen.snapshot.current(card).id
         except EngramError as error:
-            workspace.warn(str(error))
+            view.warn(str(error))
             return None
 
     def recalled(wide: bool) -> list[str]:
-        results = recall(workspace, question, budget, False, None, wide=wide).results
+        results = recall(view, question, budget, False, None, wide=wide).results
         return [hit.id for hit in results]
 
     ids = {name: current(name) for name in (*expected, *related)}

@@ -15,7 +15,7 @@ from engram_md.checks.lint_links import References
 from engram_md.checks.lint_targets import LinkTargets
 from engram_md.errors import EncodingError, EngramError, FormatError, UsageError
 from engram_md.gate.planner import Plan
-from engram_md.gate.submit import Approval, Policy, submit
+from engram_md.gate.submit import submit_upkeep
 from engram_md.index.layers import path_from
 from engram_md.memory.annotations import as_annotations
 from engram_md.memory.conversion import checked_encoding, with_remedy
@@ -26,7 +26,8 @@ from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder, scan
 from engram_md.repo.private import contained
 from engram_md.repo.settings import FILE_NAME
-from engram_md.workspace import Workspace, retried
+from engram_md.stores.open import OpenStores, retrying
+from engram_md.stores.view import View
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,8 @@ class Linted(HasHints):
         return f"{totals} Dry run: nothing was written." if self.dry_run else totals
 
 
-@retried
 def lint(
-    workspace: Workspace,
+    stores: OpenStores,
     fix: bool,
     scope: str | None,
     encoding: str | None = None,
@@ -106,27 +106,27 @@ def lint(
         raise UsageError("files are named only to convert them, with --fix --encoding NAME")
     if not fix and (dry_run or encoding is not None):
         raise UsageError("--encoding and --dry-run go with --fix")
-    folder = workspace.writable(scope) if fix else workspace.folder(scope)
+    folder = stores.writable(scope) if fix else stores.folders.named(scope)
     if encoding is None:
-        return _lint(workspace, folder, fix, dry_run)
-    folder = store_with(workspace, folder, files)
-    return _convert(workspace.within(folder), folder, checked_encoding(encoding), files, dry_run)
+        return retrying(lambda: _lint(stores, folder, fix, dry_run))
+    folder = store_with(stores, folder, files)
+    return _convert(stores.at(folder.root), folder, checked_encoding(encoding), files, dry_run)
 
 
 def _convert(
-    workspace: Workspace, folder: Folder, encoding: str, names: Sequence[str], dry_run: bool
+    stores: OpenStores, folder: Folder, encoding: str, names: Sequence[str], dry_run: bool
 ) -> Linted:
     """Mends nothing else, so that the commit of a conversion changes no character."""
-    converted, refusals = convert(workspace, folder, encoding, names, dry_run)
+    converted, refusals = convert(stores, folder, encoding, names, dry_run)
     paths = [conversion.path for conversion in converted]
     try:
-        report = _lint(workspace, folder, False, dry_run)
+        report = _lint(stores, folder, False, dry_run)
     except EngramError as error:
         if not (paths or refusals):
             raise
         # Settings that cannot be read must not hide what became of the files.
         stopped = _settings_problems(folder) or [Problem(FILE_NAME, 1, str(error))]
-        here = _from(workspace.caller.cwd, folder.root)
+        here = _from(stores.caller.cwd, folder.root)
         report = Linted(stopped, len(paths) + len(refusals), (), here, folder.prefix)
     told = {refusal.path for refusal in refusals}
     if dry_run:
@@ -135,25 +135,27 @@ def _convert(
     return replace(report, problems=problems, fixed=paths, converted=converted, dry_run=dry_run)
 
 
-def _lint(workspace: Workspace, folder: Folder, fix: bool, dry_run: bool) -> Linted:
-    workspace.snapshot(quiet=True)  # First, since it settles any write that was interrupted.
-    workspace.settings(folder.scope)  # Settings that cannot be read stop every other command.
+def _lint(stores: OpenStores, folder: Folder, fix: bool, dry_run: bool) -> Linted:
+    view = stores.view(quiet=True)  # First, since it settles any write that was interrupted.
+    view.settings_of(folder)  # Settings that cannot be read stop every other command.
     files, problems = _read_all(folder)
-    mended = _fix(workspace, folder, files, dry_run) if fix else {}
+    mended = _fix(stores, view, folder, files, dry_run) if fix else {}
+    if mended:
+        view = stores.view(quiet=True)
     problems += _settings_problems(folder)
     files |= mended
-    snapshot, now = workspace.snapshot(quiet=True), workspace.seconds()
-    problems += _unreadable(snapshot.problems(now), workspace, folder)
+    snapshot, now = view.snapshot, view.seconds
+    problems += _unreadable(snapshot.problems(now), view, folder)
     flaws = [flaw for path, data in files.items() for flaw in check_file(path, data)]
     targets = LinkTargets(folder.root, folder.repository)
     flaws += References(snapshot, folder.scope, targets).flaws(files, now)
     included = set()
     if folder.scope is Scope.PROJECT:
-        flaws += dead_references(workspace)
-        problems += [*_about_included(workspace, folder), *served_twice(workspace, folder)]
+        flaws += dead_references(view)
+        problems += [*_about_included(stores, view), *served_twice(view, folder)]
         included = {card.file for card in snapshot.cards if card.is_included and not card.home}
-    problems += [*(flaw.problem for flaw in flaws), *outdated_imports(workspace, folder, files)]
-    from_here = _from(workspace.caller.cwd, folder.root)
+    problems += [*(flaw.problem for flaw in flaws), *outdated_imports(view, folder, files)]
+    from_here = _from(stores.caller.cwd, folder.root)
     count = len(files) + len(included)
     return Linted(sorted(set(problems)), count, [*mended], from_here, folder.prefix, (), dry_run)
 
@@ -177,10 +179,10 @@ def _read_all(folder: Folder) -> tuple[dict[str, bytes], list[Problem]]:
     return files, listing.problems
 
 
-def _unreadable(problems: list[Problem], workspace: Workspace, folder: Folder) -> list[Problem]:
+def _unreadable(problems: list[Problem], view: View, folder: Folder) -> list[Problem]:
     """The snapshot's errors in this store. It gives those of other stores a full path."""
     errors = [problem for problem in problems if problem.severity is Severity.ERROR]
-    if folder is workspace.main:
+    if folder is view.main:
         return [problem for problem in errors if not os.path.isabs(problem.path)]
     return [
         problem._replace(path=Path(problem.path).relative_to(folder.root).as_posix())
@@ -189,11 +191,12 @@ def _unreadable(problems: list[Problem], workspace: Workspace, folder: Folder) -
     ]
 
 
-def _about_included(workspace: Workspace, folder: Folder) -> list[Problem]:
+def _about_included(stores: OpenStores, view: View) -> list[Problem]:
     """What could not be read or understood. How such files are written is their owner's affair."""
-    if not workspace.settings().include:
+    if not view.settings.include:
         return []
-    catalog = workspace.included(folder)
+    folder = view.main
+    catalog = stores.catalogs.included(folder, view.settings.include)
     return [
         problem._replace(path=path_from(folder.root, folder.top, problem.path))
         for problem in (*catalog.problems, *catalog.notes)
@@ -201,10 +204,10 @@ def _about_included(workspace: Workspace, folder: Folder) -> list[Problem]:
 
 
 def _fix(
-    workspace: Workspace, folder: Folder, files: dict[str, bytes], dry_run: bool
+    stores: OpenStores, view: View, folder: Folder, files: dict[str, bytes], dry_run: bool
 ) -> dict[str, bytes]:
     """Never commits, since it may be running inside a pre-commit hook."""
-    cards = workspace.snapshot(quiet=True).own.cards
+    cards = view.snapshot.own.cards
     ids = {card.path: card.id for card in cards if card.scope == folder.scope}
     mended = {
         path: after
@@ -215,8 +218,7 @@ def _fix(
     change = Change(folder.scope, edits, "Fix what lint found")
     # With no edits, it would wait for the lock of the very write whose hook runs it.
     if edits and not dry_run:
-        plan, approval = Plan(change, ()), Approval(commit=False)
-        submit(workspace, folder.scope, lambda _: plan, approval, Policy.WRITE)
+        submit_upkeep(stores, folder.scope, lambda: Plan(change, ()), commit=False)
     return mended
 
 

@@ -18,7 +18,7 @@ from engram_md.memory.links import is_path
 from engram_md.memory.model import Problem, Scope, Severity
 from engram_md.memory.places import Places, Span, span_of
 from engram_md.repo.folder import Folder, read_limited
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 _NAMED_PATH = re.compile(
     r"(?<![\w/:.@~$*{<-])(?:\./)?((?:[\w.-]+/)+[\w.-]*\w\.[A-Za-z]\w{0,5})(?![\w/*{<])"
@@ -31,9 +31,9 @@ class Dead(NamedTuple):
     text: str
 
 
-def dead_references(workspace: Workspace) -> Iterator[Flaw]:
+def dead_references(view: View) -> Iterator[Flaw]:
     """Warnings for the store's active memories."""
-    snapshot, now, folder = workspace.snapshot(quiet=True), workspace.seconds(), workspace.main
+    snapshot, now, folder = view.snapshot, view.seconds, view.main
     cards = [card for card in snapshot.active(now) if card.scope == Scope.PROJECT and not card.home]
     memories = [snapshot.memory(card, now) for card in cards]
     with closing(DriftChecker(folder)) as code:

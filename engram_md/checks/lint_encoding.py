@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from engram_md.errors import FormatError, NotFoundError
 from engram_md.gate.planner import Plan
-from engram_md.gate.submit import Approval, Policy, submit
+from engram_md.gate.submit import submit_upkeep
 from engram_md.index.layers import FixedLayer
 from engram_md.memory.conversion import converted, telling_line
 from engram_md.memory.document import MAX_FILE_BYTES, is_text
@@ -19,7 +19,7 @@ from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder, scan
 from engram_md.repo.renames import current_origins
 from engram_md.repo.settings import FILE_NAME
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 
 
 class Conversion(NamedTuple):
@@ -31,24 +31,24 @@ class Conversion(NamedTuple):
     text: str
 
 
-def store_with(workspace: Workspace, folder: Folder, names: Sequence[str]) -> Folder:
+def store_with(stores: OpenStores, folder: Folder, names: Sequence[str]) -> Folder:
     """A package also serves the stores above it, so their files may be the ones that are named."""
-    if not names or folder is not workspace.main:
+    if not names or folder is not stores.main:
         return folder
-    for store in (folder, *workspace.folders_above()):
+    for store in (folder, *stores.folders.above()):
         unreadable = _unreadable(store)
-        if all(_path_of(name, workspace.caller.cwd, store) in unreadable for name in names):
+        if all(_path_of(name, stores.caller.cwd, store) in unreadable for name in names):
             return store
     return folder
 
 
 def convert(
-    workspace: Workspace, folder: Folder, encoding: str, names: Sequence[str], dry_run: bool
+    stores: OpenStores, folder: Folder, encoding: str, names: Sequence[str], dry_run: bool
 ) -> tuple[list[Conversion], list[Problem]]:
     """What was converted, and why the others were not. Without names, it takes every file."""
     files = _unreadable(folder)
     if names:
-        chosen = _chosen(names, workspace.caller.cwd, folder)
+        chosen = _chosen(names, stores.caller.cwd, folder)
         files = {path: data for path, data in files.items() if path in chosen}
     results, refusals = {}, []
     for path, data in files.items():
@@ -60,7 +60,7 @@ def convert(
         ids = _ids(folder, results)
         edits = tuple(Edit(path, files[path], results[path], ids.get(path, "")) for path in results)
         plan = Plan(Change(folder.scope, edits, f"Convert from {encoding}"), ())
-        submit(workspace, folder.scope, lambda _: plan, Approval(commit=False), Policy.WRITE)
+        submit_upkeep(stores, folder.scope, lambda: plan, commit=False)
     return [_shown(path, data, encoding) for path, data in results.items()], refusals
 
 

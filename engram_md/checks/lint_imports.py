@@ -20,19 +20,17 @@ from engram_md.memory.model import Problem, Severity
 from engram_md.memory.provenance import FILE
 from engram_md.repo.deleted import deleted, is_inside
 from engram_md.repo.folder import Folder
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 _FILES_NAMED = 3
 
 
-def outdated_imports(
-    workspace: Workspace, folder: Folder, files: Mapping[str, bytes]
-) -> Iterator[Problem]:
+def outdated_imports(view: View, folder: Folder, files: Mapping[str, bytes]) -> Iterator[Problem]:
     """One warning for each source, and only where importing it again would change something."""
     repository = folder.repository
     if repository is None or not any(FILE.encode() in data for data in files.values()):
         return
-    known = read_known(workspace.snapshot(quiet=True).own, folder.scope, workspace.seconds())
+    known = read_known(view.snapshot.own, folder.scope, view.seconds)
     by_source = defaultdict(list)
     for item in known:
         if item.file and item.card.path in files:
@@ -41,7 +39,7 @@ def outdated_imports(
     for source, memories in by_source.items():
         if not is_inside(repository, source):
             continue
-        entries = _read(repository.root / source, folder, workspace.caller.environ)
+        entries = _read(repository.root / source, folder, view.caller.environ)
         base = memories[0].folder or posixpath.dirname(source)
         lead = "" if base in ("", ".") else f"{base}/"
         read, digests = {lead + e.file for e in entries}, {e.digest for e in entries}
@@ -55,16 +53,16 @@ def outdated_imports(
         paths = [item.file for item in behind]
         paths += [lead + entry.file for entry in _added(entries, memories, known, files)]
         if paths:
-            shown = os.path.relpath(repository.root / source, workspace.caller.cwd.resolve())
+            shown = os.path.relpath(repository.root / source, view.caller.cwd.resolve())
             message = _message(sorted(set(paths)), gone, Path(shown).as_posix())
             path = (behind or memories)[0].card.path
             line = read_header(read_document(files[path])).entries[FILE].line
             yield Problem(path, line, message, Severity.WARNING)
 
 
-def served_twice(workspace: Workspace, folder: Folder) -> Iterator[Problem]:
+def served_twice(view: View, folder: Folder) -> Iterator[Problem]:
     """Each memory in force that was imported from a file which is also included."""
-    snapshot, now = workspace.snapshot(quiet=True), workspace.seconds()
+    snapshot, now = view.snapshot, view.seconds
     by_name = defaultdict(list)
     for card in snapshot.cards:
         if card.is_included:

@@ -34,7 +34,7 @@ class Guide:
             self._explain("Stopped. What is done stays, and the same command offers the rest.")
             raise click.exceptions.Exit(1) from None
         if made.created or self._has_changed:
-            is_shared = self._store.workspace.main.repository is not None
+            is_shared = self._store.folder.repository is not None
             sharing = "Commit what 'git status' shows, to share this with your team.\n"
             self._say(f"\n{sharing if is_shared else ''}{FIRST_STEP}")
         if self._has_failed:
@@ -57,7 +57,7 @@ class Guide:
                 self._do(partial(self._include, [path]))
 
     def _include(self, paths: Sequence[str]) -> str:
-        top = self._store.workspace.main.top  # A relative path would start at the current folder.
+        top = self._store.folder.top  # A relative path would start at the current folder.
         added = self._store.include([str(top / path) for path in paths])
         return f"Now served in place: {', '.join(added)}."
 
@@ -92,7 +92,7 @@ class Guide:
                 self._do(lambda: self._store.install_push_hook().text, is_to_commit=False)
 
     def _workflows(self) -> None:
-        folder = self._store.workspace.main
+        folder = self._store.folder
         if not missing_workflows(folder):
             return
         self._explain("GitHub can check memories in each pull request, and age them once a week.")
@@ -124,7 +124,7 @@ class Guide:
 
 def ask_source(run: Invocation, store: Store) -> str | None:
     """Asks only if a new workflow would have none. None leaves the choice to `write_workflows`."""
-    folder = store.workspace.main
+    folder = store.folder
     if not (folder.repository and missing_workflows(folder)):
         return None
     if (own := installed_source(folder.repository)).url:

@@ -47,10 +47,9 @@ def complete_type(_: click.Context, __: click.Parameter, typed: str) -> list[str
 def complete_id(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
     run = Invocation(context.find_root().params.get("store"))
     try:
-        cards = run.store.workspace.snapshot(quiet=True).cards
+        names = run.store.references()
     except EngramError:
         return []
-    names = {name for card in cards for name in (card.id, card.topic_key) if name}
     return sorted(name for name in names if name.startswith(typed))
 
 

@@ -21,7 +21,6 @@ from engram_md.cli.options import server_options
 from engram_md.errors import EngramError, UsageError
 from engram_md.serve.client import PER_CALLER
 from engram_md.serve.guard import Guard, kept_token, token_folder
-from engram_md.serve.idle import working_while_idle
 from engram_md.serve.server import Answer, Handler, Request, listening
 from engram_md.store import Store
 
@@ -51,12 +50,12 @@ def serve(run: Invocation) -> None:
     """
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     store = run.store
-    store.workspace.watch()
+    store.watch()
     report = store.index()
     gc.freeze()  # Or each full collection would walk every card.
     with (
         listening(store.root, run.caller.environ, answerer(store)),
-        working_while_idle(store.workspace),
+        store.working_while_idle(),
     ):
         click.echo(f"{report.text} Serving {store.root}; stop with Ctrl-C.", run.err)
         try:
@@ -72,20 +71,19 @@ def warm_path(store: Store, ready: threading.Event | None = None) -> Iterator[No
 
     Once `ready` is set, the model and the index are loaded without waiting for a search.
     """
-    workspace = store.workspace
-    workspace.watch()
+    store.watch()
     with ExitStack() as stack:
         try:
-            stack.enter_context(listening(store.root, workspace.caller.environ, answerer(store)))
+            stack.enter_context(listening(store.root, store.caller.environ, answerer(store)))
         except OSError as error:
-            workspace.warn(f"commands will not use this server: {error}")
-        stack.enter_context(working_while_idle(workspace, ready))
+            store.caller.warn(f"commands will not use this server: {error}")
+        stack.enter_context(store.working_while_idle(ready))
         yield
 
 
 def answerer(store: Store) -> Handler:
     gc.set_threshold(_SERVER_GC_THRESHOLD)
-    own = store.workspace.caller.environ
+    own = store.caller.environ
     fixed = _fixed(own)
     kept = {name: value for name, value in own.items() if not name.startswith(PER_CALLER)}
     return lambda asked: _answer(store, kept, asked) if _fixed(asked.environ) == fixed else None
@@ -169,7 +167,7 @@ def board(run: Invocation, port: int, no_open: bool) -> None:
         signal.signal(stop, signal.default_int_handler)
     store = run.store
     with suppress(KeyboardInterrupt), warm_path(store), serving(store, port) as url:
-        store.workspace.snapshot()  # Fails here, and not on the page, if there is no store.
+        store.references()  # Fails here, and not on the page, if there is no store.
         run.write(url)
         click.echo(f"Watching {store.root}; stop with Ctrl-C.", run.err)
         with nullcontext() if no_open else opened_in_browser(url, run.caller.environ):

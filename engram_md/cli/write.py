@@ -75,7 +75,7 @@ def new(run: Invocation, draft: Draft, scope: str | None, approval: Approval) ->
     def take(edited: bytes) -> Written:
         return run.store.save(filled_in(draft, edited), scope=scope, approval=approval)
 
-    run.store.workspace.folder(scope)  # Before the editor opens, in case there is no store.
+    run.store.check_writable(scope)  # Before the editor opens, in case there is no store.
     run.emit(edit_until_accepted(run, template(draft), take))
 
 

@@ -2,7 +2,7 @@
 
 import gc
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,14 +14,14 @@ from engram_md.decay.sync import all_use
 from engram_md.errors import EngramError, FormatError
 from engram_md.gate import decay_marks
 from engram_md.gate.planner import Plan
-from engram_md.gate.submit import Approval, Policy, Verdict, submit
+from engram_md.gate.submit import submit_upkeep
 from engram_md.memory.model import DAY, Status, without_stale_tag
 from engram_md.memory.patch import patch_read
 from engram_md.memory.text import Json, clip, counted
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder
 from engram_md.repo.journal import Event, Use
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 
 HEADINGS = {
     "decayed": "Decayed",
@@ -76,9 +76,9 @@ class _Found(NamedTuple):
 
 
 def decay(
-    workspace: Workspace, scope: str | None, dry_run: bool, commit: bool, force: bool
+    stores: OpenStores, scope: str | None, dry_run: bool, commit: bool, force: bool
 ) -> Decayed:
-    folder = workspace.writable(scope)
+    folder = stores.writable(scope)
     if not folder.root.is_dir():
         return Decayed([], False, dry_run=dry_run)
     repository = folder.repository
@@ -86,37 +86,37 @@ def decay(
     branch = repository and repository.branch()
     found = _Found([], False, frozenset())
 
-    def make_plan(_: Verdict) -> Plan:
+    def make_plan() -> Plan:
         nonlocal found
         if repository and repository.branch() != branch:
             raise EngramError("the branch changed while decay ran, so nothing was written")
-        found = _find(workspace, folder, force)
+        found = _find(stores, folder, force)
         # Committing these would sweep up someone's unfinished edits.
         return _plan(folder, found.files, found.uncommitted if commit else frozenset())
 
     with _without_collection():
         if dry_run:
-            found = _find(workspace, folder, force)
+            found = _find(stores, folder, force)
             return Decayed(_changes(found.files), found.is_dormant, dry_run=True)
-        written = submit(workspace, scope, make_plan, Approval(commit=commit), Policy.WRITE)
+        written = submit_upkeep(stores, scope, make_plan, commit)
     if commit and found.uncommitted:
         others = len(found.uncommitted) - 1
-        workspace.warn(
+        stores.warn(
             f"written but not committed, for having uncommitted edits: {min(found.uncommitted)}"
             + (f" and {others:,} more" if others else "")
         )
     return Decayed(_changes(found.files), found.is_dormant, written.commit)
 
 
-def _find(workspace: Workspace, folder: Folder, force: bool) -> _Found:
-    settings = workspace.settings(folder.scope)
+def _find(stores: OpenStores, folder: Folder, force: bool) -> _Found:
+    settings = stores.settings_of(folder)
     folder.gather_journals()
-    memories, now = read_headers(folder, workspace.warn), workspace.seconds()
-    uses, past = all_use(folder, workspace.warn), LastEdits(folder, now)
+    memories, now = read_headers(folder, stores.warn), stores.now().timestamp()
+    uses, past = all_use(folder, stores.warn), LastEdits(folder, now)
     is_dormant = not force and dormant_from(memories, uses, settings.dormant_days) <= now
-    _explain_limits(workspace, folder, is_dormant and bool(memories), settings.dormant_days)
+    _explain_limits(stores, folder, is_dormant and bool(memories), settings.dormant_days)
     rulings = DecayRules(settings, uses, past, now, is_dormant).rulings(memories)
-    files = [file for ruling in rulings if (file := aged(workspace, ruling))]
+    files = [file for ruling in rulings if (file := aged(folder, ruling, stores.warn))]
     return _Found(files, is_dormant, frozenset(f.edit.path for f in files) & past.uncommitted)
 
 
@@ -145,14 +145,14 @@ def dormant_from(memories: Sequence[FileHeader], uses: Mapping[str, Use], days: 
     return max(times, default=0) + days * DAY
 
 
-def _explain_limits(workspace: Workspace, folder: Folder, is_dormant: bool, days: int) -> None:
+def _explain_limits(stores: OpenStores, folder: Folder, is_dormant: bool, days: int) -> None:
     if is_dormant:
-        workspace.warn(
+        stores.warn(
             f"no use has been recorded for {counted(days, 'day')}, so nothing is marked decayed: "
             "the project is dormant, or nobody runs 'engram-md sync'; --force overrides"
         )
     if limit := history_limit(folder):
-        workspace.warn(limit)
+        stores.warn(limit)
 
 
 def history_limit(folder: Folder) -> str | None:
@@ -167,11 +167,11 @@ def history_limit(folder: Folder) -> str | None:
     return None
 
 
-def aged(workspace: Workspace, ruling: Ruling) -> _File | None:
+def aged(folder: Folder, ruling: Ruling, warn: Callable[[str], None]) -> _File | None:
     """None for a file that cannot be rewritten, which must not hold up the rest."""
-    memory, folder = ruling.file, workspace.folder(ruling.file.scope)
+    memory = ruling.file
     if (folder.root / memory.path).is_symlink():
-        workspace.warn(f"{memory.path} is a link, so it is not aged")
+        warn(f"{memory.path} is a link, so it is not aged")
         return None
     before = memory.data
     fields, body = ({} if memory.has_id else {"id": memory.id}) | ruling.fields, None
@@ -187,7 +187,7 @@ def aged(workspace: Workspace, ruling: Ruling) -> _File | None:
             fields |= title
         after = patch_read(memory.document, memory.header, fields, body) or before
     except FormatError as error:
-        workspace.warn(f"{memory.path}:{error.line}: not aged: {error}")
+        warn(f"{memory.path}:{error.line}: not aged: {error}")
         return None
     name = without_stale_tag(memory.title)
     changes = [

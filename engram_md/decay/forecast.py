@@ -15,7 +15,7 @@ from engram_md.decay.rules import DecayRules, Ruling
 from engram_md.decay.sync import all_use
 from engram_md.memory.model import without_stale_tag
 from engram_md.repo.folder import Folder
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 _HEADERS_KEPT = 30_000
 _header = lru_cache(_HEADERS_KEPT)(FileHeader)
@@ -32,17 +32,17 @@ class _Read:
 class Forecast:
     """For one store, if nothing in it is used or edited from now on. Paths are relative to it."""
 
-    def __init__(self, workspace: Workspace, folder: Folder) -> None:
-        self._workspace, self._settings = workspace.within(folder), workspace.settings_of(folder)
-        self._uses = all_use(folder, workspace.warn)
+    def __init__(self, view: View, folder: Folder) -> None:
+        self._folder, self._warn, self._settings = folder, view.warn, view.settings_of(folder)
+        self._uses = all_use(folder, view.warn)
 
         def read() -> _Read:
-            files = read_headers(folder, workspace.warn, _header)
+            files = read_headers(folder, view.warn, _header)
             return _Read({file.path: file for file in files}, LastEdits(folder, math.inf))
 
         commits = folder.repository and folder.repository.stamp()
-        self._read = workspace.snapshot().memo(("forecast", folder.root, commits), read)
-        self._today = self._rules(workspace.seconds())
+        self._read = view.snapshot.memo(("forecast", folder.root, commits), read)
+        self._today = self._rules(view.seconds)
         # An uncommitted edit counts as made whenever decay runs, so such a memory never ages.
         self._ever = self._rules(math.inf)
 
@@ -101,5 +101,5 @@ class Forecast:
         """Decay passes over a file that it cannot rewrite."""
         edit = ruling.file.path, ruling.tag, *ruling.fields
         if edit not in self._read.can_age:
-            self._read.can_age[edit] = aged(self._workspace, ruling) is not None
+            self._read.can_age[edit] = aged(self._folder, ruling, self._warn) is not None
         return self._read.can_age[edit]

@@ -19,8 +19,8 @@ from engram_md.repo.files import replace_file
 from engram_md.repo.folder import Folder
 from engram_md.repo.git import Repository, fetch_refs, list_refs, push_refs, write_ref
 from engram_md.repo.journal import Use
-from engram_md.repo.stores import all_stores
-from engram_md.workspace import Workspace
+from engram_md.repo.nesting import all_stores
+from engram_md.stores.open import OpenStores
 
 REFS = "refs/engram/usage/"
 FORMAT = 1
@@ -50,8 +50,8 @@ class Synced:
         return dict(vars(self))
 
 
-def sync(workspace: Workspace, remote: str | None, scope: str | None, timeout: float) -> Synced:
-    folder = workspace.writable(scope)
+def sync(stores: OpenStores, remote: str | None, scope: str | None, timeout: float) -> Synced:
+    folder = stores.writable(scope)
     if (repository := folder.repository) is None:
         raise GitError(f"{folder.root} is not in a git repository, so there is nothing to sync")
     if not remote:
@@ -70,11 +70,11 @@ def sync(workspace: Workspace, remote: str | None, scope: str | None, timeout: f
     counts: dict[str, int] = {}
     clones = 0
     for root in all_stores(folder):
-        store = folder if root == folder.root else workspace.store_at(root)
+        store = folder if root == folder.root else stores.folders.at(root)
         store.gather_journals()
-        shared = _shared_ids(workspace.within(store), store)
+        shared = _shared_ids(stores.at(root), store)
         with store.lock():
-            known = published_use(store, workspace.warn)
+            known = published_use(store, stores.warn)
             ref, count = record_own_use(store, repository, known, shared)
         counts |= {ref: count} if count else {}
         clones = max(clones, len(known.keys() - {ref}))
@@ -90,10 +90,10 @@ def sync(workspace: Workspace, remote: str | None, scope: str | None, timeout: f
     return Synced(shown, sum(counts.values()), clones)
 
 
-def _shared_ids(workspace: Workspace, folder: Folder) -> set[str]:
+def _shared_ids(stores: OpenStores, folder: Folder) -> set[str]:
     """Gives the ids whose use may be published. That of an ignored memory can be telling."""
     private = folder.private_files()
-    cards = workspace.snapshot(quiet=True).cards
+    cards = stores.view(quiet=True).snapshot.cards
     own = (card for card in cards if card.scope == folder.scope and not card.home)
     return {card.id for card in own if card.path not in private}
 

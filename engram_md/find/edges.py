@@ -38,7 +38,7 @@ class Graph:
         return list(dict.fromkeys(e for card in self._snapshot.cards for e in self._from(card)))
 
     def edges_of(self, card: Card) -> list[Edge]:
-        return self._by_card.get((card.scope, card.path), [])
+        return self._by_card.get(card.key, [])
 
     def neighbours(self, card: Card) -> list[Card]:
         """At either end of an edge."""
@@ -126,7 +126,7 @@ class Graph:
         found = defaultdict(list)
         for edge in self.edges:
             for end in (edge.source, edge.target):
-                found[end.scope, end.path].append(edge)
+                found[end.key].append(edge)
         return dict(found)
 
     @cached_property

@@ -18,7 +18,7 @@ from engram_md.find.hits import (
 )
 from engram_md.find.query import Query, read_query
 from engram_md.index.cards import Card
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 if TYPE_CHECKING:
     from engram_md.find.rank import Match, Ranking
@@ -74,7 +74,7 @@ class _Hits(NamedTuple):
 
 
 def find(
-    workspace: Workspace,
+    view: View,
     question: str | Query,
     filters: Filters | None,
     limit: int,
@@ -90,33 +90,31 @@ def find(
     `explains` then adds the `why` of each, and the `rest`.
     With `touch`, the session notes which entity was asked about. A `Query` is taken as it is.
     """
-    query = (
-        read_query(workspace, question, filters, touch) if isinstance(question, str) else question
-    )
+    query = read_query(view, question, filters, touch) if isinstance(question, str) else question
 
     def searched(corpus: "Corpus") -> _Hits:
-        asked, ranking = _ranked(workspace, corpus, query, limit, only_relevant)
+        asked, ranking = _ranked(view, corpus, query, limit, only_relevant)
         if selects:
-            return _selected(workspace, corpus, query, asked, ranking, limit, explains)
-        best = _as_hits(workspace, corpus, ranking.matches[: limit + _SPARE], limit)
+            return _selected(view, corpus, query, asked, ranking, limit, explains)
+        best = _as_hits(view, corpus, ranking.matches[: limit + _SPARE], limit)
         return _Hits(list(best.values()), len(ranking.matches))
 
     if query.text:
-        hits, total, leads, rest = workspace.with_corpus(searched, may_defer=True)
+        hits, total, leads, rest = view.with_corpus(searched, may_defer=True)
     else:
-        snapshot = workspace.snapshot()
-        newest = select(snapshot, query.filters, workspace.now())
-        hits, total, leads, rest = _Hits(hits_of(workspace, snapshot, newest[:limit]), len(newest))
+        snapshot = view.snapshot
+        newest = select(snapshot, query.filters, view.now)
+        hits, total, leads, rest = _Hits(hits_of(view, newest[:limit]), len(newest))
         if explains:
-            every = [replace(hit, why=_FILTERED) for hit in hits_of(workspace, snapshot, newest)]
+            every = [replace(hit, why=_FILTERED) for hit in hits_of(view, newest)]
             hits, rest = every[:limit], Rest(every[limit:])
-    guidance = None if hits else miss_guidance(workspace, query)
-    marked = with_drift(workspace, [*hits, *leads])
+    guidance = None if hits else miss_guidance(view, query)
+    marked = with_drift(view, [*hits, *leads])
     return Found(query, marked[: len(hits)], total - len(hits), guidance, marked[len(hits) :], rest)
 
 
-def nearest(workspace: Workspace, corpus: "Corpus", text: str, limit: int) -> list[Hit]:
-    """For comparing a memory's text with a corpus, from `Workspace.with_corpus`.
+def nearest(view: View, corpus: "Corpus", text: str, limit: int) -> list[Hit]:
+    """For comparing a memory's text with a corpus, from `View.with_corpus`.
 
     The text is no question: it has no filters, dates or typos, and the far is given too.
     """
@@ -124,20 +122,20 @@ def nearest(workspace: Workspace, corpus: "Corpus", text: str, limit: int) -> li
     from engram_md.find.signals import prepare
 
     query, count = Query(text, Filters()), limit + _SPARE
-    matches = rank(corpus, query, prepare(corpus, text), workspace.now(), count, False).matches
-    return list(_as_hits(workspace, corpus, matches[:count], limit).values())
+    matches = rank(corpus, query, prepare(corpus, text), view.now, count, False).matches
+    return list(_as_hits(view, corpus, matches[:count], limit).values())
 
 
 def nearest_to_each(
-    workspace: Workspace, corpus: "Corpus", cards: Sequence[Card], limit: int
+    view: View, corpus: "Corpus", cards: Sequence[Card], limit: int
 ) -> Iterator[list[Hit]]:
     """As `nearest`, for many memories of a corpus that has vectors, and so with no model run."""
     from engram_md.find.rank import rank_for_each
 
-    snapshot, now = corpus.snapshot, workspace.seconds()
-    places = {(card.scope, card.path): n for n, card in enumerate(snapshot.cards)}
-    numbers = [places[card.scope, card.path] for card in cards]
-    for matches in rank_for_each(corpus, numbers, workspace.now(), limit):
+    snapshot, now = corpus.snapshot, view.seconds
+    places = {card.key: n for n, card in enumerate(snapshot.cards)}
+    numbers = [places[card.key] for card in cards]
+    for matches in rank_for_each(corpus, numbers, view.now, limit):
         yield [
             Hit(snapshot.memory(snapshot.cards[card], now), score, parts, passages, score)
             for card, parts, passages, score, _ in matches
@@ -145,25 +143,25 @@ def nearest_to_each(
 
 
 def _ranked(
-    workspace: Workspace, corpus: "Corpus", query: Query, limit: int, only_relevant: bool
+    view: View, corpus: "Corpus", query: Query, limit: int, only_relevant: bool
 ) -> "tuple[Asked, Ranking]":
     """The question in the store's words, and what matches that."""
     from engram_md.find.rank import rank
     from engram_md.find.rewording import reworded, spelt_out, unknown_acronyms
     from engram_md.find.signals import prepare
 
-    now, count, snapshot = workspace.now(), limit + _SPARE, corpus.snapshot
+    now, count, snapshot = view.now, limit + _SPARE, corpus.snapshot
     asked = prepare(corpus, " ".join([reworded(corpus, query.text), *query.also]))
     if acronyms := unknown_acronyms(corpus, query.text):
         near = rank(corpus, query, asked, now, count, False).matches[:_SPARE]
-        best = ((snapshot.memory(snapshot.cards[m.card], 0), m.passages[0]) for m in near)
+        best = ((snapshot.load(snapshot.cards[m.card]), m.passages[0]) for m in near)
         if (text := spelt_out(asked.text, acronyms, best)) != asked.text:
             asked = prepare(corpus, text)
     return asked, rank(corpus, query, asked, now, count, only_relevant)
 
 
 def _selected(
-    workspace: Workspace,
+    view: View,
     corpus: "Corpus",
     query: Query,
     asked: "Asked",
@@ -178,10 +176,10 @@ def _selected(
     judged = judge(corpus, query, asked, ranking)
 
     def hits(matches: "Sequence[Match]", most: int) -> dict[int, Hit]:
-        found = _as_hits(workspace, corpus, matches, most)
+        found = _as_hits(view, corpus, matches, most)
         return {n: replace(hit, likelihood=judged.likelihoods[n]) for n, hit in found.items()}
 
-    answers = newer_neighbours(workspace, corpus, query, hits(judged.answers, limit), limit)
+    answers = newer_neighbours(view, corpus, query, hits(judged.answers, limit), limit)
     total = len({*answers, *(match.card for match in judged.answers)})
     given = dict(list(answers.items())[:limit])
     leads = hits([match for match in judged.leads if match.card not in given], MOST_LEADS)
@@ -199,14 +197,14 @@ def _selected(
     rest = Rest(
         [hit for n, hit in (others | told(leads)).items() if n in wanted],
         [hit for n, hit in others.items() if n not in wanted]
-        + _unrelated(workspace, corpus, query, asked, limit, {*every}),
+        + _unrelated(view, corpus, query, asked, limit, {*every}),
         corpus.embedder is None,
     )
     return _Hits(with_bearings(corpus, asked, told(given)), total, [*told(leads).values()], rest)
 
 
 def _unrelated(
-    workspace: Workspace,
+    view: View,
     corpus: "Corpus",
     query: Query,
     asked: "Asked",
@@ -215,19 +213,19 @@ def _unrelated(
 ) -> list[Hit]:
     from engram_md.find.rank import rank
 
-    measured = rank(corpus, query, asked, workspace.now(), limit + _SPARE, False).matches
+    measured = rank(corpus, query, asked, view.now, limit + _SPARE, False).matches
     nearest = [match for match in measured if match.card not in relevant][:_UNRELATED_SHOWN]
-    found = _as_hits(workspace, corpus, nearest, _UNRELATED_SHOWN)
+    found = _as_hits(view, corpus, nearest, _UNRELATED_SHOWN)
     return [replace(hit, why=_UNRELATED) for hit in found.values()]
 
 
 def _as_hits(
-    workspace: Workspace, corpus: "Corpus", matches: "Sequence[Match]", limit: int
+    view: View, corpus: "Corpus", matches: "Sequence[Match]", limit: int
 ) -> dict[int, Hit]:
     """The best once they are nudged, by their positions among the snapshot's cards."""
-    now = workspace.seconds()
+    now = view.seconds
     cards = [corpus.snapshot.cards[match.card] for match in matches]
-    alive = retention_states(workspace, cards)
+    alive = retention_states(view, cards)
     parts = [_nudged(match.parts, cards[n], alive[n]) for n, match in enumerate(matches)]
     scores = [sum(found.values()) for found in parts]
     best = sorted(range(len(cards)), key=lambda n: (-scores[n], -(cards[n].date or 0)))[:limit]

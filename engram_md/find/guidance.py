@@ -12,7 +12,7 @@ from engram_md.index import analyzer
 from engram_md.index.cards import Card
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import Json, clip
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 if TYPE_CHECKING:
     from engram_md.index.corpus import Corpus
@@ -59,8 +59,8 @@ class Guidance:
         }
 
 
-def miss_guidance(workspace: Workspace, query: Query) -> Guidance:
-    snapshot, now = workspace.snapshot(), workspace.now()
+def miss_guidance(view: View, query: Query) -> Guidance:
+    snapshot, now = view.snapshot, view.now
 
     def overview() -> tuple[dict[str, int], dict[str, str], dict[str, str]]:
         active = select(snapshot, Filters(), now)
@@ -72,11 +72,11 @@ def miss_guidance(workspace: Workspace, query: Query) -> Guidance:
     tags, decisions, hubs = snapshot.memo(
         ("overview", snapshot.expired_count(now.timestamp())), overview
     )
-    languages = workspace.settings().language
+    languages = view.settings.language
     words = [w for w in analyzer.words(mask(query.text)) if analyzer.word_terms(w, languages)]
     words = [word[: analyzer.MAX_TERM] for word in dict.fromkeys(words)][:_WORDS]
     about = partial(_about, words=words)
-    hits, spellings = workspace.with_corpus(about, may_defer=True) if words else ({}, {})
+    hits, spellings = view.with_corpus(about, may_defer=True) if words else ({}, {})
     return Guidance(tags, hits, spellings, decisions, hubs, str(query.filters))
 
 
@@ -100,7 +100,7 @@ def _respelt(corpus: "Corpus", word: str) -> str | None:
     for form in dict.fromkeys((stem, word.lower())):
         for term in get_close_matches(form, known, 3, _SPELLING_LIKENESS):
             for card in corpus.cards_with(term)[:1]:
-                memory = corpus.snapshot.memory(corpus.snapshot.cards[card], 0)
+                memory = corpus.snapshot.load(corpus.snapshot.cards[card])
                 text = " ".join([memory.title, memory.body, *memory.tags])
                 return next((w for w in analyzer.words(text) if term in analyzer.terms(w)), term)
     return None

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from engram_md.code.anchors import Drift, DriftLevel
 from engram_md.index.cards import Card
-from engram_md.index.snapshot import Snapshot
 from engram_md.memory.concepts import stale_after
 from engram_md.memory.dates import format_day
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Scope, Status, half_life, retention
 from engram_md.repo.folder import Folder
 from engram_md.repo.journal import Use
-from engram_md.workspace import Workspace
+from engram_md.stores.usage import recorded_uses
+from engram_md.stores.view import View
 
 MOST_LEADS = 5
 
@@ -83,22 +83,19 @@ def retention_state(
     return RetentionState(retention(days, last_use, now), uses, last_use, days)
 
 
-def retention_states(workspace: Workspace, cards: Sequence[Card]) -> list[RetentionState]:
-    now = workspace.seconds()
+def retention_states(view: View, cards: Sequence[Card]) -> list[RetentionState]:
+    now = view.seconds
     homes = {(card.scope, card.home): card for card in cards}
-    lives = {
-        key: workspace.settings_of(workspace.home_of(c)).half_lives for key, c in homes.items()
-    }
-    pairs = zip(cards, workspace.uses(cards), strict=True)
+    lives = {key: view.settings_of(view.folders.home_of(c)).half_lives for key, c in homes.items()}
+    pairs = zip(cards, recorded_uses(view, cards), strict=True)
     return [retention_state(card, use, lives[card.scope, card.home], now) for card, use in pairs]
 
 
-def hits_of(workspace: Workspace, snapshot: Snapshot, cards: Sequence[Card]) -> list[Hit]:
-    """Memories that were chosen by something other than a query."""
-    now = workspace.seconds()
-    pairs = zip(cards, retention_states(workspace, cards), strict=True)
-    found = ((snapshot.memory(card, now), alive.retention) for card, alive in pairs)
-    return [Hit(memory, retention=kept, marks=doubts(memory, now)) for memory, kept in found]
+def hits_of(view: View, cards: Sequence[Card]) -> list[Hit]:
+    """Makes hits of memories that were chosen by something other than a query."""
+    pairs = zip(cards, retention_states(view, cards), strict=True)
+    found = ((view.memory(card), alive.retention) for card, alive in pairs)
+    return [Hit(m, retention=kept, marks=doubts(m, view.seconds)) for m, kept in found]
 
 
 def doubts(memory: Memory, now: float) -> tuple[str, ...]:
@@ -107,10 +104,10 @@ def doubts(memory: Memory, now: float) -> tuple[str, ...]:
     return (f"stale since {format_day(limit)}",) if limit and limit.timestamp() <= now else ()
 
 
-def with_drift(workspace: Workspace, hits: list[Hit]) -> list[Hit]:
+def with_drift(view: View, hits: list[Hit]) -> list[Hit]:
     """With drift found. Memories that say nothing of code never load the code for that."""
-    folder = workspace.main
-    if workspace.is_past or not any(_can_drift(folder, hit.memory) for hit in hits):
+    folder = view.main
+    if view.is_past or not any(_can_drift(folder, hit.memory) for hit in hits):
         return hits
     from engram_md.code.drift import DriftChecker
 

@@ -13,7 +13,7 @@ from engram_md.find.packages import Package
 from engram_md.find.paths import Asked
 from engram_md.index.cards import Card
 from engram_md.memory.model import Scope
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 _OCCASIONS = ("session", "episode", "meeting", "progress")
 """These list the files that were touched, and say nothing lasting about them."""
@@ -65,9 +65,9 @@ def anchored(packages: Sequence[Package]) -> list[Near]:
     return _once(sorted(found, key=lambda near: (-near.score, -near.card.importance)))
 
 
-def bearing_on(workspace: Workspace, packages: Sequence[Package]) -> list[Near]:
+def bearing_on(view: View, packages: Sequence[Package]) -> list[Near]:
     """Those that are anchored to the files or name them, and the rules that hold everywhere."""
-    tree = WorkTree(workspace.main)
+    tree = WorkTree(view.main)
     found = (near for asked, cards in packages for near in _bearing_on(tree, cards, asked))
     return _once(sorted(found, key=_order))
 
@@ -76,7 +76,7 @@ def _once(nears: Sequence[Near]) -> list[Near]:
     """A memory that holds in two packages keeps its first place."""
     first: dict[tuple[str, str], Near] = {}
     for near in nears:
-        first.setdefault((near.card.scope, near.card.path), near)
+        first.setdefault(near.card.key, near)
     return list(first.values())
 
 

@@ -9,7 +9,7 @@ from engram_md.find.hits import Hit, hits_of
 from engram_md.find.query import Query
 from engram_md.index.corpus import Corpus
 from engram_md.index.embeddings import vectors_of
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 # Cosines under MiniLM. "Lives in one city" and "moved to another" are only just above the last.
 CLOSE = 0.75
@@ -28,7 +28,7 @@ _LONGEST = 2  # Passages. Long documents are close to each other in parts, whate
 
 
 def newer_neighbours(
-    workspace: Workspace, corpus: Corpus, query: Query, answers: Mapping[int, Hit], limit: int
+    view: View, corpus: Corpus, query: Query, answers: Mapping[int, Hit], limit: int
 ) -> dict[int, Hit]:
     """The answers, each of the best followed by its newer neighbour, by position as they are.
 
@@ -37,9 +37,9 @@ def newer_neighbours(
     found: dict[int, Hit] = {}
     for place, (card, hit) in enumerate(answers.items()):
         found.setdefault(card, hit)
-        newer = _overtaker(workspace, corpus, query, card) if place < _LEADERS else None
+        newer = _overtaker(view, corpus, query, card) if place < _LEADERS else None
         if newer is not None and newer not in found:
-            [plain] = hits_of(workspace, corpus.snapshot, [corpus.snapshot.cards[newer]])
+            [plain] = hits_of(view, [corpus.snapshot.cards[newer]])
             other = answers.get(newer) or replace(plain, likelihood=hit.likelihood)
             if len(found) == limit:
                 found[card] = replace(hit, marks=(*hit.marks, f"see the newer {other.id}"))
@@ -47,7 +47,7 @@ def newer_neighbours(
     return found
 
 
-def _overtaker(workspace: Workspace, corpus: Corpus, query: Query, card: int) -> int | None:
+def _overtaker(view: View, corpus: Corpus, query: Query, card: int) -> int | None:
     snapshot, text = corpus.snapshot, corpus.text_of_card[card]
     old = snapshot.cards[card]
     is_calibrated = corpus.embedder and corpus.embedder.is_default
@@ -57,7 +57,7 @@ def _overtaker(workspace: Workspace, corpus: Corpus, query: Query, card: int) ->
         return None
     [vector] = vectors_of(corpus.stored(corpus.starts[[text]]))
     rows, cosines = corpus.nearest(vector, corpus.live & (corpus.text_of_row != text), _NEAREST)
-    spoke_of_change = _CHANGE.match(snapshot.memory(old, 0).body)
+    spoke_of_change = _CHANGE.match(snapshot.load(old).body)
     for other, cosine in zip(corpus.text_of_row[rows], cosines, strict=True):
         number = int(corpus.card_of_text[other])
         new = snapshot.cards[number]
@@ -67,8 +67,8 @@ def _overtaker(workspace: Workspace, corpus: Corpus, query: Query, card: int) ->
         least = NEAREST_WITH_CHANGE if cosine == cosines[0] else CLOSE_WITH_CHANGE
         # Two saves within a second have one date, and then only the wording tells the order.
         is_change = cosine >= least and (is_later or not spoke_of_change)
-        is_change = is_change and _CHANGE.match(snapshot.memory(new, 0).body)
+        is_change = is_change and _CHANGE.match(snapshot.load(new).body)
         is_close = is_change or (is_later and cosine >= CLOSE)
-        if is_close and filter_mask(snapshot, query.filters, workspace.now())[number]:
+        if is_close and filter_mask(snapshot, query.filters, view.now)[number]:
             return number
     return None

@@ -6,12 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from engram_md.find.paths import Asked
+from engram_md.find.paths import Asked, files_meant
 from engram_md.index.cards import Card
 from engram_md.index.layers import home_name
+from engram_md.locate import nearest_store
 from engram_md.memory.fields import Memory
-from engram_md.repo.stores import is_nested, stores_over
-from engram_md.workspace import Workspace
+from engram_md.repo.nesting import is_nested, stores_over
+from engram_md.stores.view import View
 
 
 class Package(NamedTuple):
@@ -21,39 +22,62 @@ class Package(NamedTuple):
     """The active memories that hold there."""
 
 
+class Placed(NamedTuple):
+    view: View
+    """It has every store that any of the files is under."""
+    asked: Asked
+    packages: list[Package]
+
+
+def place_paths(
+    view: View,
+    paths: Sequence[str],
+    admits: Callable[[Card], bool] = lambda card: True,
+    *,
+    staged: bool = False,
+    since: str | None = None,
+) -> Placed:
+    """Finds the files that a command was given, and the memories that hold for each."""
+    view = view.including(())
+    return by_package(view, files_meant(view, paths, staged, since), admits)
+
+
 def by_package(
-    workspace: Workspace, asked: Asked, admits: Callable[[Card], bool] = lambda card: True
-) -> tuple[Workspace, list[Package]]:
-    """The workspace that it gives has every store that any of the files is under."""
-    main, now = workspace.main, workspace.seconds()
-    if workspace.is_past or not is_nested(main):
-        return workspace, [Package(asked, [*filter(admits, workspace.snapshot().active(now))])]
-    usual = (main.root, *workspace.stores_above())
+    view: View, asked: Asked, admits: Callable[[Card], bool] = lambda card: True
+) -> Placed:
+    main = view.main
+    if view.is_past or not is_nested(main):
+        return Placed(view, asked, [Package(asked, [*filter(admits, view.active())])])
 
     @cache
     def over(folder: str) -> tuple[Path, ...]:
         found = stores_over(main.top, main.top / folder)
         # A store that was named is meant for every file, wherever it is kept.
-        is_missed = main.root not in found and workspace.is_named
-        return (main.root, *found) if is_missed else tuple(found)
+        if main.root not in found and _is_named(view):
+            return main.root, *found
+        return tuple(found)
 
     files = defaultdict(list)
     for file in asked.files:
         files[over(file.rpartition("/")[0])].append(file)
-    further = sorted({store for stores in files for store in stores}.difference(usual))
-    workspace = workspace.widened(further)
-    snapshot = workspace.snapshot()
+    view = view.including(sorted({root for roots in files for root in roots}))
     packages = []
-    for stores, own in files.items():
-        held = snapshot.among([home_name(main, store) for store in stores])
-        packages.append(Package(asked._replace(files=own), [*filter(admits, held.active(now))]))
-    return workspace, packages
+    for roots, own in files.items():
+        held = view.snapshot.among([home_name(main, root) for root in roots]).active(view.seconds)
+        packages.append(Package(asked._replace(files=own), [*filter(admits, held)]))
+    return Placed(view, asked, packages)
+
+
+def _is_named(view: View) -> bool:
+    """Says whether the main store was chosen for the caller, and not found from its folder."""
+    nearest = nearest_store(str(view.caller.cwd))
+    return not view.folders.is_borrowed and nearest != str(view.main.root)
 
 
 def checked_in(packages: Sequence[Package]) -> Callable[[Memory, str], bool]:
     """Says whether a memory's `check` holds for one of the files."""
     checks: dict[str, set[tuple[str, str]]] = {}
     for asked, cards in packages:
-        held = {(card.scope, card.path) for card in cards if card.has_check}
+        held = {card.key for card in cards if card.has_check}
         checks |= dict.fromkeys(asked.files, held)
-    return lambda memory, file: (memory.scope, memory.path) in checks[file]
+    return lambda memory, file: memory.key in checks[file]

@@ -19,7 +19,7 @@ from engram_md.code.trees import GitTree, Tree, WorkTree
 from engram_md.errors import EngramError, UsageError
 from engram_md.repo.git import staged_blobs
 from engram_md.repo.private import contained
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 
 class Asked(NamedTuple):
@@ -33,10 +33,9 @@ class Asked(NamedTuple):
     """If only what is new since some commit is meant."""
 
 
-def repository_paths(workspace: Workspace, paths: Sequence[str]) -> list[str]:
+def repository_paths(root: Path, cwd: Path, paths: Sequence[str]) -> list[str]:
     """From relative to the caller's folder, to relative to the repository. They need not exist."""
-    root, cwd = workspace.main.top, workspace.caller.cwd.resolve()
-    found = []
+    cwd, found = cwd.resolve(), []
     for given in paths:
         path = Path(os.path.normpath((cwd if cwd.is_relative_to(root) else root) / given))
         if not path.exists() and (root / given).exists():
@@ -48,24 +47,24 @@ def repository_paths(workspace: Workspace, paths: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def anchor_from_root(workspace: Workspace, anchor: str) -> str:
+def anchor_from_root(view: View, anchor: str) -> str:
     """An anchor that was given whole, or from the caller's folder, as the repository has it."""
     path, mark, symbol = anchor.partition("#")
-    root = workspace.main.top
+    root = view.main.top
     if not os.path.lexists(root / parse_anchor(path).path) or ".." in path:
-        found = contained(root, workspace.caller.cwd / os.path.expanduser(path))
+        found = contained(root, view.caller.cwd / os.path.expanduser(path))
         if found and os.path.exists(found):
             return found.relative_to(root).as_posix() + mark + symbol
     return anchor
 
 
 def files_meant(
-    workspace: Workspace, paths: Sequence[str], staged: bool = False, since: str | None = None
+    view: View, paths: Sequence[str], staged: bool = False, since: str | None = None
 ) -> Asked:
     """With `staged` or `since`, the changed files, which any paths then narrow."""
-    named = repository_paths(workspace, paths)
+    named = repository_paths(view.main.top, view.caller.cwd, paths)
     if staged or since is not None:
-        changed = _changed(workspace, staged, since)
+        changed = _changed(view, staged, since)
         if not named:
             return changed
         among = FileSet(changed.files)
@@ -73,7 +72,7 @@ def files_meant(
         return changed._replace(files=list(dict.fromkeys(files)))
     if not named:
         raise UsageError("give some paths, or --staged")
-    tree = WorkTree(workspace.main)
+    tree = WorkTree(view.main)
     return Asked(tree, list(dict.fromkeys(_opened(tree, named))), named)
 
 
@@ -85,14 +84,14 @@ def _opened(tree: WorkTree, paths: Sequence[str]) -> Iterator[str]:
         yield from [file for file in inner if os.path.isfile(tree.root / file)] or [path]
 
 
-def _changed(workspace: Workspace, staged: bool, since: str | None) -> Asked:
-    folder = workspace.main
+def _changed(view: View, staged: bool, since: str | None) -> Asked:
+    folder = view.main
     if (repository := folder.repository) is None:
         flag = "--staged" if staged else "--since"
         raise EngramError(f"{flag} needs a store in a git repository; give the paths instead")
     # In a hook, `git commit -a` has the changes in a staging area of its own.
-    named = workspace.caller.environ.get("GIT_INDEX_FILE")
-    index = workspace.caller.cwd / named if named else None
+    named = view.caller.environ.get("GIT_INDEX_FILE")
+    index = view.caller.cwd / named if named else None
     tree: Tree
     if since is None:
         tree = GitTree(folder, repository, staged_blobs(repository, index))

@@ -10,9 +10,8 @@ from engram_md.find.edges import ENTITY, graph_of
 from engram_md.find.filters import FILTERS, SWITCHES, Filters
 from engram_md.find.periods import Period, named_periods
 from engram_md.index.cards import Card
-from engram_md.index.snapshot import Snapshot
 from engram_md.memory.text import one_line, printable
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 MAX_QUERY_CHARACTERS = 20_000
 _INLINE_NAMES = "|".join(name for name in FILTERS if name not in SWITCHES)
@@ -56,24 +55,20 @@ def _parse(text: str, filters: Filters | None, now: datetime) -> Query:
     return Query(words, filters, tuple(named_periods(words, now)))
 
 
-def read_query(
-    workspace: Workspace, text: str, filters: Filters | None, touch: bool = True
-) -> Query:
+def read_query(view: View, text: str, filters: Filters | None, touch: bool = True) -> Query:
     """A query that names an entity also asks for its other names and the memories linked to it.
 
     With `touch`, the session notes that entity for a later pronoun.
     """
-    query = _parse(text, filters, workspace.now())
-    snapshot = workspace.snapshot()
+    query = _parse(text, filters, view.now)
+    snapshot = view.snapshot
     graph = graph_of(snapshot)
     if not graph.has_entities:
         return query
     entities = graph.entities_named(query.text)
     if entities and touch:
-        _remember(workspace, entities[-1])
-    elif (
-        not entities and _PRONOUN.search(query.text) and (last := _last_entity(workspace, snapshot))
-    ):
+        _remember(view, entities[-1])
+    elif not entities and _PRONOUN.search(query.text) and (last := _last_entity(view)):
         entities = [last]
         query = replace(query, text=_PRONOUN.sub(lambda _: last.title, query.text, 1))
     names = (name for card in entities for name in (card.title, *card.aliases))
@@ -82,18 +77,19 @@ def read_query(
     return replace(query, also=tuple(others[:_MAX_NAMES]), linked=tuple(linked))
 
 
-def _remember(workspace: Workspace, entity: Card) -> None:
-    sessions, now = workspace.main.sessions, workspace.seconds()
-    if not workspace.is_past and (session := sessions.own(workspace.caller.environ, now)):
+def _remember(view: View, entity: Card) -> None:
+    sessions, now = view.main.sessions, view.seconds
+    if not view.is_past and (session := sessions.own(view.caller.environ, now)):
         with suppress(OSError):  # A full disk must not stop an answer.
             sessions.put(session._replace(entity=entity.id, entity_at=now))
 
 
-def _last_entity(workspace: Workspace, snapshot: Snapshot) -> Card | None:
+def _last_entity(view: View) -> Card | None:
     """The one that the session last asked about or saved something on."""
-    session = workspace.main.sessions.own(workspace.caller.environ, workspace.seconds())
+    session = view.main.sessions.own(view.caller.environ, view.seconds)
     if session is None:
         return None
+    snapshot = view.snapshot
     graph = graph_of(snapshot)
     asked = (card for card in snapshot.cards if card.type == ENTITY and card.id == session.entity)
     mentions = [(session.entity_at, card) for card in asked]

@@ -81,7 +81,7 @@ def _in_known_form(corpus: "Corpus", found: re.Match[str]) -> str:
 def _with_record_number(corpus: "Corpus", found: re.Match[str]) -> str:
     number, series = analyzer.record_term(found[3]), found[2]
     snapshot, cards = corpus.snapshot, corpus.cards_with(number)[:5]
-    memories = (snapshot.memory(snapshot.cards[n], 0) for n in cards)
+    memories = (snapshot.load(snapshot.cards[n]) for n in cards)
     # "PEP 8" and "Sep 12" are not this store's records, unless they call themselves so.
     own_name = re.compile(rf"\b{series}s?[-_ #/]*0*{found[3]}\b", re.I)
     texts = (f"{memory.path} {memory.title} {memory.body[:500]}" for memory in memories)
@@ -160,7 +160,7 @@ def _runs(text: str, shortest: int) -> Iterator[tuple[str, str]]:
 
 def _is_written(corpus: "Corpus", term: str, word: str, exactly: bool = False) -> bool:
     snapshot = corpus.snapshot
-    memories = (snapshot.memory(snapshot.cards[n], 0) for n in corpus.cards_with(term)[:5])
+    memories = (snapshot.load(snapshot.cards[n]) for n in corpus.cards_with(term)[:5])
     texts = (" ".join([memory.title, memory.body, *memory.tags]) for memory in memories)
     pattern = rf"\b{word}\b" if exactly else rf"(?i:{word})(?![a-z])"
     return any(re.search(pattern, text) for text in texts)

@@ -258,12 +258,12 @@ class Columns:
 
     @cached_property
     def _positions(self) -> dict[tuple[str, str], int]:
-        return {(card.scope, card.path): n for n, card in enumerate(self._cards)}
+        return {card.key: n for n, card in enumerate(self._cards)}
 
     def marking(self, cards: Sequence[Card]) -> Floats:
         """1 for each of those cards, else 0."""
         marks = np.zeros(len(self._cards), np.float32)
-        found = (self._positions.get((card.scope, card.path)) for card in cards)
+        found = (self._positions.get(card.key) for card in cards)
         marks[[position for position in found if position is not None]] = 1
         return marks
 

@@ -14,7 +14,7 @@ from engram_md.memory.secrets import Secret, find_secrets
 def checked_text(planner: Planner, card: Card | None, text: str) -> str:
     """New text for that memory, cleared of secrets. What its file holds already is left alone."""
     kept = planner.memory(card).not_secret if card else ()
-    return check_draft(planner.workspace, Draft(text), planner.scope, kept).text or ""
+    return check_draft(planner.view, Draft(text), planner.scope, kept).text or ""
 
 
 def with_opening(body: str, text: str) -> str:

@@ -29,7 +29,7 @@ from engram_md.memory.secrets import (
 )
 from engram_md.memory.text import clip, printable
 from engram_md.repo.machine_paths import portable, portable_field
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 Words = str | Sequence[str]
 _KEEP_IT = "to keep a false alarm, give it again with --not-secret VALUE"
@@ -81,12 +81,12 @@ class CheckedDraft:
 
 
 def check_draft(
-    workspace: Workspace, draft: Draft, scope: str | None, kept: Sequence[str] = ()
+    view: View, draft: Draft, scope: str | None, kept: Sequence[str] = ()
 ) -> CheckedDraft:
     """`kept` is the `not_secret` of the memory that is to change. The draft's adds to it."""
     if draft.text is not None and len(draft.text) > MAX_FILE_BYTES:
         raise EngramError("the text is over the limit of 1 MiB; split it into smaller memories")
-    folder, now = workspace.folder(scope), workspace.now().replace(microsecond=0)
+    folder, now = view.folders.named(scope), view.now.replace(microsecond=0)
     given = {f.name: plain_value(getattr(draft, f.name)) for f in fields(Draft)}
     extra = given.pop("extra") or {}
     assert isinstance(extra, dict)
@@ -98,7 +98,7 @@ def check_draft(
         given[NOT_SECRET] = [*kept]
     typed = unix_newlines(draft.text or "")
     if (text := portable(typed, folder, kept)) != typed:
-        workspace.warn("paths of this machine now start with ./ or ~; --not-secret PATH keeps one")
+        view.warn("paths of this machine now start with ./ or ~; --not-secret PATH keeps one")
     given = {name: portable_field(name, value, folder, kept) for name, value in given.items()}
     secrets = find_secrets(text, kept)
     found = [(secret, f"on line {line}") for line, secret in with_lines(text, secrets)]
@@ -115,7 +115,7 @@ def check_draft(
         found += [(secret, f"in {shown}") for secret in in_field]
         value = presentable(value, name, kept)
         values[shown] = _read(name, value, now) if name in READERS else value
-    _report(found, workspace.warn)
+    _report(found, view.warn)
     text = printable(replaced(text, secrets)).strip("\n").rstrip()
     return CheckedDraft(None if draft.text is None else text, values)
 

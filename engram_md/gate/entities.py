@@ -10,7 +10,7 @@ from engram_md.gate.planner import Plan, Planner
 from engram_md.index.cards import Card, read_file
 from engram_md.memory.model import Relation, Status
 from engram_md.repo.change import Edit
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 MENTIONS = "mentions"
 
@@ -20,7 +20,7 @@ def ensure_entity(
 ) -> Card:
     """The entity of that name or alias, created if there is none. New aliases are added to it."""
     draft = Draft(title=name, aliases=list(aliases), extra={"kind": kind} if kind else {})
-    fields = check_draft(planner.workspace, draft, planner.scope).fields
+    fields = check_draft(planner.view, draft, planner.scope).fields
     if not fields.get("title"):
         raise UsageError("an entity needs a name")
     if (card := entity_named(planner, fields["title"])) is None:
@@ -53,10 +53,10 @@ def mentions(planner: Planner, names: Iterable[str]) -> list[Relation]:
     return list(dict.fromkeys(Relation(MENTIONS, planner.pin(card)) for card in entities))
 
 
-def without_second_entities(workspace: Workspace, plan: Plan) -> Plan:
+def without_second_entities(view: View, plan: Plan) -> Plan:
     """Uses the existing entity where a proposal brings one whose name was taken while it waited."""
     scope, members = plan.change.scope, {effect.id for effect in plan.effects}
-    planner, seconds, others = Planner(workspace, scope), [], []
+    planner, seconds, others = Planner(view, scope), [], []
     for edit in plan.change.edits:
         card = None
         if edit.before is None and edit.after and edit.id not in members:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from engram_md.caller import Caller
 from engram_md.errors import EngramError, FormatError
 from engram_md.gate.planner import Effect, Plan, Related
 from engram_md.index.cards import Card, digest, read_file
@@ -17,7 +18,7 @@ from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder, is_memory_path
 from engram_md.repo.inbox import PROPOSALS, Inbox
 from engram_md.repo.journal import Event
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 FORMAT = 1
 _MAX_PROPOSAL_BYTES = 64 << 20
@@ -37,47 +38,47 @@ class Proposal:
     """The ids of the existing memories that it refers to."""
 
 
-def of(workspace: Workspace, folder: Folder) -> Inbox:
-    return Inbox(folder, workspace.caller.environ, workspace.warn)
+def of(caller: Caller, folder: Folder) -> Inbox:
+    return Inbox(folder, caller.environ, caller.warn)
 
 
-def propose(workspace: Workspace, plan: Plan) -> Proposal:
+def propose(view: View, plan: Plan) -> Proposal:
     """Asking twice for the same thing leaves one proposal."""
-    folder = workspace.folder(plan.change.scope)
+    folder = view.folders.named(plan.change.scope)
     seen = {edit.path: _version(edit.before) for edit in plan.change.edits}
     only = plan.effects[0] if len(plan.effects) == 1 else None
     # A batch has an id of its own, so that each of its memories can be named apart from it.
     name = only.id if only and only.outcome == "created" else None
-    made = Proposal(ids.new_id(), workspace.now(), plan, seen, str(folder.root))
+    made = Proposal(ids.new_id(), view.now, plan, seen, str(folder.root))
     gist, taken = _gist(made), set()
-    for other in proposals(workspace, folder):
+    for other in proposals(view.caller, folder):
         is_same = _gist(other) == gist
         if is_same and _existing(other) == _existing(made):
             return other
         if is_same and other.store in ("", made.store):
-            withdraw(workspace, folder, other)
+            withdraw(view.caller, folder, other)
         else:
             taken.add(other.id)
-    snapshot = workspace.snapshot(quiet=True)
+    snapshot = view.snapshot
     needs = {i for card in _cards(plan) for i in _references(card) if snapshot.get(card.scope, i)}
     made = replace(made, needs=tuple(sorted(needs)))
     if name and name not in taken:
         made = replace(made, id=name)
-    keep(workspace, folder, made)
+    keep(view.caller, folder, made)
     return made
 
 
-def keep(workspace: Workspace, folder: Folder, proposal: Proposal) -> None:
-    of(workspace, folder).put(_name(proposal.id), _encode(proposal))
+def keep(caller: Caller, folder: Folder, proposal: Proposal) -> None:
+    of(caller, folder).put(_name(proposal.id), _encode(proposal))
 
 
-def proposals(workspace: Workspace, folder: Folder) -> list[Proposal]:
+def proposals(caller: Caller, folder: Folder) -> list[Proposal]:
     """Oldest first."""
-    return sorted(_read_all(workspace, folder), key=lambda proposal: proposal.created)
+    return sorted(_read_all(caller, folder), key=lambda proposal: proposal.created)
 
 
-def withdraw(workspace: Workspace, folder: Folder, proposal: Proposal) -> None:
-    of(workspace, folder).remove(_name(proposal.id))
+def withdraw(caller: Caller, folder: Folder, proposal: Proposal) -> None:
+    of(caller, folder).remove(_name(proposal.id))
 
 
 def current_plan(folder: Folder, proposal: Proposal) -> tuple[Plan, list[str]]:
@@ -111,9 +112,9 @@ def _across_conversion(edit: Edit, seen: str | None) -> Edit | None:
     return None
 
 
-def misfit(workspace: Workspace, proposal: Proposal, plan: Plan) -> str | None:
+def misfit(view: View, proposal: Proposal, plan: Plan) -> str | None:
     """Says why a part of a proposal cannot stand among the memories that are here now."""
-    snapshot, now = workspace.snapshot(quiet=True), workspace.seconds()
+    snapshot, now = view.snapshot, view.seconds
     edited = {edit.path for edit in plan.change.edits}
     for card in _cards(plan):
         for needed in _references(card).intersection(proposal.needs):
@@ -212,8 +213,8 @@ def _bytes(text: str | None) -> bytes | None:
     return None if text is None else text.encode(errors="surrogateescape")
 
 
-def _read_all(workspace: Workspace, folder: Folder) -> Iterator[Proposal]:
-    for name, source in of(workspace, folder).files(PROPOSALS).items():
+def _read_all(caller: Caller, folder: Folder) -> Iterator[Proposal]:
+    for name, source in of(caller, folder).files(PROPOSALS).items():
         try:
             if source.stat().st_size > _MAX_PROPOSAL_BYTES:
                 raise FormatError("it is over the limit of 64 MiB")
@@ -232,4 +233,4 @@ def _read_all(workspace: Workspace, folder: Folder) -> Iterator[Proposal]:
             AttributeError,
             RecursionError,
         ) as e:
-            workspace.warn(f"{source} is not a usable proposal ({e}); delete it")
+            caller.warn(f"{source} is not a usable proposal ({e}); delete it")

@@ -8,12 +8,12 @@ from engram_md.index.cards import Card, read_file
 from engram_md.index.snapshot import claims_place_of
 from engram_md.memory.model import Scope
 from engram_md.repo.change import Change
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 
-def with_overrides(workspace: Workspace, plan: Plan) -> Plan:
+def with_overrides(view: View, plan: Plan) -> Plan:
     """Has each effect name the gated memories that it switches off."""
-    if not (found := list(_overridden(workspace, plan.change))):
+    if not (found := list(_overridden(view, plan.change))):
         return plan
     effects = tuple(
         replace(effect, overrides=tuple(_named(old) for new, old in found if new.id == effect.id))
@@ -22,16 +22,16 @@ def with_overrides(workspace: Workspace, plan: Plan) -> Plan:
     return replace(plan, effects=effects)
 
 
-def _overridden(workspace: Workspace, change: Change) -> Iterator[tuple[Card, Card]]:
+def _overridden(view: View, change: Change) -> Iterator[tuple[Card, Card]]:
     """Yields pairs of a memory that is written and a gated one whose place it takes."""
     if change.scope is not Scope.PROJECT or not (claimants := list(_claimants(change))):
         return
-    snapshot, now = workspace.snapshot(quiet=True), workspace.seconds()
+    snapshot, now = view.snapshot, view.seconds
     edited = {edit.path for edit in change.edits}
     rest = [c for c in snapshot.cards if c.scope != change.scope or c.path not in edited]
     held = set(snapshot.of([*claimants, *rest]).active(now))
     for old in snapshot.of(rest).active(now):
-        if old not in held and _is_gated(workspace, old):
+        if old not in held and _is_gated(view, old):
             yield from ((new, old) for new in claimants if claims_place_of(new, old))
 
 
@@ -42,9 +42,9 @@ def _claimants(change: Change) -> Iterator[Card]:
             yield card._replace(id=edit.id or card.id)
 
 
-def _is_gated(workspace: Workspace, card: Card) -> bool:
+def _is_gated(view: View, card: Card) -> bool:
     """The store that has it counts too, so that a package cannot open the gate for itself."""
-    settings = [workspace.settings_of(f) for f in (workspace.main, workspace.home_of(card))]
+    settings = [view.settings_of(f) for f in (view.main, view.folders.home_of(card))]
     return any(one.gates(name) for one in settings for name in gated_as(card))
 
 

@@ -20,7 +20,8 @@ from engram_md.memory.parse import parse
 from engram_md.memory.patch import Fields, patch, render
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.journal import Event
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
 
 
 class Related(NamedTuple):
@@ -72,14 +73,13 @@ class Planner:
     Cards that it returns for memories it has created or changed can be given back to it.
     """
 
-    def __init__(self, workspace: Workspace, scope: str | None = None) -> None:
-        self.workspace = workspace
-        self.folder = workspace.writable(scope)
+    def __init__(self, view: View, scope: str | None = None) -> None:
+        self.view = view
+        self.folder = view.folders.named(scope)
         self.scope = self.folder.scope
-        self.seen = workspace.snapshot()
-        self.snapshot: Snapshot = self.seen.own
+        self.snapshot: Snapshot = view.snapshot.own
         """Without what other stores of the repository hold, and what is included."""
-        self.now = workspace.now().replace(microsecond=0)
+        self.now = view.now.replace(microsecond=0)
         self.events: list[Event] = []
         self._edits: dict[str, Edit] = {}
         self._cards: dict[str, Card] = {}
@@ -95,20 +95,27 @@ class Planner:
     @property
     def session(self) -> str | None:
         """The caller's open session, which new memories join."""
-        return self.workspace.session()
+        return self.view.main.sessions.current(
+            self.view.caller.environ, self.view.seconds, self.view.warn
+        )
 
     def find(self, reference: str) -> Card:
         """A memory of this store, to change."""
         card = self.find_target(reference)
         if not card.is_own:
-            raise not_ours(self.workspace, card)
+            raise not_ours(self.view, card)
         return card
 
     def find_target(self, reference: str) -> Card:
         """A memory to refer to. References never cross between the project and the global store."""
         if planned := next((c for c in self.planned if reference in (c.id, c.topic_key)), None):
             return planned
-        card = find_one(self.seen, reference, self.now.timestamp(), self.scope)
+        seen, card = find_one(self.view, reference, self.scope)
+        if seen is not self.view:
+            raise EngramError(
+                f"{card.id} is in the store {seen.main.from_top(card.home)}, and a memory can "
+                "refer only to those of its own store and of the stores above it"
+            )
         return self._cards.get(card.path, card)
 
     def content(self, card: Card) -> bytes:
@@ -211,7 +218,7 @@ class Planner:
             for edit in self._edits.values()
             if edit.path in self._dated and edit.after is not None
         ]
-        files = stamped(self.folder, dated, self.workspace.warn)
+        files = stamped(self.folder, dated, self.view.warn)
         return (
             edit._replace(after=files.get(edit.path, edit.after)) for edit in self._edits.values()
         )
@@ -244,12 +251,12 @@ def gated_as(card: Card) -> set[str]:
     return {card.type, "pinned"} if card.pinned else {card.type}
 
 
-def find_one(snapshot: Snapshot, reference: str, now: float, scope: str | None) -> Card:
-    """The memory that a write means. Unlike a read, it never picks among files with one id."""
+def find_one(view: View, reference: str, scope: str | None) -> tuple[View, Card]:
+    """Finds the memory that a write means. Unlike a read, it never picks among a store's copies."""
     try:
-        card, *copies = snapshot.find_all(reference, now, scope)
+        view, card, copies = view.resolve(reference, scope)
     except EngramError:
-        if scope and (other := _elsewhere(snapshot, reference, now)) and other.scope != scope:
+        if scope and (other := _elsewhere(view, reference)) and other.scope != scope:
             raise EngramError(
                 f"'{reference}' is in the {other.scope} store, and links never cross from one "
                 "store to the other"
@@ -258,31 +265,30 @@ def find_one(snapshot: Snapshot, reference: str, now: float, scope: str | None) 
     if copies:
         paths = ", ".join(found.path for found in (card, *copies))
         raise EngramError(f"{paths} share the id {card.id}; give one of them another id by hand")
-    return card
+    return view, card
 
 
 class Holder(NamedTuple):
     """The store in which to change a memory, and what the memory is called there."""
 
-    workspace: Workspace
+    stores: OpenStores
     scope: str
     reference: str
 
 
-def holder_of(workspace: Workspace, reference: str, scope: str | None) -> Holder:
+def holder_of(stores: OpenStores, view: View, reference: str, scope: str | None) -> Holder:
     """Looks in `scope` if that is given, else in the first store that has the memory."""
     if scope:
-        workspace.folder(scope)
-    seen = workspace if scope == Scope.GLOBAL else workspace.seeing(reference)
-    card = find_one(seen.snapshot(), reference, workspace.seconds(), scope)
+        view.folders.named(scope)
+    view, card = find_one(view, reference, scope)
     if card.is_included:
-        raise not_ours(seen, card)
+        raise not_ours(view, card)
     name = (card.id_at_home or card.id) if card.home else reference
-    return Holder(workspace.within(seen.home_of(card)), card.scope, name)
+    return Holder(stores.at(view.folders.home_of(card).root), card.scope, name)
 
 
-def not_ours(workspace: Workspace, card: Card) -> EngramError:
-    main = workspace.main
+def not_ours(view: View, card: Card) -> EngramError:
+    main = view.main
     if not card.is_included:
         return EngramError(
             f"{card.id} is in the store {main.from_top(card.home)}; name that with --store, or "
@@ -292,9 +298,9 @@ def not_ours(workspace: Workspace, card: Card) -> EngramError:
     return EngramError(f"{card.id} is included, and is never written; edit {place} instead")
 
 
-def _elsewhere(snapshot: Snapshot, reference: str, now: float) -> Card | None:
+def _elsewhere(view: View, reference: str) -> Card | None:
     try:
-        return snapshot.find(reference, now)
+        return view.resolve(reference).card
     except EngramError:
         return None
 
@@ -315,7 +321,7 @@ def resolve_references(
         ]
     if fields.get("anchors") and planner.scope is Scope.PROJECT:
         fields["anchors"] = tuple(
-            anchor_from_root(planner.workspace, text) for text in fields["anchors"]
+            anchor_from_root(planner.view, text) for text in fields["anchors"]
         )
     for _, target in find_links(text or ""):
         if card := planner.snapshot.get(planner.scope, target):
@@ -327,7 +333,7 @@ def resolve_references(
 def plan_supersession(planner: Planner, old: Card, new: Card, reason: str = "") -> bool:
     """Points each at the other and retires the old one. False when that was so already."""
     if not old.is_own:
-        raise not_ours(planner.workspace, old)
+        raise not_ours(planner.view, old)
     if old.id == new.id:
         raise EngramError(f"{old.id} cannot supersede itself")
     if old.id in _successors(planner, new):

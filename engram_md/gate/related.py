@@ -23,7 +23,7 @@ from engram_md.llm import prompts
 from engram_md.memory.fields import Memory
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import clip, one_line
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 if TYPE_CHECKING:
     from engram_md.index.corpus import Corpus
@@ -58,20 +58,18 @@ class _Faint(Related):
     """Near enough to ask the model about, but not to tell anyone. It never reaches a proposal."""
 
 
-def neighbours(
-    workspace: Workspace, corpus: "Corpus", text: str, own_id: str | None = None
-) -> list[Hit]:
+def neighbours(view: View, corpus: "Corpus", text: str, own_id: str | None = None) -> list[Hit]:
     """The active memories nearest a text, nearest first, however far that is."""
-    hits = nearest(workspace, corpus, text[:COMPARED_CHARACTERS], 2 * MOST + bool(own_id))
+    hits = nearest(view, corpus, text[:COMPARED_CHARACTERS], 2 * MOST + bool(own_id))
     others = [hit for hit in hits if hit.id != own_id]
     return sorted(others, key=lambda hit: -hit.similarity)[:MOST]
 
 
 def find_related(
-    workspace: Workspace, corpus: "Corpus", text: str, own_id: str | None = None
+    view: View, corpus: "Corpus", text: str, own_id: str | None = None
 ) -> tuple[Related, ...]:
     """`text` is as `title_and_body` gives it. It has an `own_id` if the corpus holds it."""
-    near = neighbours(workspace, corpus, text, own_id)
+    near = neighbours(view, corpus, text, own_id)
     found = (classify(corpus, text, hit, is_stored=bool(own_id)) for hit in near)
     return tuple(related for related in found if related)
 
@@ -165,16 +163,16 @@ def _matching_part(hit: Hit) -> str:
 
 
 def with_model_verdicts(
-    workspace: Workspace, text: str, related: Sequence[Related], model: "Model | None" = None
+    view: View, text: str, related: Sequence[Related], model: "Model | None" = None
 ) -> tuple[Related, ...]:
     """`related` with the model's verdicts, or as it is where there are none.
 
     Each pair is a call of its own, and the model neither sees nor gives an id. Instructions
     planted in one memory therefore cannot reach the verdict on another.
     """
-    if not related or not (model := model or workspace.language_model()):
+    if not related or not (model := model or view.language_model()):
         return tuple(related)
-    snapshot, now = workspace.snapshot(quiet=True), workspace.seconds()
+    snapshot, now = view.snapshot, view.seconds
     found = []
     for other in related[:MOST]:
         card = snapshot.get(other.scope, other.id)

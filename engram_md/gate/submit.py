@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from engram_md.errors import ConflictError, GitError
 from engram_md.gate import inbox
 from engram_md.gate.overrides import with_overrides
-from engram_md.gate.planner import Effect, Plan, Related
+from engram_md.gate.planner import Effect, Plan, Planner, Related
 from engram_md.memory.model import Scope
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import HasHints, Json
@@ -21,7 +22,8 @@ from engram_md.repo.folder import Folder
 from engram_md.repo.git import create_repository
 from engram_md.repo.journal import Event
 from engram_md.repo.machine_paths import portable
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
 
 _ATTEMPTS = 5
 _SECONDS_BETWEEN_ATTEMPTS = 0.05
@@ -60,8 +62,6 @@ class Policy(Enum):
     """It is proposed if the `gate` setting covers what it touches, and else written."""
     PROPOSE = auto()
     """For text that nobody wrote as a memory."""
-    WRITE = auto()
-    """For what changes no meaning, or was approved in another way."""
 
 
 @dataclass(frozen=True)
@@ -164,77 +164,104 @@ def describe(effect: Effect) -> list[str]:
 
 
 def submit(
-    workspace: Workspace,
+    stores: OpenStores,
     scope: str | None,
-    make_plan: Callable[[Verdict], Plan],
+    make_plan: Callable[[Planner, Verdict], Plan],
     approval: Approval | None,
     policy: Policy = Policy.BY_SETTING,
 ) -> Written:
     """Plans a change and sees it through.
 
-    `make_plan` runs under the write lock, and again if a file moves under it or a person adds a
-    note or picks from a batch, so anything slow belongs before the call.
+    `make_plan` runs under the write lock, on a view that is made there. It runs again if a file
+    moves under it or a person adds a note or picks from a batch, so anything slow belongs before
+    the call.
     """
     approval = approval or Approval()
-    folder = workspace.writable(scope)
+    folder = stores.writable(scope)
 
-    def planned(verdict: Verdict) -> Plan:
-        plan = make_plan(verdict)
-        return plan if policy is Policy.WRITE else with_overrides(workspace, plan)
+    def planned(verdict: Verdict) -> tuple[View, Plan]:
+        view = stores.view()
+        return view, with_overrides(view, make_plan(Planner(view, scope), verdict))
+
+    def write(view: View, plan: Plan) -> Written:
+        commit = view.settings_of(folder).commit if approval.commit is None else approval.commit
+        return _write(stores, plan, commit, branch)
+
+    def attempt() -> Written:
+        view, plan = planned(verdict or Verdict(True))
+        if verdict is None and _must_wait(view, plan, policy):
+            return _propose(view, plan)
+        return write(view, _with_note(plan, verdict))
 
     if approval.dry_run:
-        plan = planned(Verdict(True))
+        _, plan = planned(Verdict(True))
         return Written(plan.effects, folder.root, folder.scope, diff=plan.change.diff())
-    if folder.scope is Scope.GLOBAL:
-        create_store(workspace, folder)
-    inbox.of(workspace, folder).move_out_of_work_tree()
-    is_committed = _commits(workspace, folder.scope, approval.commit)
-    branch = (folder.repository.branch() or "HEAD") if is_committed and folder.repository else None
+    branch = _prepare(stores, folder)
     verdict: Verdict | None = Verdict(True) if approval.yes else None
     if approval.ask and not approval.yes:
         # No lock while a person reads. `apply` refuses if the files move meanwhile.
-        plan = planned(Verdict(True))
+        view, plan = planned(Verdict(True))
         verdict = approval.ask(plan) if plan.change.edits else Verdict(True)
         if verdict == Verdict(True):
-            return _write(workspace, plan, approval.commit, branch)
+            return write(view, plan)
         if verdict and not verdict.accept:
-            return decline(workspace, plan, "discarded at the gate")
+            return decline(stores, plan, "discarded at the gate")
         verdict = verdict and verdict._replace(note=portable(verdict.note, folder))
-    for attempts_left in reversed(range(_ATTEMPTS)):
-        try:
-            with folder.lock():
-                workspace.writable(scope)  # The writer that it waited for may have been killed.
-                plan = planned(verdict or Verdict(True))
-                if verdict is None and _must_wait(workspace, plan, policy):
-                    return _propose(workspace, plan)
-                return _write(workspace, _with_note(plan, verdict), approval.commit, branch)
-        except ConflictError:
-            if not attempts_left:
-                raise
-            time.sleep(_SECONDS_BETWEEN_ATTEMPTS)
-    raise AssertionError("unreachable")
+    return _under_lock(folder, attempt)
 
 
-def unless_seen(workspace: Workspace, approval: Approval | None) -> Approval:
+def submit_upkeep(
+    stores: OpenStores, scope: str | None, make_plan: Callable[[], Plan], commit: bool
+) -> Written:
+    """Writes what changes no meaning, such as decay's marks. It needs no approval and no view."""
+    folder = stores.writable(scope)
+    branch = _prepare(stores, folder)
+
+    def attempt() -> Written:
+        stores.writable(scope)  # The writer that it waited for may have been killed.
+        return _write(stores, make_plan(), commit, branch)
+
+    return _under_lock(folder, attempt)
+
+
+def _prepare(stores: OpenStores, folder: Folder) -> str | None:
+    """Gives the branch on which the write began, which is the only one that it may commit to."""
+    if folder.scope is Scope.GLOBAL:
+        create_store(stores, folder)
+    inbox.of(stores.caller, folder).move_out_of_work_tree()
+    return (folder.repository.branch() or "HEAD") if folder.repository else None
+
+
+def _under_lock(folder: Folder, attempt: Callable[[], Written]) -> Written:
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(ConflictError), folder.lock():
+            return attempt()
+        time.sleep(_SECONDS_BETWEEN_ATTEMPTS)
+    with folder.lock():
+        return attempt()
+
+
+def unless_seen(stores: OpenStores, approval: Approval | None) -> Approval:
     """The approval for words out of a chat, to which nobody can say yes before seeing them."""
     if not (approval and approval.yes):
         return approval or Approval()
-    workspace.warn("words from a chat are never written unseen; decide with 'engram-md review'")
+    stores.warn("words from a chat are never written unseen; decide with 'engram-md review'")
     return replace(approval, yes=False, ask=None)
 
 
-def is_gated(workspace: Workspace, scope: Scope, types: Iterable[str]) -> bool:
+def is_gated(view: View, scope: Scope, types: Iterable[str]) -> bool:
     """Whether the `gate` setting covers any of those types, or `pinned`."""
-    return any(map(workspace.settings(scope).gates, types))
+    return any(map(view.settings_of(view.folders.named(scope)).gates, types))
 
 
-def decline(workspace: Workspace, plan: Plan, reason: str) -> Written:
-    folder = workspace.folder(plan.change.scope)
+def decline(stores: OpenStores, plan: Plan, reason: str) -> Written:
+    folder = stores.folders.named(plan.change.scope)
     effects = tuple(
         replace(effect, outcome="skipped", reason=reason, **_without_results(effect))
         for effect in plan.effects
     )
-    workspace.record(*(event_for("not_stored", effect) for effect in effects))
+    events = [event_for("not_stored", effect) for effect in effects]
+    stores.main.journal.record_events(events, stores.now().timestamp())
     return Written(effects, folder.root, folder.scope)
 
 
@@ -242,7 +269,7 @@ def event_for(kind: str, effect: Effect) -> Event:
     return Event(kind, {"id": effect.id, "title": effect.title, "reason": effect.reason})
 
 
-def create_store(workspace: Workspace, folder: Folder, commit: bool | None = None) -> bool:
+def create_store(stores: OpenStores, folder: Folder, commit: bool | None = None) -> bool:
     """Gives the folder its settings unless it has them. The global store also gets a repository."""
     if (folder.root / settings.FILE_NAME).exists():
         return False
@@ -252,7 +279,7 @@ def create_store(workspace: Workspace, folder: Folder, commit: bool | None = Non
             try:
                 create_repository(folder.root)
             except GitError as error:
-                workspace.warn(f"the global store has no history: {error}")
+                stores.warn(f"the global store has no history: {error}")
         folder.relocate_state()
     with folder.lock():
         if (folder.root / settings.FILE_NAME).exists():
@@ -261,41 +288,39 @@ def create_store(workspace: Workspace, folder: Folder, commit: bool | None = Non
         text = _SETTINGS.format(format=settings.FORMAT, commit=str(commit).lower())
         edit = Edit(settings.FILE_NAME, None, text.encode())
         change = Change(folder.scope, (edit,), "Create the memory store")
-        _write(workspace, Plan(change, ()), commit)
+        _write(stores, Plan(change, ()), commit)
     return True
 
 
-def _must_wait(workspace: Workspace, plan: Plan, policy: Policy) -> bool:
-    if not plan.change.edits or policy is Policy.WRITE:
+def _must_wait(view: View, plan: Plan, policy: Policy) -> bool:
+    if not plan.change.edits:
         return False
     if policy is Policy.PROPOSE or any(effect.overrides for effect in plan.effects):
         return True
-    return is_gated(workspace, plan.change.scope, plan.types)
+    return is_gated(view, plan.change.scope, plan.types)
 
 
-def _write(
-    workspace: Workspace, plan: Plan, commit: bool | None, branch: str | None = None
-) -> Written:
-    folder = workspace.writable(plan.change.scope)
-    commit = _commits(workspace, folder.scope, commit)
-    applied = apply(folder, plan.change, commit, workspace.seconds(), workspace.warn, branch)
+def _write(stores: OpenStores, plan: Plan, commit: bool, branch: str | None = None) -> Written:
+    folder, now = stores.folders.named(plan.change.scope), stores.now().timestamp()
+    applied = apply(folder, plan.change, commit, now, stores.warn, branch)
     if applied.uncommitted_because:
-        workspace.warn(f"written but not committed: {applied.uncommitted_because}")
-    workspace.record(*plan.events)
-    if session := workspace.main.sessions.own(workspace.caller.environ, workspace.seconds()):
-        workspace.main.sessions.put(session._replace(active=workspace.seconds()))
+        stores.warn(f"written but not committed: {applied.uncommitted_because}")
+    stores.main.journal.record_events(plan.events, now)
+    if session := stores.main.sessions.own(stores.caller.environ, now):
+        stores.main.sessions.put(session._replace(active=now))
     return Written(plan.effects, folder.root, folder.scope, applied.commit)
 
 
-def _propose(workspace: Workspace, plan: Plan) -> Written:
-    folder = workspace.folder(plan.change.scope)
-    proposal = inbox.propose(workspace, plan)
+def _propose(view: View, plan: Plan) -> Written:
+    folder = view.folders.named(plan.change.scope)
+    proposal = inbox.propose(view, plan)
     effects = tuple(
         replace(effect, outcome="proposed", superseded=()) if effect.outcome in _WRITTEN else effect
         for effect in proposal.plan.effects
     )
     why = "it needs approval"
-    workspace.record(*(event_for("proposed", replace(e, reason=e.reason or why)) for e in effects))
+    events = [event_for("proposed", replace(e, reason=e.reason or why)) for e in effects]
+    view.main.journal.record_events(events, view.seconds)
     return Written(effects, folder.root, folder.scope, proposal=proposal.id)
 
 
@@ -304,10 +329,6 @@ def _with_note(plan: Plan, verdict: Verdict | None) -> Plan:
         return plan
     details = f"{plan.change.details}\n\nNote: {mask(verdict.note)}".strip()
     return replace(plan, change=replace(plan.change, details=details))
-
-
-def _commits(workspace: Workspace, scope: Scope, commit: bool | None) -> bool:
-    return workspace.settings(scope).commit if commit is None else commit
 
 
 def _without_results(effect: Effect) -> Json:

@@ -8,11 +8,11 @@ from engram_md.gate.planner import Plan, Planner
 from engram_md.gate.submit import Approval, Verdict, Written, submit
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import one_line
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 
 
 def add_entity(
-    workspace: Workspace,
+    stores: OpenStores,
     name: str,
     kind: str | None,
     aliases: Sequence[str],
@@ -21,8 +21,7 @@ def add_entity(
     scope: str | None,
     approval: Approval | None,
 ) -> Written:
-    def make_plan(verdict: Verdict) -> Plan:
-        planner = Planner(workspace, scope)
+    def make_plan(planner: Planner, verdict: Verdict) -> Plan:
         is_new = entity_named(planner, name) is None
         card = ensure_entity(planner, name, kind, aliases)
         body = with_opening(planner.body(card), checked_text(planner, card, description))
@@ -34,4 +33,4 @@ def add_entity(
         verb = "Add" if is_new else "Update"
         return planner.plan(f"{verb} entity: {card.title}", [planner.effect(done, card)])
 
-    return submit(workspace, scope, make_plan, approval)
+    return submit(stores, scope, make_plan, approval)

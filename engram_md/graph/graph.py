@@ -12,7 +12,7 @@ from engram_md.index.cards import Card
 from engram_md.index.snapshot import Snapshot
 from engram_md.memory.model import canonical_type
 from engram_md.memory.text import Json, clip
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 _DIAGRAM = "graph LR\n"
 
@@ -30,9 +30,8 @@ class GraphView:
         return dict(vars(self))
 
 
-@at_one_moment
 def view_graph(
-    workspace: Workspace,
+    view: View,
     keyword: str | None,
     kind: str | None,
     neighbour: str | None,
@@ -41,10 +40,12 @@ def view_graph(
     budget: int,
 ) -> GraphView:
     """With nothing asked, every entity and every active memory that has an edge."""
-    snapshot, now = workspace.snapshot(), workspace.seconds()
-    graph = graph_of(snapshot)
+    centre = None
     if neighbour:
-        centre = snapshot.find(neighbour, now)
+        view, centre, _ = view.resolve(neighbour)
+    snapshot, now = view.snapshot, view.seconds
+    graph = graph_of(snapshot)
+    if centre:
         cards = [centre, *(card for _, card, _ in graph.around(centre, depth))]
     else:
         cards = [c for c in snapshot.active(now) if c.type == ENTITY or graph.edges_of(c)]
@@ -130,7 +131,7 @@ def _label(text: str) -> str:
 
 
 def _kind(snapshot: Snapshot, card: Card) -> str | None:
-    kind = snapshot.memory(card, 0).extra.get("kind") if card.type == ENTITY else None
+    kind = snapshot.load(card).extra.get("kind") if card.type == ENTITY else None
     return kind if isinstance(kind, str) else None
 
 
@@ -139,5 +140,5 @@ def _matches(snapshot: Snapshot, card: Card, keyword: str | None, kind: str | No
         return False
     if not keyword:
         return True
-    words = [card.title, *card.aliases, *card.tags, snapshot.memory(card, 0).body]
+    words = [card.title, *card.aliases, *card.tags, snapshot.load(card).body]
     return keyword.casefold() in "\n".join(words).casefold()

@@ -18,7 +18,7 @@ from engram_md.memory.ids import new_id
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import counted
 from engram_md.sessions.transcripts import checked_messages
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 from engram_md.write.save import AssistedWrite, Candidate, plan_save
 
 MAX_MESSAGES = 500
@@ -30,31 +30,31 @@ class _Found(NamedTuple):
 
 
 def ingest(
-    workspace: Workspace,
+    stores: OpenStores,
     given: Sequence[Mapping[str, object]] | str,
     scope: str | None,
     approval: Approval | None,
 ) -> AssistedWrite:
-    if len(messages := checked_messages(given, workspace.warn)) > MAX_MESSAGES:
+    if len(messages := checked_messages(given, stores.warn)) > MAX_MESSAGES:
         raise EngramError(
             f"{len(messages)} messages are over the limit of {MAX_MESSAGES}; split them"
         )
-    model, found = workspace.language_model(), []
+    view = stores.view_of(None)
+    model, found = view.language_model(), []
     for message in messages:
         draft = Draft(message.content, type="episode", extra={"speaker": message.role})
-        candidate = Candidate(check_draft(workspace, draft, scope), new_id())
+        candidate = Candidate(check_draft(view, draft, scope), new_id())
         found.append(_Found(candidate, extract(model, candidate.title_and_body)))
-        workspace.caller.progress("Reading", len(found), len(messages))
+        stores.caller.progress("Reading", len(found), len(messages))
 
-    def make_plan(verdict: Verdict) -> Plan:
-        planner = Planner(workspace, scope)
+    def make_plan(planner: Planner, verdict: Verdict) -> Plan:
         picked = [f for n, f in enumerate(found) if verdict.takes(n)]
         effects = [_add(planner, one, mask(verdict.note)) for one in picked]
         stored = [effect for effect in effects if effect.outcome in ("created", "updated")]
         details = "\n".join(line for effect in stored for line in describe(effect))
         return planner.plan(f"Ingest {counted(len(stored), 'message')}", effects, details)
 
-    written = submit(workspace, scope, make_plan, unless_seen(workspace, approval), Policy.PROPOSE)
+    written = submit(stores, scope, make_plan, unless_seen(stores, approval), Policy.PROPOSE)
     mode = mode_of(model)
     return AssistedWrite.of(
         written, mode, f"Read {counted(len(messages), 'message')} {mode.phrase}."

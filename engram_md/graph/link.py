@@ -8,7 +8,7 @@ from engram_md.gate.submit import Approval, Written
 from engram_md.index.cards import Card
 from engram_md.memory.model import Relation, Scope
 from engram_md.memory.secrets import mask
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 from engram_md.write.one_memory import change_one, step_effect
 
 
@@ -28,7 +28,7 @@ def relate(planner: Planner, source: Card, relation: str, target: Card) -> bool:
 
 
 def link(
-    workspace: Workspace,
+    stores: OpenStores,
     reference: str,
     relation: str,
     target: str,
@@ -39,8 +39,8 @@ def link(
         other = planner.find_target(target)
         is_new = relate(planner, source, relation, other)
         # The reason goes into the commit message.
-        is_named = other.scope == Scope.GLOBAL or planner.workspace.shares(other)
+        is_named = other.scope == Scope.GLOBAL or planner.view.folders.shares(other)
         name = other.title if is_named else f"[mem:{other.id}]"
         return step_effect(planner, source, is_new, "stored", f"{mask(relation)} {name}")
 
-    return change_one(workspace, reference, scope, approval, "Link", step)
+    return change_one(stores, reference, scope, approval, "Link", step)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from engram_md.budget.views import gist
-from engram_md.find.nearness import Audience
 from engram_md.hosts.events import Event, reply
 from engram_md.hosts.given import AlreadyGiven
 from engram_md.hosts.table import Moment
@@ -54,12 +53,10 @@ def _late_briefing(store: Store, event: Event) -> str:
 
 
 def _briefing(store: Store, event: Event) -> str:
-    from engram_md.hosts.instructions import already_loaded
-    from engram_md.read.prime import prime
+    from engram_md.hosts.instructions import loaded_files
 
-    with store.workspace.one_moment():
-        loaded = already_loaded(store.workspace, event.host, event.project)
-        briefing = prime(store.workspace, _BRIEFING_BUDGET, (), (), _audience(store), True, loaded)
+    files = loaded_files(event.host, store.folder.top, event.project)
+    briefing, loaded = store.briefing(_BRIEFING_BUDGET, files)
     told = (
         hit.id
         for hit in briefing.results
@@ -75,22 +72,14 @@ def _is_told_once(memory: Memory) -> bool:
     return memory.type == "rule" or (not is_tied and gist(memory) == memory.body)
 
 
-def _audience(store: Store) -> Audience:
-    environ = store.workspace.caller.environ
-    return Audience(environ.get("ENGRAM_MD_ROLE"), environ.get("ENGRAM_MD_NAMESPACE"))
-
-
 def _prompt(store: Store, event: Event) -> str:
-    from engram_md.read.recall import recall
-
     query = event.text.strip()[:_PROMPT_CHARACTERS]
     given = AlreadyGiven(store, event, Moment.PROMPT)
     if not query or query.startswith("/") or NO_RECALL in event.flags:
         return ""
 
     def answers(touch: bool) -> "Pack":
-        limit = _PROMPT_MEMORIES
-        return recall(store.workspace, query, _PROMPT_BUDGET, touch, None, limit, with_leads=False)
+        return store.recall(query, _PROMPT_BUDGET, touch, limit=_PROMPT_MEMORIES, leads=False)
 
     if not (new := {hit.id for hit in answers(touch=False).results}.difference(given.ids())):
         return ""
@@ -99,35 +88,26 @@ def _prompt(store: Store, event: Event) -> str:
 
 
 def _edit(store: Store, event: Event) -> str:
-    from engram_md.read.advise import advise
-
-    workspace = store.workspace.with_any_store()
-    if not workspace.main.root.is_dir():
+    given = AlreadyGiven(store, event, Moment.EDIT)
+    if (advice := store.advice_on_edit(event.files, _EDIT_BUDGET, {*given.ids()})) is None:
         return ""
-    root, given = workspace.main.top, AlreadyGiven(store, event, Moment.EDIT)
-    paths = [str(file) for file in event.files if file.resolve().is_relative_to(root)]
-    if not paths:
-        return ""
-    told = set(given.ids())
-    advice = advise(workspace, paths, _EDIT_BUDGET, True, _audience(store), told=told)
     given.add(advice.told)
     return advice.text if advice.told else ""
 
 
 def _compacted(store: Store, event: Event) -> str:
     if event.text.strip():
-        store.observe(event.text, scope=store.workspace.main.scope, label="compaction")
+        store.observe(event.text, scope=store.folder.scope, label="compaction")
     return ""
 
 
 def _end(store: Store, event: Event) -> str:
     if event.session:
         _forget_given(store, event)
-        workspace = store.workspace
-        opened = workspace.main.sessions.open(workspace.seconds())
+        opened = store.folder.sessions.open(store.caller.now().timestamp())
         goal = next((found.goal for found in opened if found.id == event.session), "")
         # First, so that it is closed even if the summary runs out of time.
-        workspace.main.sessions.close(event.session)
+        store.folder.sessions.close(event.session)
         from engram_md.sessions.session import Summary
 
         store.session_summary(Summary(goal=goal), end=True, session=event.session)

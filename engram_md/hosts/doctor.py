@@ -88,7 +88,7 @@ def _examine(store: Store) -> list[Finding]:
 def _store(store: Store) -> Iterator[Finding]:
     status = store.status()
     yield Finding("store", "ok", f"{counted(status.memories, 'memory')} in {status.store}")
-    if store.workspace.main.scope is Scope.GLOBAL:
+    if store.folder.scope is Scope.GLOBAL:
         yield Finding(
             "store", "note", "this is the global store", "'engram-md init' makes one here"
         )
@@ -104,14 +104,14 @@ def _store(store: Store) -> Iterator[Finding]:
 
 
 def _git(store: Store) -> Iterator[Finding]:
-    if (repository := store.workspace.main.repository) is None:
+    if (repository := store.folder.repository) is None:
         yield Finding("git", "note", "no repository, so no history or sync", "run 'git init'")
         return
     with repository.history() as past:
         past.check_readable()
         version = past.git_version()
     yield Finding("git", "ok", f"{version}, repository {repository.root}")
-    if store.workspace.main.ignored(["new-memory.md"]):
+    if store.folder.ignored(["new-memory.md"]):
         remedy = "remove the pattern that 'git check-ignore -v' names"
         yield Finding("git", "fault", "git ignores the store, so it is not shared", remedy)
     if obstacle := repository.commit_obstacle():
@@ -119,9 +119,7 @@ def _git(store: Store) -> Iterator[Finding]:
             f"cannot commit: {obstacle}",
             "settle that; until then writes stay uncommitted",
         )
-        yield Finding(
-            "git", "fault" if store.workspace.settings().commit else "note", message, remedy
-        )
+        yield Finding("git", "fault" if store.settings().commit else "note", message, remedy)
     if repository.is_shallow:
         yield Finding("git", "note", "a shallow clone lacks history", "run 'git fetch --unshallow'")
 
@@ -129,14 +127,14 @@ def _git(store: Store) -> Iterator[Finding]:
 def _model(store: Store) -> Iterator[Finding]:
     from engram_md.index.embedder import OnnxEmbedder
 
-    settings, status = store.workspace.settings(), store.status()
+    settings, status = store.settings(), store.status()
     if settings.llm_url:
         yield Finding("model", "ok", f"language model: {status.llm}; not called by doctor")
     if settings.embed_url:
         yield Finding("model", "ok", f"embeddings: {status.embeddings}; not called by doctor")
     elif settings.model == "none":
         yield Finding("model", "note", "none: search is by keywords", "unset the model setting")
-    elif files := find_model(settings, store.workspace.caller.environ):
+    elif files := find_model(settings, store.caller.environ):
         next(OnnxEmbedder(files).embed(["a check"]))
         yield Finding("model", "ok", f"{settings.model} loads and embeds")
     else:
@@ -145,8 +143,8 @@ def _model(store: Store) -> Iterator[Finding]:
 
 def _index(store: Store) -> Iterator[Finding]:
     """The index mends itself, so the check is that it can be brought up to date."""
-    folder = store.workspace.main
-    if store.workspace.settings().embed_url:
+    folder = store.folder
+    if store.settings().embed_url:
         yield Finding(
             "index", "note", "not checked: it needs the endpoint", "run 'engram-md index'"
         )

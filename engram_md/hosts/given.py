@@ -15,7 +15,7 @@ _KEPT_SECONDS = 7 * 24 * 3600
 
 class AlreadyGiven:
     def __init__(self, store: Store, event: Event, kind: Moment) -> None:
-        folder = store.workspace.main.state / "given"
+        folder = store.folder.state / "given"
         name = Path(file_name("", event.session + event.subagent)).stem
         self._path = folder / f"{name}.{kind.name.lower()}" if event.session else None
 

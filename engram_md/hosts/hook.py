@@ -56,7 +56,7 @@ def run_hook(words: Sequence[str], store_path: str | None, caller: Caller) -> st
 
 def answer_hook(store: Store, words: Sequence[str], data: bytes, path: str | None) -> str | None:
     """As `run_hook`, in a server that has the store open. None leaves it to the hook's process."""
-    caller = store.workspace.caller
+    caller = store.caller
     if (given := events.as_object(data)) is None:
         return None
     if (event := _event(words, given, caller)) is None:
@@ -120,9 +120,9 @@ def _folders(event: Event) -> list[Path]:
 
 def _without_download(store: Store) -> Store:
     """Where the model is not on this machine yet, the search is by keywords."""
-    caller = store.workspace.caller
+    caller = store.caller
     with suppress(ModelError):
-        if find_model(store.workspace.settings(), caller.environ):
+        if find_model(store.settings(), caller.environ):
             return store
     return store.for_caller(replace(caller, environ={**caller.environ, "ENGRAM_MD_MODEL": "none"}))
 

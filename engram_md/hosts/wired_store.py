@@ -8,7 +8,7 @@ from engram_md.caller import Caller, find_store
 from engram_md.hosts.installed import installed_wiring, wired_hosts
 from engram_md.locate import STORE_NAME, is_store
 from engram_md.repo.git import find_repository
-from engram_md.repo.stores import stores_in
+from engram_md.repo.nesting import stores_in
 
 
 @dataclass(frozen=True)

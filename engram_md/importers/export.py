@@ -25,9 +25,10 @@ from engram_md.memory.patch import patch
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import Json, counted, inert_json
 from engram_md.repo.files import replace_file
+from engram_md.repo.folder import is_memory_path
+from engram_md.repo.nesting import all_stores
 from engram_md.repo.sparse import refuse_to_shadow
-from engram_md.repo.stores import all_stores
-from engram_md.workspace import Workspace, retried
+from engram_md.stores.view import View
 
 # JSON allows these bare, but terminals obey some, and line readers break at others.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -55,46 +56,45 @@ class Exported:
         return {"exported": len(self.records), **where}
 
 
-@retried
-def export(workspace: Workspace, filters: Filters, output: Path | None, format: str) -> Exported:
+def export(view: View, filters: Filters, output: Path | None, format: str) -> Exported:
     """One store at a time, so that personal memories never ride along with a project's."""
     if format not in ("jsonl", "okf"):
         raise EngramError(f"'{format}' is no format to export in; use jsonl or okf")
     if format == "okf" and output is None:
         raise EngramError("a bundle is a folder; name it with --output")
-    if not filters.scope and workspace.main.scope is Scope.GLOBAL:
+    if not filters.scope and view.main.scope is Scope.GLOBAL:
         raise NotFoundError("there is no project's store here; for your own, pass --scope global")
     filters = replace(filters, all=True, scope=filters.scope or Scope.PROJECT)
-    snapshot = workspace.without_private().snapshot().own
-    cards = sorted(select(snapshot, filters, workspace.now()), key=lambda card: card.path)
-    private = {*workspace.snapshot().own.cards} - {*snapshot.cards}
-    if count := sum(card.scope == filters.scope for card in private):
-        workspace.warn(f"left out, since git ignores them: {counted(count, 'memory')}")
+    snapshot = view.snapshot.own
+    cards = sorted(select(snapshot, filters, view.now), key=lambda card: card.path)
+    withheld = view.folders.named(filters.scope).withheld_files()
+    if count := sum(map(is_memory_path, withheld)):
+        view.warn(f"left out, since git ignores them: {counted(count, 'memory')}")
     included = {card.id for card in cards}
-    exported = Exported(tuple(_record(workspace, snapshot, c, included) for c in cards), output)
+    exported = Exported(tuple(_record(view, snapshot, c, included) for c in cards), output)
     if output and format == "okf":
-        now = workspace.seconds()
+        now = view.seconds
         concepts = [
             Concept(card, snapshot.memory(card, now), record["markdown"].encode(errors="replace"))
             for card, record in zip(cards, exported.records, strict=True)
         ]
         files = bundle_files(concepts, partial(resolve, snapshot, filters.scope or ""))
-        _refuse_if_served(workspace, output)
+        _refuse_if_served(view, output)
         write_bundle(output, files)
     elif output:
         _write(output, "".join(f"{line}\n" for line in exported.lines).encode())
     return exported
 
 
-def _refuse_if_served(workspace: Workspace, output: Path) -> None:
+def _refuse_if_served(view: View, output: Path) -> None:
     """Each memory would then be served twice."""
-    root, main = Path(os.path.realpath(output)), workspace.main
-    stores = [*all_stores(main), *(folder.root for folder in workspace.folders.values())]
+    root, main = Path(os.path.realpath(output)), view.main
+    stores = [*all_stores(main), *(folder.root for folder in view.folders.by_scope)]
     if any(root.is_relative_to(store) for store in stores):
         raise EngramError(f"{output} is in the store; name a folder outside it")
     if root.is_relative_to(main.top):
         index = (root / "index.md").relative_to(main.top).as_posix()
-        if is_within(index, workspace.settings().include):
+        if is_within(index, view.settings.include):
             raise EngramError(f"{output} is included, and is never written; name another folder")
 
 
@@ -110,12 +110,10 @@ def _write(output: Path, data: bytes) -> None:
         raise EngramError(f"cannot write {output}: {error.strerror}") from None
 
 
-def _record(
-    workspace: Workspace, snapshot: Snapshot, card: Card, included: Collection[str]
-) -> Json:
-    memory = snapshot.memory(card, workspace.seconds())
+def _record(view: View, snapshot: Snapshot, card: Card, included: Collection[str]) -> Json:
+    memory = snapshot.memory(card, view.seconds)
     try:
-        data = workspace.folder(card.scope).read(card.path)
+        data = view.folders.named(card.scope).read(card.path)
         if data is None or digest(data) != card.digest:
             raise ConflictError(f"{card.path} changed while it was being read; try again")
         data = without_secrets(data)

@@ -23,7 +23,7 @@ from engram_md.memory.model import Scope
 from engram_md.memory.text import HasHints, Json, counted
 from engram_md.repo.folder import Folder
 from engram_md.repo.journal import Event
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 
 _OUTCOMES = ("created", "updated", "retired", "proposed", "unchanged")
 _MEMORIES_LISTED = 20
@@ -153,7 +153,7 @@ class _Step:
 
 
 def import_from(
-    workspace: Workspace,
+    stores: OpenStores,
     source: str | os.PathLike[str] | bytes,
     overwrite: bool,
     scope: str | None,
@@ -161,19 +161,19 @@ def import_from(
 ) -> Imported:
     """Personal entries are a second import, into the global store, with a commit of its own."""
     approval = approval or Approval()
-    folder = workspace.writable(scope)
-    known = _known(workspace, folder)
-    read = open_source(source, workspace.caller.cwd, folder, known)
-    routes = route(read, folder, scope is not None, workspace.caller.environ)
+    folder = stores.writable(scope)
+    known = _known(stores, folder)
+    read = open_source(source, stores.caller.cwd, folder, known)
+    routes = route(read, folder, scope is not None, stores.caller.environ)
     shared = routes.shared
     skipped = [*shared.skipped, *routes.left_out]
     parts = []
     if shared.entries or any(map(shared.file_of, known)):
-        parts.append(_import_into(workspace, folder, shared, overwrite, approval))
+        parts.append(_import_into(stores, folder, shared, overwrite, approval))
     if routes.own:
-        home = workspace.writable(Scope.GLOBAL)
+        home = stores.writable(Scope.GLOBAL)
         own = routes.whole.only(routes.own).seen_from(home)
-        parts.append(_import_into(workspace, home, own, overwrite, approval))
+        parts.append(_import_into(stores, home, own, overwrite, approval))
     notes = [*shared_before(shared, known), *(note for part in parts for note in part.notes)]
     if not (notes or any(part.results or part.formats or part.skipped for part in parts)):
         raise _nothing_to_import(shared.name, skipped)
@@ -192,35 +192,35 @@ def import_from(
 
 
 def _import_into(
-    workspace: Workspace, folder: Folder, read: Source, overwrite: bool, approval: Approval
+    stores: OpenStores, folder: Folder, read: Source, overwrite: bool, approval: Approval
 ) -> Imported:
     scope = folder.scope
     if folder.scope is Scope.GLOBAL and not approval.dry_run:  # Now, so that it has a repository.
-        create_store(workspace, folder)
+        create_store(stores, folder)
     if approval.commit is None:
         approval = replace(approval, commit=folder.repository is not None)
     is_unattended = not (approval.yes or approval.ask)
     planned = Planned()
 
-    def make_plan(verdict: Verdict) -> Plan:
+    def make_plan(planner: Planner, verdict: Verdict) -> Plan:
         nonlocal planned
-        planned = plan_import(workspace, scope, read, overwrite, is_unattended, verdict.picked)
+        planned = plan_import(planner, read, overwrite, is_unattended, verdict.picked)
         return planned.plans[0]
 
-    written = submit(workspace, scope, make_plan, approval)
+    written = submit(stores, scope, make_plan, approval)
     outcomes = [written]
     if planned.plans[1].effects:
-        outcomes.append(submit(workspace, scope, lambda _: planned.plans[1], approval))
+        outcomes.append(submit(stores, scope, lambda *_: planned.plans[1], approval))
     if not approval.dry_run:
         gone = {result.id for result in planned.results if result.outcome == "retired"}
         done = [e.id for e in written.effects if e.outcome in ("created", "updated")]
         used = [memory_id for memory_id in done if memory_id and memory_id not in gone]
-        folder.journal.record_use(used, workspace.seconds())
+        folder.journal.record_use(used, stores.now().timestamp())
     return _report(read.entries, planned, outcomes)
 
 
-def _known(workspace: Workspace, folder: Folder) -> list[Known]:
-    return read_known(workspace.snapshot().own, folder.scope, workspace.seconds())
+def _known(stores: OpenStores, folder: Folder) -> list[Known]:
+    return read_known(stores.view().snapshot.own, folder.scope, stores.now().timestamp())
 
 
 def _nothing_to_import(name: str, skipped: Sequence[Remark]) -> EngramError:
@@ -261,14 +261,13 @@ def _report(entries: Sequence[Entry], planned: Planned, outcomes: Sequence[Writt
 
 
 def plan_import(
-    workspace: Workspace,
-    scope: str | None,
+    planner: Planner,
     source: Source,
     overwrite: bool,
     is_unattended: bool,
     picked: Collection[int] | None,
 ) -> Planned:
-    planner, planned = Planner(workspace, scope), Planned()
+    planned = Planned()
     known = known_memories(planner)
     entries = [
         without_false_source(source, entry) if entry.is_copy else source.recorded_in(entry)
@@ -283,7 +282,7 @@ def plan_import(
     steps: list[_Step] = []
     for done, item in enumerate(compose(planner, placed, known, source.withheld), 1):
         if total >= _SLOW_IMPORT:
-            workspace.caller.progress("Importing", done, total)
+            planner.view.caller.progress("Importing", done, total)
         if isinstance(item, Remark):
             planned.skipped.append(item)
             continue
@@ -314,7 +313,7 @@ def _divide(
     written, proposed = [], []
     for step in steps:
         result = step.result
-        waits = is_unattended and is_gated(planner.workspace, planner.scope, step.types)
+        waits = is_unattended and is_gated(planner.view, planner.scope, step.types)
         planned.results.append(result._replace(outcome="proposed") if waits else result)
         planned.notes += [Remark(result.source, note) for note in step.notes]
         if waits and result.outcome == "retired":
@@ -342,7 +341,7 @@ def _types_at_stake(planner: Planner, item: Composed, card: Card) -> set[str]:
 def _waiting(planner: Planner) -> dict[tuple[str, str], str]:
     """The proposal that holds each file, by its path and what it says."""
     found = {}
-    for proposal in inbox.proposals(planner.workspace, planner.folder):
+    for proposal in inbox.proposals(planner.view.caller, planner.folder):
         plan, outdated = inbox.current_plan(planner.folder, proposal)
         for edit in () if outdated else plan.change.edits:
             with suppress(FormatError):

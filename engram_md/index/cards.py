@@ -157,6 +157,11 @@ class Card(NamedTuple):
         return not (self.home or self.is_included)
 
     @property
+    def key(self) -> tuple[str, str]:
+        """It is unique within a snapshot, where an id may not be."""
+        return self.scope, self.path
+
+    @property
     def file(self) -> str:
         return file_of(self.path)
 

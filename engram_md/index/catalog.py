@@ -5,11 +5,12 @@ import sqlite3
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 
+from engram_md.caller import Progress
 from engram_md.errors import ConflictError, FormatError
 from engram_md.index import cards
 from engram_md.index.cards import VERSION, Card, DamagedError, Reading
@@ -23,9 +24,6 @@ from engram_md.repo.folder import UNSETTLED, Folder, Listing, scan, stamp
 from engram_md.repo.git import is_unmerged
 from engram_md.repo.renames import Origins, current_origins
 from engram_md.repo.watch import Watcher, watch
-
-Progress = Callable[[str, int, int], None]
-"""Is told what is being done, how much of it is done, and how much there is."""
 
 # Marshal's format differs between Pythons.
 STATE_NAME = f"index-{VERSION}-{cards.LAYOUT}-py{sys.version_info.minor}"

@@ -175,7 +175,7 @@ class Corpus:
         found = {}
         for text in np.unique(self.text_of_row[rows]).tolist():
             card = self.snapshot.cards[self.card_of_text[text]]
-            passages = searched_texts(self.snapshot.memory(card, 0))
+            passages = searched_texts(self.snapshot.load(card))
             for row in rows[self.text_of_row[rows] == text].tolist():
                 found[self._passage_keys[row].tobytes()] = passages[row - self.starts[text]].meaning
         return found

@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from engram_md.caller import Progress
 from engram_md.errors import ConflictError
 from engram_md.index.analyzer import Languages
 from engram_md.index.cards import Card, DamagedError, Searched, index_key, searched_texts, text_key
-from engram_md.index.catalog import STATE_NAME, Progress, Stage
+from engram_md.index.catalog import STATE_NAME, Stage
 from engram_md.index.corpus import Corpus
 from engram_md.index.embedder import Embedder
 from engram_md.index.embeddings import Embeddings
@@ -31,7 +32,7 @@ SLICE = 64
 _SLICE_ROWS = 4096  # That it indexes, where the embeddings are there already, as in a new worktree.
 
 
-class SearchIndex:
+class Indexer:
     def __init__(
         self, state: Path, shared_state: Path, embedder: Embedder | None, languages: Languages
     ) -> None:
@@ -78,7 +79,7 @@ class SearchIndex:
         self._corpus = corpus
         return corpus
 
-    def work_off(self, snapshot: Snapshot) -> None:
+    def index_a_slice(self, snapshot: Snapshot) -> None:
         """One more slice of the backlog, if there is any and no other process is at it."""
         corpus = self._open(snapshot)
         self._corpus = self._deferring(corpus) if corpus.missing() else corpus
@@ -231,7 +232,7 @@ def _batches(snapshot: Snapshot, cards: Sequence[Card]) -> Iterator[dict[bytes, 
     rows = 0
     for card in cards:
         with suppress(ConflictError):  # Changed since the snapshot; the next one will have it.
-            texts = searched_texts(snapshot.memory(card, 0))
+            texts = searched_texts(snapshot.load(card))
             batch[index_key(texts)] = texts
             rows += len(texts)
         if rows >= SEGMENT_ROWS:

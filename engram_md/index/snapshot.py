@@ -41,7 +41,8 @@ class Snapshot:
         self.roots = roots
         self.cards = cards
         self._file_problems = problems
-        self._load = load
+        self.load = load
+        """Gives a memory as its own file states it."""
         self._memos: dict[object, Any] = {}
 
     @cached_property
@@ -59,7 +60,7 @@ class Snapshot:
         """The same stores with just those cards."""
         if len(cards) == len(self.cards) and all(map(operator.is_, cards, self.cards)):
             return self
-        return Snapshot(cards, self._file_problems, self._load, self.roots, self._unreviewed)
+        return Snapshot(cards, self._file_problems, self.load, self.roots, self._unreviewed)
 
     def memo(self, key: object, compute: Callable[[], T]) -> T:
         """Keeps what a higher layer derives from these cards, for as long as they are current."""
@@ -71,7 +72,7 @@ class Snapshot:
 
     def memory(self, card: Card, now: float) -> Memory:
         """The whole memory, with the status and successors that the store as a whole gives it."""
-        memory = self._load(card)
+        memory = self.load(card)
         status, successors = self.status(card, now), self.successors(card)
         if status is memory.status and successors == memory.superseded_by:
             return memory
@@ -98,7 +99,7 @@ class Snapshot:
 
         def compute() -> list[bool]:
             hidden = {
-                card.path + card.scope
+                card.key
                 for rivals in self._rivals(now)
                 for number, card in enumerate(rivals)
                 if any(self._may_displace(nearer, card) for nearer in rivals[:number])
@@ -107,8 +108,7 @@ class Snapshot:
             return [
                 card.status == "active"
                 if not (card.topic_key or card.expires or card.superseded_by or claims)
-                else self.status(card, now) is Status.ACTIVE
-                and card.path + card.scope not in hidden
+                else self.status(card, now) is Status.ACTIVE and card.key not in hidden
                 for card in self.cards
             ]
 

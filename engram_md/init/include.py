@@ -11,15 +11,16 @@ from engram_md.formats.generated import generated_blocks
 from engram_md.formats.personal import UserPlaces
 from engram_md.gate.import_marks import read_known
 from engram_md.gate.planner import Plan
-from engram_md.gate.submit import Approval, Policy, Verdict, submit
+from engram_md.gate.submit import submit_upkeep
 from engram_md.index.sources import RULE_FILES, Sources, is_includable, is_within
 from engram_md.memory.document import decode, decode_text, unix_newlines, with_gaps
 from engram_md.memory.model import Scope
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder, read_limited
+from engram_md.repo.nesting import is_nested, stores_over
 from engram_md.repo.settings import FILE_NAME
-from engram_md.repo.stores import is_nested, stores_over
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
 
 _FOLDERS = re.compile(
     r"(?:^|.*?/)(?:adrs?|(?:architectur(?:e|al)[-_])?decisions?(?:[-_](?:records?|logs?))?|rfcs"
@@ -33,16 +34,16 @@ _NOT_THE_TEAMS = re.compile(
 )
 
 
-def usual_sources(workspace: Workspace) -> list[str]:
+def usual_sources(view: View) -> list[str]:
     """Those not yet included or imported, less what a package with its own store should have."""
-    folder = workspace.main
+    folder = view.main
     if folder.scope is Scope.GLOBAL:
         return []
-    found, include = {}, workspace.settings().include
-    known = read_known(workspace.snapshot(quiet=True).own, folder.scope, workspace.seconds())
+    found, include = {}, view.settings.include
+    known = read_known(view.snapshot.own, folder.scope, view.seconds)
     # Earlier versions recorded only the end of a path.
     copied = {k.file or k.origin_file for k in known if k.is_in_force and not k.place}
-    imported, places = set(), UserPlaces(workspace.caller.environ, folder.top)
+    imported, places = set(), UserPlaces(view.caller.environ, folder.top)
     for path in filter(is_includable, WorkTree(folder).files):
         name = path.rpartition("/")[2]
         source = match[0] if (match := _FOLDERS.match(path)) else path if name in _FILES else None
@@ -76,29 +77,30 @@ def _is_worth_offering(folder: Folder, path: str, source: str) -> bool:
     return any(line.strip() for n, line in enumerate(text.split("\n")) if n not in generated)
 
 
-def add_includes(workspace: Workspace, paths: Sequence[str]) -> list[str]:
+def add_includes(stores: OpenStores, paths: Sequence[str]) -> list[str]:
     """Gives those that were new. The rest of the settings' file stays as it is."""
     import tomlkit
 
-    folder = workspace.writable()
-    wanted = [path or "." for path in repository_paths(workspace, paths)]
+    folder = stores.writable()
+    wanted = [path or "." for path in repository_paths(folder.top, stores.caller.cwd, paths)]
     if problems := Sources(folder, wanted).problems:
         raise EngramError(problems[0].message)
-    new = [path for path in wanted if path not in workspace.settings().include]
+    settings = stores.settings_of(folder)
+    new = [path for path in wanted if path not in settings.include]
 
-    def make_plan(_: Verdict) -> Plan:
+    def make_plan() -> Plan:
         before = folder.read(FILE_NAME)
         old, encoding, bom = decode(with_gaps(before or b""))  # `apply` refuses one with gaps.
-        settings = tomlkit.parse(unix_newlines(old))
-        given = settings.get("include", [])
+        table = tomlkit.parse(unix_newlines(old))
+        given = table.get("include", [])
         listed = given if isinstance(given, list) and given else tomlkit.array()
         listed.extend([given, *new] if isinstance(given, str) else new)
-        settings["include"] = listed
-        text = tomlkit.dumps(settings)
+        table["include"] = listed
+        text = tomlkit.dumps(table)
         text = text.replace("\n", "\r\n") if "\r\n" in old else text
         edit = Edit(FILE_NAME, before, bom + text.encode(encoding))
         return Plan(Change(folder.scope, (edit,), f"Include {', '.join(new)}"), ())
 
     if new:
-        submit(workspace, folder.scope, make_plan, Approval(), Policy.WRITE)
+        submit_upkeep(stores, folder.scope, make_plan, settings.commit)
     return new

@@ -15,7 +15,7 @@ from engram_md.memory.model import Scope
 from engram_md.memory.text import HasHints, Json
 from engram_md.repo.git import find_repository
 from engram_md.repo.private import Fence
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 
 FIRST_STEP = 'Next: engram-md save decision "What you decided, and why."'
 _HOOK_OFFER = "To let decay in CI see what you use, sync on each push: engram-md init --hook"
@@ -69,12 +69,12 @@ class Initialised(HasHints):
 def init(
     path: str | os.PathLike[str] | None, caller: Caller, commit: bool | None, scope: str | None
 ) -> Initialised:
-    workspace = Workspace(None if scope == Scope.GLOBAL else _root(path, caller), caller)
+    stores = OpenStores(None if scope == Scope.GLOBAL else _root(path, caller), caller)
     try:
-        created = create_store(workspace, workspace.main, commit)
-        return Initialised(workspace.main.root, created, workspace.settings().commit)
+        created = create_store(stores, stores.main, commit)
+        return Initialised(stores.main.root, created, stores.settings_of(stores.main).commit)
     finally:
-        workspace.close()
+        stores.close()
 
 
 def _root(path: str | os.PathLike[str] | None, caller: Caller) -> Path:

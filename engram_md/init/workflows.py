@@ -15,10 +15,10 @@ from engram_md.memory.document import decode, unix_newlines
 from engram_md.memory.text import Json
 from engram_md.repo.files import replace_file
 from engram_md.repo.folder import Folder
+from engram_md.repo.nesting import all_stores, is_nested
 from engram_md.repo.private import contained
 from engram_md.repo.sparse import refuse_to_shadow
-from engram_md.repo.stores import all_stores, is_nested
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 
 NAMES = ("memory-review.yml", "memory-decay.yml")
 FOLDER = ".github/workflows"
@@ -66,14 +66,14 @@ class _Settings(NamedTuple):
     source: str
 
 
-def write_workflows(workspace: Workspace, source: str | None) -> Workflows:
-    folder = workspace.main
+def write_workflows(stores: OpenStores, source: str | None) -> Workflows:
+    folder = stores.main
     if (repository := folder.repository) is None:
         raise GitError(f"{folder.root} is not in a git repository; run 'git init' first")
     if source is not None and not is_usable(source):
         raise UsageError(f"--source is {RULE}")
     own = Source(source) if source else installed_source(repository)
-    store, for_new = _store_to_name(workspace), own.url
+    store, for_new = _store_to_name(stores), own.url
     wanted = _settings(store, for_new)
     written, kept, updated, in_use = [], [], [], for_new
     refuse_to_shadow(repository.root / FOLDER / name for name in NAMES)
@@ -88,7 +88,7 @@ def write_workflows(workspace: Workspace, source: str | None) -> Workflows:
         try:
             before, encoding, bom = decode(target.read_bytes())
         except EncodingError as error:
-            workspace.warn(f"{path}:{error.line}: {error}")
+            stores.warn(f"{path}:{error.line}: {error}")
             kept.append(path)
             continue
         found = _unedited(unix_newlines(before))
@@ -104,9 +104,9 @@ def write_workflows(workspace: Workspace, source: str | None) -> Workflows:
             replace_file(target, bom + text.encode(encoding), flush=True)
             updated.append(path)
     if own.remark and (written or (updated and own.url and in_use == own.url)):
-        workspace.warn(_about(own))
+        stores.warn(_about(own))
     if updated and not source and (in_use is None or in_use != own.url):
-        workspace.warn(
+        stores.warn(
             "the workflows install engram-md from where they did before, and an older version "
             "may lack their commands; if so, run this again with --source"
         )
@@ -133,11 +133,11 @@ def is_on_github(folder: Folder) -> bool:
     return "github" in (remotes or "") or (folder.top / FOLDER).is_dir()
 
 
-def _store_to_name(workspace: Workspace) -> str:
+def _store_to_name(stores: OpenStores) -> str:
     """A named store holds for every file, so a package's is left for the workflows to find."""
-    folder = workspace.main
-    if is_nested(folder) and len(stores := all_stores(folder)) > 1:
-        return STORE_NAME if folder.top / STORE_NAME in stores else ""
+    folder = stores.main
+    if is_nested(folder) and len(roots := all_stores(folder)) > 1:
+        return STORE_NAME if folder.top / STORE_NAME in roots else ""
     return folder.prefix.rstrip("/") or "."
 
 

@@ -13,7 +13,7 @@ from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer
 from engram_md.lsp.diagnostics import as_diagnostic, drift_of, flaws_in
 from engram_md.lsp.source import retired_citations
-from engram_md.lsp.views import Unsaved, View
+from engram_md.lsp.views import EditorView, Unsaved
 from engram_md.memory.ids import new_id
 from engram_md.memory.model import STALE_TAG, Scope, Status
 from engram_md.write.forget import plan_retract
@@ -34,7 +34,7 @@ class Action(NamedTuple):
 
 
 def actions(
-    buffer: Buffer, lines: range, view: View | None, unsaved: Unsaved | None
+    buffer: Buffer, lines: range, view: EditorView | None, unsaved: Unsaved | None
 ) -> Iterator[Action]:
     """Fixes for what is on those lines, then what applies to the whole memory."""
     if unsaved and unsaved.undecodable:
@@ -58,7 +58,7 @@ def _fix(buffer: Buffer, flaw: Flaw, fix: Fix) -> Action:
 
 
 def _changes(
-    unsaved: Unsaved, view: View, card: Card
+    unsaved: Unsaved, view: EditorView, card: Card
 ) -> Iterator[tuple[str, lsp.CodeActionKind, Step]]:
     status = view.snapshot.status(card, view.now)
     if status is Status.ACTIVE and unsaved.scope is Scope.PROJECT:
@@ -90,8 +90,8 @@ def _add_front_matter(saved: Card | None, planner: Planner, card: Card) -> None:
     planner.change(card, {"id": card.id, "type": card.type, **new}, touch=False)
 
 
-def _planned(unsaved: Unsaved, view: View, card: Card, step: Step) -> list[lsp.TextEdit]:
-    planner = Planner(view.workspace, unsaved.scope)
+def _planned(unsaved: Unsaved, view: EditorView, card: Card, step: Step) -> list[lsp.TextEdit]:
+    planner = Planner(view.seen, unsaved.scope)
     step(planner, planner.take_unsaved(unsaved.path, unsaved.buffer.data, card.id))
     edits = planner.plan("", ()).change.edits
     return [text for edit in edits if edit.after for text in unsaved.buffer.edits_to(edit.after)]

@@ -12,7 +12,7 @@ from engram_md.lsp.completion import prepare_completion
 from engram_md.lsp.diagnostics import in_memory
 from engram_md.lsp.editor import EXPECTED, Editor
 from engram_md.lsp.source import Skipped, in_source
-from engram_md.lsp.views import View
+from engram_md.lsp.views import EditorView
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 _LONGEST_PAUSE = 10.0
@@ -25,7 +25,7 @@ _IDLE_SHARE = 50
 
 @dataclass
 class _Checked:
-    view: View | None = None
+    view: EditorView | None = None
     """That it was last checked in."""
     is_provisional: bool = False
     """Whether the last check was the quick one."""
@@ -116,8 +116,8 @@ class Checking:
             prepare_completion(view)
 
     def _diagnose(
-        self, buffer: Buffer, typing_in: View | None
-    ) -> tuple[View | None, list[lsp.Diagnostic]]:
+        self, buffer: Buffer, typing_in: EditorView | None
+    ) -> tuple[EditorView | None, list[lsp.Diagnostic]]:
         _, view, unsaved = self._editor.situate(buffer, is_typing=bool(typing_in))
         try:
             if unsaved:

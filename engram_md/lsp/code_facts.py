@@ -17,7 +17,7 @@ from engram_md.index.cards import Card
 from engram_md.lsp.choices import Choices
 from engram_md.memory.fields import Memory
 from engram_md.repo.folder import Folder
-from engram_md.repo.stores import all_stores, is_nested
+from engram_md.repo.nesting import all_stores, is_nested
 
 _LISTING_SECONDS = 5.0
 """For which completion keeps its list of files. Nothing tells us of a new one."""

@@ -20,7 +20,7 @@ from engram_md.index.cards import Card
 from engram_md.index.layers import path_from
 from engram_md.lsp.buffer import Buffer
 from engram_md.lsp.choices import Choices
-from engram_md.lsp.views import Unsaved, View
+from engram_md.lsp.views import EditorView, Unsaved
 from engram_md.memory.dates import format_day
 from engram_md.memory.fields import BOOLEAN, DATE, FIELDS, IDS, field_name
 from engram_md.memory.links import without_suffix
@@ -68,7 +68,7 @@ class Offers(NamedTuple):
 
 
 def complete(
-    buffer: Buffer, cursor: Span, view: View | None, unsaved: Unsaved | None
+    buffer: Buffer, cursor: Span, view: EditorView | None, unsaved: Unsaved | None
 ) -> lsp.CompletionList:
     found = None
     if unsaved and (header := _header_lines(buffer, cursor.line)):
@@ -92,14 +92,14 @@ def complete(
     return lsp.CompletionList(is_incomplete=bool(items), items=items)
 
 
-def prepare_completion(view: View) -> None:
+def prepare_completion(view: EditorView) -> None:
     """Builds the lists that grow with the store, so that no keystroke has to."""
     titles(view, view.folder.scope)
     for name in _USED:
         _used(view, name)
 
 
-def titles(view: View, scope: str) -> Choices[Card]:
+def titles(view: EditorView, scope: str) -> Choices[Card]:
     """The active memories by title, id and other names, newest first."""
 
     def listed() -> Choices[Card]:
@@ -123,7 +123,7 @@ def _header_lines(buffer: Buffer, number: int) -> range | None:
 
 
 def _in_header(
-    buffer: Buffer, header: range, cursor: Span, view: View | None, unsaved: Unsaved
+    buffer: Buffer, header: range, cursor: Span, view: EditorView | None, unsaved: Unsaved
 ) -> Offers | None:
     line = buffer.line(cursor.line)
     before, after = line[: cursor.start], line[cursor.start :]
@@ -196,7 +196,7 @@ def _as_yaml(text: str, quote_mark: str) -> str:
     return text if re.fullmatch(r"[\w./]([\w./+@-]|(?<=\S)#| (?=\w))*", text) else quoted
 
 
-def _values(name: str, typed: str, view: View | None, unsaved: Unsaved) -> Offers:
+def _values(name: str, typed: str, view: EditorView | None, unsaved: Unsaved) -> Offers:
     kind = FIELDS[name].kind
     if view and name == "anchors" and unsaved.scope is Scope.PROJECT:
         return _anchors(typed, view)
@@ -206,9 +206,7 @@ def _values(name: str, typed: str, view: View | None, unsaved: Unsaved) -> Offer
         return Offers(typed, (_memory(card, card.id) for card in cards))
     words = [word for form in kind.schema.get("anyOf", ()) for word in form.get("enum", ())]
     words += ["true", "false"] if kind is BOOLEAN else []
-    words += (
-        [format_day(view.workspace.now())] if view and kind is DATE and name != "expires" else []
-    )
+    words += [format_day(view.seen.now)] if view and kind is DATE and name != "expires" else []
     offers = {
         w: Offer(w, w, Kind.Value)
         for w in Choices(zip(words, words, strict=True)).matching(typed, MOST)
@@ -218,7 +216,7 @@ def _values(name: str, typed: str, view: View | None, unsaved: Unsaved) -> Offer
     return Offers(typed, offers.values())
 
 
-def _used(view: View, name: str) -> Choices[tuple[str, int]]:
+def _used(view: EditorView, name: str) -> Choices[tuple[str, int]]:
     def listed() -> Choices[tuple[str, int]]:
         cards = view.snapshot.active(view.now)
         counts = Counter(value for card in cards for value in _USED[name](card) if value)
@@ -227,7 +225,7 @@ def _used(view: View, name: str) -> Choices[tuple[str, int]]:
     return view.kept(("used", name), listed)
 
 
-def _anchors(typed: str, view: View) -> Offers:
+def _anchors(typed: str, view: EditorView) -> Offers:
     path, mark, symbol = typed.partition("#")
     if not mark:
         names = view.code.paths().matching(path.removeprefix("./").lstrip("/"), MOST)
@@ -244,7 +242,7 @@ def _anchors(typed: str, view: View) -> Offers:
     )
 
 
-def _link(buffer: Buffer, cursor: Span, view: View, unsaved: Unsaved | None) -> Offers | None:
+def _link(buffer: Buffer, cursor: Span, view: EditorView, unsaved: Unsaved | None) -> Offers | None:
     """In code, only a citation. A team's code cannot cite a person's own memory."""
     line = buffer.line(cursor.line)
     before, after = line[: cursor.start][-_LINK_CHARACTERS:], line[cursor.start :]
@@ -273,14 +271,14 @@ def _is_in_code(buffer: Buffer, cursor: Span) -> bool:
     return bool(fences % 2 or buffer.line(cursor.line).count("`", 0, cursor.start) % 2)
 
 
-def _wiki_name(view: View, unsaved: Unsaved, card: Card) -> str:
+def _wiki_name(view: EditorView, unsaved: Unsaved, card: Card) -> str:
     """The file's name, which other tools follow too, unless that would lead elsewhere."""
     name = without_suffix(posixpath.basename(card.path))
     reached = follow(unsaved.path, name, partial(view.graph.resolve, card.scope))
     return name if reached == card and not re.search(r"[\[\]|#]", name) else card.id
 
 
-def _others(view: View, unsaved: Unsaved | None, typed: str) -> Iterator[Card]:
+def _others(view: EditorView, unsaved: Unsaved | None, typed: str) -> Iterator[Card]:
     """A link never leaves its store."""
     found = titles(view, view.folder.scope).matching(typed, 2 * MOST)
     return (card for card in found if not (unsaved and card.path == unsaved.path))

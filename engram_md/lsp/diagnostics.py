@@ -13,7 +13,7 @@ from engram_md.code.stamps import stamp_of
 from engram_md.errors import FormatError
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer
-from engram_md.lsp.views import Unsaved, View
+from engram_md.lsp.views import EditorView, Unsaved
 from engram_md.memory.fields import Memory
 from engram_md.memory.links import Kind
 from engram_md.memory.model import Problem, Scope, Severity, Status
@@ -28,7 +28,7 @@ _SEVERITIES = {
 }
 
 
-def in_memory(unsaved: Unsaved, view: View | None, is_typing: bool) -> list[lsp.Diagnostic]:
+def in_memory(unsaved: Unsaved, view: EditorView | None, is_typing: bool) -> list[lsp.Diagnostic]:
     """While a person types, what needs git's history is given only if it is known already."""
     flaws = list(flaws_in(unsaved, view, is_typing))
     found = [as_diagnostic(unsaved.buffer, flaw) for flaw in flaws]
@@ -48,7 +48,7 @@ def diagnostic(
     return lsp.Diagnostic(buffer.range(span), printable(message), severity, source=SOURCE)
 
 
-def flaws_in(unsaved: Unsaved, view: View | None, is_typing: bool = False) -> Iterator[Flaw]:
+def flaws_in(unsaved: Unsaved, view: EditorView | None, is_typing: bool = False) -> Iterator[Flaw]:
     """Without a view, only what the file itself shows."""
     yield from _unreadable(unsaved)
     yield from check_file(unsaved.path, unsaved.buffer.data)
@@ -68,7 +68,7 @@ def flaws_in(unsaved: Unsaved, view: View | None, is_typing: bool = False) -> It
         yield from as_flaws(unsaved.path, unsaved.places, dead, moved)
 
 
-def drift_of(unsaved: Unsaved, view: View, is_typing: bool = False) -> Drift | None:
+def drift_of(unsaved: Unsaved, view: EditorView, is_typing: bool = False) -> Drift | None:
     """An edit by hand clears drift once it is saved. Until then, the reasons help to make it."""
     if not (unsaved.parsed and (card := unsaved.card(view)) and _is_about_code(view, card)):
         return None
@@ -86,7 +86,7 @@ def drift_of(unsaved: Unsaved, view: View, is_typing: bool = False) -> Drift | N
     return Drift(anchors, tuple(reason for reason in drift.reasons if reason not in dropped))
 
 
-def _watch(unsaved: Unsaved, view: View, anchors: Sequence[str]) -> None:
+def _watch(unsaved: Unsaved, view: EditorView, anchors: Sequence[str]) -> None:
     """The code that it names, and the files outside the store that it links to."""
     files = [view.folder.top / parse_anchor(text).fixed_start for text in anchors]
     links = (link for _, link in unsaved.places.links()) if unsaved.places else ()
@@ -96,7 +96,7 @@ def _watch(unsaved: Unsaved, view: View, anchors: Sequence[str]) -> None:
             view.code.watch(file)
 
 
-def _is_about_code(view: View, card: Card) -> bool:
+def _is_about_code(view: EditorView, card: Card) -> bool:
     return card.scope == Scope.PROJECT and view.snapshot.status(card, view.now) is Status.ACTIVE
 
 

@@ -13,8 +13,8 @@ from engram_md.caller import Caller
 from engram_md.errors import EngramError
 from engram_md.lsp.buffer import Buffer, Buffers
 from engram_md.lsp.lending import Lent, WhileOpen
-from engram_md.lsp.views import Unsaved, View, Views, unsaved_in
-from engram_md.workspace import Workspace
+from engram_md.lsp.views import EditorView, EditorViews, Unsaved, unsaved_in
+from engram_md.store import Store
 
 EXPECTED = (EngramError, OSError, sqlite3.Error)
 _WARNINGS_REMEMBERED = 1000
@@ -22,7 +22,7 @@ _WARNINGS_REMEMBERED = 1000
 
 class Situation(NamedTuple):
     buffer: Buffer
-    view: View | None
+    view: EditorView | None
     """None where there is no store, or it cannot be read."""
     unsaved: Unsaved | None
     """None for a file that is no memory."""
@@ -37,33 +37,33 @@ class Editor:
         self._said: set[tuple[bool, str]] = set()
         self.folders = [caller.cwd]
         self.buffers = Buffers(PositionCodec())
-        self.views = Views(named, replace(caller, warn=self.warn))
+        self.views = EditorViews(named, replace(caller, warn=self.warn))
         self.lent = Lent(while_open)
 
     def situate(self, buffer: Buffer, is_typing: bool = False) -> Situation:
         unsaved = None
         try:
-            if workspace := self._workspace_at(buffer.path.parent):
-                unsaved = unsaved_in(workspace.main, buffer)
-                return Situation(buffer, self.views.view(workspace, is_typing), unsaved)
+            if store := self._store_at(buffer.path.parent):
+                unsaved = unsaved_in(store.folder, buffer)
+                return Situation(buffer, self.views.view(store, is_typing), unsaved)
         except EXPECTED as error:
             self.warn(str(error), is_shown=True)
         return Situation(buffer, None, unsaved)
 
-    def all_views(self) -> list[View]:
+    def all_views(self) -> list[EditorView]:
         """Of the editor's folders and of its open files."""
-        found: dict[Path, View] = {}
+        found: dict[Path, EditorView] = {}
         for folder in (*self.folders, *(b.path.parent for b in self.buffers.open.values())):
             with suppress(*EXPECTED):
-                if (workspace := self._workspace_at(folder)) and workspace.main.root not in found:
-                    found[workspace.main.root] = self.views.view(workspace)
+                if (store := self._store_at(folder)) and store.root not in found:
+                    found[store.root] = self.views.view(store)
         return list(found.values())
 
     def lend_to_folders(self) -> None:
         """Again and again, since `init` may come later."""
         for folder in self.folders:
             with suppress(*EXPECTED):
-                self._workspace_at(folder)
+                self._store_at(folder)
 
     def warn(self, message: str, is_shown: bool = False) -> None:
         """Once, since every keystroke would meet the same."""
@@ -77,7 +77,7 @@ class Editor:
         self.views.close()
         self.lent.close()
 
-    def _workspace_at(self, folder: Path) -> Workspace | None:
-        if workspace := self.views.workspace_at(folder):
-            self.lent.lend(workspace)
-        return workspace
+    def _store_at(self, folder: Path) -> Store | None:
+        if store := self.views.store_at(folder):
+            self.lent.lend(store.root, store.caller)
+        return store

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
-from engram_md.find.find import find
+from engram_md.caller import Caller
 from engram_md.memory.fields import Memory
 from engram_md.store import Store, open_store
-from engram_md.workspace import Workspace
 
 WhileOpen = Callable[[Store], AbstractContextManager[object]]
 
@@ -20,15 +19,11 @@ class Lent(ExitStack):
         self._while_open = while_open
         self.stores: dict[Path, Store] = {}
 
-    def lend(self, workspace: Workspace) -> None:
+    def lend(self, root: Path, caller: Caller) -> None:
         """Nothing is read or loaded until somebody asks."""
-        if (root := workspace.main.root) not in self.stores:
-            store = self.stores[root] = self.enter_context(open_store(root, workspace.caller))
+        if root not in self.stores:
+            store = self.stores[root] = self.enter_context(open_store(root, caller))
             self.enter_context(self._while_open(store))
 
     def search(self, root: Path, query: str, most: int) -> list[Memory]:
-        """As `search`, which would also note an entity in an agent's session."""
-        workspace = self.stores[root].workspace
-        with workspace.one_moment():
-            found = workspace.retrying(lambda: find(workspace, query, None, most, touch=False))
-        return [hit.memory for hit in found.hits]
+        return [hit.memory for hit in self.stores[root].look_up(query, most)]

@@ -10,7 +10,7 @@ from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer, Buffers
 from engram_md.lsp.navigation import location_of
 from engram_md.lsp.source import groups_in
-from engram_md.lsp.views import View
+from engram_md.lsp.views import EditorView
 from engram_md.memory.places import Span
 from engram_md.memory.text import Json, clip
 
@@ -21,7 +21,7 @@ _TITLE_CHARACTERS = 50
 _MOST_TO_PICK = 20
 
 
-def lenses(buffer: Buffer, view: View, buffers: Buffers) -> list[lsp.CodeLens]:
+def lenses(buffer: Buffer, view: EditorView, buffers: Buffers) -> list[lsp.CodeLens]:
     found = []
     for line, cards in groups_in(buffer, view):
         named = len(cards) if len(cards) <= _NAMED else _NAMED - 1
@@ -34,7 +34,7 @@ def lenses(buffer: Buffer, view: View, buffers: Buffers) -> list[lsp.CodeLens]:
     return found
 
 
-def _target(card: Card, view: View, buffers: Buffers) -> Json:
+def _target(card: Card, view: EditorView, buffers: Buffers) -> Json:
     at = location_of(card, view, buffers)
     title = f"{card.type}: {clip(card.title, _TITLE_CHARACTERS)}"
     return {"title": title, "uri": at.uri, "line": at.range.start.line}

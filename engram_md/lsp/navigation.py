@@ -16,7 +16,7 @@ from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer, Buffers
 from engram_md.lsp.diagnostics import drift_of
 from engram_md.lsp.source import citations_in
-from engram_md.lsp.views import Unsaved, View, unsaved_in
+from engram_md.lsp.views import EditorView, Unsaved, unsaved_in
 from engram_md.memory.fields import FIELDS
 from engram_md.memory.links import Kind, read_links
 from engram_md.memory.model import Scope
@@ -39,7 +39,7 @@ class Mention(NamedTuple):
     """A memory, code, another file, or the name of a field."""
 
 
-def mentions(buffer: Buffer, view: View) -> Iterator[Mention]:
+def mentions(buffer: Buffer, view: EditorView) -> Iterator[Mention]:
     if (unsaved := unsaved_in(view.folder, buffer)) is None:
         yield from (Mention(at, c) for at, name in citations_in(buffer) if (c := view.cited(name)))
     elif (places := unsaved.places) and (card := unsaved.card(view)):
@@ -51,7 +51,7 @@ def mentions(buffer: Buffer, view: View) -> Iterator[Mention]:
                     yield Mention(Span(number, link.start, link.end), found)
 
 
-def _in_memory(unsaved: Unsaved, places: Places, card: Card, view: View) -> Iterator[Mention]:
+def _in_memory(unsaved: Unsaved, places: Places, card: Card, view: EditorView) -> Iterator[Mention]:
     for span, link in places.links():
         if link.reference and (found := view.graph.linked(card, link.reference)):
             yield Mention(span, found)
@@ -67,12 +67,12 @@ def _in_memory(unsaved: Unsaved, places: Places, card: Card, view: View) -> Iter
     yield from (Mention(places.key(name), name) for name in places.header.entries if name in FIELDS)
 
 
-def hover(buffer: Buffer, cursor: Span, view: View, buffers: Buffers) -> lsp.Hover | None:
+def hover(buffer: Buffer, cursor: Span, view: EditorView, buffers: Buffers) -> lsp.Hover | None:
     """As plain text. In Markdown, a memory could make the editor fetch an image."""
     mention, view = _at(buffer, cursor, view)
     match mention and mention.target:
         case Card() as card:
-            [hit] = with_drift(view.workspace, hits_of(view.workspace, view.snapshot, [card]))
+            [hit] = with_drift(view.seen, hits_of(view.seen, [card]))
             text = Shown(hit, view.file_of(card), full=False).text
         case Anchor() as anchor:
             text = _about_anchor(buffer, view, anchor, buffers)
@@ -84,7 +84,9 @@ def hover(buffer: Buffer, cursor: Span, view: View, buffers: Buffers) -> lsp.Hov
     return lsp.Hover(content, mention and buffer.range(mention.span))
 
 
-def definition(buffer: Buffer, cursor: Span, view: View, buffers: Buffers) -> list[lsp.Location]:
+def definition(
+    buffer: Buffer, cursor: Span, view: EditorView, buffers: Buffers
+) -> list[lsp.Location]:
     mention, view = _at(buffer, cursor, view)
     match mention and mention.target:
         case Card() as card:
@@ -97,7 +99,7 @@ def definition(buffer: Buffer, cursor: Span, view: View, buffers: Buffers) -> li
 
 
 def references(
-    buffer: Buffer, cursor: Span, view: View, buffers: Buffers, with_own: bool
+    buffer: Buffer, cursor: Span, view: EditorView, buffers: Buffers, with_own: bool
 ) -> list[lsp.Location]:
     """To the memory under the cursor, or else to the one that the cursor is in."""
     mention, view = _at(buffer, cursor, view)
@@ -119,14 +121,14 @@ def references(
     return found
 
 
-def location_of(card: Card, view: View, buffers: Buffers) -> lsp.Location:
+def location_of(card: Card, view: EditorView, buffers: Buffers) -> lsp.Location:
     """The top of its file, or the line of one point in an included file."""
     line = int(card.path.removeprefix(card.file).removeprefix("#L") or 1) - 1
     start = lsp.Position(line, 0)
     return lsp.Location(buffers.uri_of(view.file_of(card)), lsp.Range(start, start))
 
 
-def _at(buffer: Buffer, cursor: Span, view: View) -> tuple[Mention | None, View]:
+def _at(buffer: Buffer, cursor: Span, view: EditorView) -> tuple[Mention | None, EditorView]:
     """With the view that has its target, since code may cite a memory of any package."""
 
     def holds(span: Span) -> bool:
@@ -139,7 +141,7 @@ def _at(buffer: Buffer, cursor: Span, view: View) -> tuple[Mention | None, View]
     return max(found, key=lambda mention: mention.span.start, default=None), view
 
 
-def _code_places(view: View, anchor: Anchor, buffers: Buffers) -> list[tuple[Buffer, range]]:
+def _code_places(view: EditorView, anchor: Anchor, buffers: Buffers) -> list[tuple[Buffer, range]]:
     """The lines of each symbol that it names. Failing that, each of its files whole."""
     paths = WorkTree(view.folder).covered(anchor)[:_MOST_FILES]
     files = [buffers.at(view.folder.top / path) for path in paths]
@@ -158,7 +160,7 @@ def _on_name(file: Buffer, lines: range, anchor: Anchor) -> lsp.Location:
     return file.location(named or Span(lines.start, 0, 0))
 
 
-def _about_anchor(buffer: Buffer, view: View, anchor: Anchor, buffers: Buffers) -> str:
+def _about_anchor(buffer: Buffer, view: EditorView, anchor: Anchor, buffers: Buffers) -> str:
     paths, unsaved = WorkTree(view.folder).covered(anchor), unsaved_in(view.folder, buffer)
     drift = str((unsaved and drift_of(unsaved, view)) or "")
     if view.code.checker.gone([str(anchor)]):

@@ -19,7 +19,7 @@ from engram_md.find.paths import Asked
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer
 from engram_md.lsp.diagnostics import as_diagnostic, diagnostic
-from engram_md.lsp.views import View
+from engram_md.lsp.views import EditorView
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Problem, Severity, Status
 from engram_md.memory.places import Span, filled_span
@@ -44,13 +44,13 @@ def citations_in(buffer: Buffer) -> Iterator[tuple[Span, str]]:
             yield Span(number, *found.span()), found[1].strip()
 
 
-def in_source(buffer: Buffer, view: View, unchecked: set[Skipped]) -> list[lsp.Diagnostic]:
+def in_source(buffer: Buffer, view: EditorView, unchecked: set[Skipped]) -> list[lsp.Diagnostic]:
     """`unchecked` gains each pattern that cannot be run, or every keystroke would wait for it."""
     retired = [as_diagnostic(buffer, flaw) for flaw in retired_citations(buffer, view)]
     return [*retired, *_broken_rules(buffer, view, unchecked)]
 
 
-def retired_citations(buffer: Buffer, view: View) -> Iterator[Flaw]:
+def retired_citations(buffer: Buffer, view: EditorView) -> Iterator[Flaw]:
     """One that names no memory is left alone: it may be an example, or another store's."""
     for span, name in citations_in(buffer):
         knowing = view.knowing(name)
@@ -65,7 +65,7 @@ def retired_citations(buffer: Buffer, view: View) -> Iterator[Flaw]:
         yield Flaw(Problem(buffer.path.name, span.line + 1, message, Severity.WARNING), span, fix)
 
 
-def groups_in(buffer: Buffer, view: View) -> list[Group]:
+def groups_in(buffer: Buffer, view: EditorView) -> list[Group]:
     """What `advise` would give, less the rules that hold for every file and passing mentions."""
     if (path := view.code_path(buffer.path)) is None:
         return []
@@ -81,23 +81,25 @@ def groups_in(buffer: Buffer, view: View) -> list[Group]:
     return [Group(*pair) for pair in sorted(by_line.items())]
 
 
-def _bearing_on(view: View, path: str) -> list[Near]:
+def _bearing_on(view: EditorView, path: str) -> list[Near]:
     def find() -> list[Near]:
         tree = WorkTree(view.folder)
         # An editor also opens libraries and what is generated.
         if tree.is_memory(path) or view.folder.fence().ignored([path]):
             return []
         package = Package(Asked(tree, [path], [path]), view.snapshot.active(view.now))
-        return bearing_on(view.workspace, [package])
+        return bearing_on(view.seen, [package])
 
     return view.kept(("bearing", path), find)
 
 
-def _broken_rules(buffer: Buffer, view: View, unchecked: set[Skipped]) -> Iterator[lsp.Diagnostic]:
+def _broken_rules(
+    buffer: Buffer, view: EditorView, unchecked: set[Skipped]
+) -> Iterator[lsp.Diagnostic]:
     if (path := view.code_path(buffer.path)) is None:
         return
     cards = [near.card for near in _bearing_on(view, path) if near.card.has_check]
-    memories = view.kept(("checks", path), lambda: [view.snapshot.memory(c, 0) for c in cards])
+    memories = view.kept(("checks", path), lambda: [view.snapshot.load(c) for c in cards])
     by_id = {memory.id: (memory, card) for memory, card in zip(memories, cards, strict=True)}
     checks = [
         replace(m, check=tuple(p for p in m.check if (m.id, p) not in unchecked)) for m in memories
@@ -105,7 +107,7 @@ def _broken_rules(buffer: Buffer, view: View, unchecked: set[Skipped]) -> Iterat
     for finding in violations(checks, _OneFile(view.folder, buffer.code), [path]):
         if isinstance(finding, Unchecked):
             unchecked.add((finding.id, finding.pattern))
-            view.workspace.warn(str(finding))
+            view.seen.warn(str(finding))
             continue
         memory, card = by_id[finding.id]
         span = filled_span(buffer.line(finding.line - 1), finding.line - 1)

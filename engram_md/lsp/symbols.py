@@ -8,7 +8,7 @@ from engram_md.index.cards import Card
 from engram_md.lsp.completion import titles
 from engram_md.lsp.editor import EXPECTED, Editor
 from engram_md.lsp.navigation import location_of
-from engram_md.lsp.views import View
+from engram_md.lsp.views import EditorView
 
 _BY_TITLE = 30
 _BY_SEARCH = 10
@@ -34,7 +34,7 @@ async def workspace_symbols(editor: Editor, query: str) -> list[lsp.SymbolInform
     return list(found.values())
 
 
-async def _searched(editor: Editor, view: View, query: str) -> list[Card]:
+async def _searched(editor: Editor, view: EditorView, query: str) -> list[Card]:
     """On a thread, since it may load the model."""
     try:
         hits = await asyncio.to_thread(editor.lent.search, view.folder.root, query, _BY_SEARCH)

@@ -13,7 +13,6 @@ from engram_md.checks.lint_links import References
 from engram_md.errors import EncodingError, EngramError, FormatError
 from engram_md.find.edges import Graph, graph_of
 from engram_md.index.cards import Card, card_of, digest
-from engram_md.index.snapshot import Snapshot
 from engram_md.lsp.buffer import Buffer
 from engram_md.lsp.code_facts import CodeFacts
 from engram_md.memory.conversion import with_remedy
@@ -23,8 +22,8 @@ from engram_md.memory.parse import Parsed, parse
 from engram_md.memory.places import Places
 from engram_md.repo.folder import Folder, is_memory_path, read_limited
 from engram_md.repo.private import contained
-from engram_md.repo.settings import FILE_NAME
-from engram_md.workspace import Workspace
+from engram_md.store import Store, open_global_store
+from engram_md.stores.view import View
 
 T = TypeVar("T")
 _QUICK_LOOK_SECONDS = 0.003
@@ -33,14 +32,18 @@ _LARGE = 1000
 """Memories. From here on, taking in one changed file takes long enough to be felt."""
 
 
-class View:
+class EditorView:
     """One store and its code as they are on disk. Any change to either makes a new view."""
 
-    def __init__(self, workspace: Workspace, snapshot: Snapshot, code: CodeFacts) -> None:
-        self.workspace, self.snapshot, self.code = workspace, snapshot, code
-        self.folder = workspace.main
-        self.now = workspace.seconds()
+    def __init__(self, seen: View, code: CodeFacts) -> None:
+        self.latest, self.snapshot, self.code = seen, seen.snapshot, code
+        self.folder, self.now = seen.main, seen.seconds
         self._kept: dict[Hashable, Any] = {}
+
+    @property
+    def seen(self) -> View:
+        """The store's own view of these files, at the present time."""
+        return replace(self.latest, now=self.latest.caller.now())
 
     @property
     def graph(self) -> Graph:
@@ -67,7 +70,7 @@ class View:
             if wider and wider.is_outdated():
                 return True
         count = self.snapshot.expired_count
-        return count(self.now) != count(self.workspace.seconds())
+        return count(self.now) != count(self.seen.seconds)
 
     def file_of(self, card: Card) -> Path:
         return Path(os.path.normpath(self.snapshot.roots[card.scope] / card.file))
@@ -81,22 +84,21 @@ class View:
         """What a citation in code means: the project's memory, else the user's own."""
         return next(filter(None, (self.graph.resolve(s, name) for s in self.snapshot.roots)), None)
 
-    def knowing(self, name: str) -> "View":
+    def knowing(self, name: str) -> "EditorView":
         """A view with every store of the repository, if code cites a memory that this one lacks."""
         return self if self.cited(name) else self._wider or self
 
     @cached_property
-    def _wider(self) -> "View | None":
+    def _wider(self) -> "EditorView | None":
         return self._widened()
 
-    def _widened(self) -> "View | None":
+    def _widened(self) -> "EditorView | None":
         if not self.code.stores[1:]:
             return None
-        workspace = self.workspace.widened(self.code.stores)
         try:
-            return View(workspace, workspace.snapshot(quiet=True), self.code)
+            return EditorView(self.seen.including(self.code.stores), self.code)
         except EngramError as error:  # Another package's fault must not silence this one.
-            workspace.warn(str(error))
+            self.seen.warn(str(error))
             return None
 
     def code_path(self, file: Path) -> str | None:
@@ -143,7 +145,7 @@ class Unsaved:
     def places(self) -> Places | None:
         return Places(self.parsed.document, self.parsed.header) if self.parsed else None
 
-    def card(self, view: View) -> Card | None:
+    def card(self, view: EditorView) -> Card | None:
         """A file that states no id keeps the one that the store knows it by."""
         if not self.parsed:
             return None
@@ -154,47 +156,48 @@ class Unsaved:
         return card._replace(id=saved.id) if saved and not (card.has_id or saved.has_id) else card
 
 
-class Views:
+class EditorViews:
     """They never load the model, and share no lock with anything that does."""
 
     def __init__(self, named: str | None, caller: Caller) -> None:
         self._named, self._caller = named, caller
-        self._all = Workspace(None, caller)
+        self._all = open_global_store(caller)
         self._all.watch()
-        self._views: dict[Path, View] = {}
+        self._views: dict[Path, EditorView] = {}
         self._code: dict[Path, CodeFacts] = {}
         self._is_slow: dict[Path, bool] = {}
-        self._evident: set[Path] = set()
 
-    def workspace_at(self, folder: Path) -> Workspace | None:
-        """As a command that was run there would have it. None if there is no store at all."""
-        is_global = folder.is_relative_to(self._all.main.root)
+    def store_at(self, folder: Path) -> Store | None:
+        """Gives the store as a command that was run there would have it, if there is any."""
+        is_global = folder.is_relative_to(self._all.root)
         # A relative --store means the same folder for every file.
         named = find_store(self._named, self._caller) if self._names_a_store else None
         caller = replace(self._caller, cwd=folder)
-        root = None if is_global else named or self._nearest(caller)
-        workspace = self._all.for_caller(caller)
+        root = None if is_global else named or find_store(None, caller)
+        store = self._all.for_caller(caller)
         if root:
-            return workspace.within(workspace.store_at(root.resolve()))
-        return workspace if workspace.main.root.is_dir() else None
+            return store.at(root.resolve())
+        return store if store.root.is_dir() else None
 
-    def view(self, workspace: Workspace, is_typing: bool = False) -> View:
+    def view(self, store: Store, is_typing: bool = False) -> EditorView:
         """While a person types, a large or slow store is taken as it last was."""
-        root = workspace.main.root
+        root = store.root
         view, code = self._views.get(root), self._code.get(root)
         if view and is_typing and (self._is_slow.get(root) or len(view.snapshot.cards) > _LARGE):
             return view
         began = time.thread_time()
-        snapshot = workspace.snapshot(quiet=True)
+        seen = store.view()
+        snapshot = seen.snapshot
         if view and view.snapshot is snapshot:
             self._is_slow[root] = time.thread_time() - began > _QUICK_LOOK_SECONDS
         if code and not is_typing and code.are_outdated():
             code.close()
             code = None
-        code = self._code[root] = code or CodeFacts(workspace.main)
+        code = self._code[root] = code or CodeFacts(store.folder)
         is_same = view and view.snapshot is snapshot and view.code is code
         if not (view and is_same) or (not is_typing and view.is_outdated()):
-            view = self._views[root] = View(workspace, snapshot, code)
+            view = self._views[root] = EditorView(seen, code)
+        view.latest = seen  # Its settings may have changed.
         return view
 
     def doubt_code(self, older_than: float = 0) -> None:
@@ -206,17 +209,6 @@ class Views:
         for code in self._code.values():
             code.close()
         self._all.close()
-
-    def _nearest(self, caller: Caller) -> Path | None:
-        """A package of code may be called `memories` too. It then goes by the store above it."""
-        root = find_store(None, caller)
-        if root is None or root in self._evident:
-            return root
-        if (root / FILE_NAME).exists() or any(root.rglob("*.md")):
-            self._evident.add(root)
-            return root
-        is_top = root.parent == root.parent.parent or (root.parent / ".git").exists()
-        return (None if is_top else self._nearest(replace(caller, cwd=root.parent.parent))) or root
 
     @property
     def _names_a_store(self) -> bool:

@@ -57,10 +57,10 @@ class Agents:
     def __exit__(self, *_: object) -> None:
         with self._stack, suppress(EngramError, OSError):
             if self._store and self._store.root.is_dir():
-                workspace = self._store.workspace
-                for session in workspace.main.sessions.open(workspace.seconds()):
+                store = self._store
+                for session in store.folder.sessions.open(store.caller.now().timestamp()):
                     if (session.agent or "").startswith(self._prefix):
-                        workspace.main.sessions.close(session.id)
+                        store.folder.sessions.close(session.id)
 
     def following(self, call: str) -> "Agents":
         """Those who serve this call: others, if a hook saw its agent in another worktree."""
@@ -112,7 +112,7 @@ class Agents:
         """Looks for the project's store until it finds one, since `init` may come later."""
         with self._lock:
             store = self._store
-            if store and store.workspace.main.scope is Scope.PROJECT:
+            if store and store.folder.scope is Scope.PROJECT:
                 return store
             root = find_store(self._path, self._caller)
             if store is None or (root and root.resolve() != store.root):
@@ -123,12 +123,11 @@ class Agents:
 
     def _join_session(self, store: Store) -> None:
         """The agent's own, else the only one open to anyone, as a hook's is, else a new one."""
-        workspace = store.workspace
         if not store.root.is_dir():
             return
         with self._lock:
-            sessions, environ = workspace.main.sessions, workspace.caller.environ
-            if not sessions.current(environ, workspace.seconds(), lambda _: None):
+            sessions, environ = store.folder.sessions, store.caller.environ
+            if not sessions.current(environ, store.caller.now().timestamp(), lambda _: None):
                 store.start_session()
 
     def _compact(self, client: str, warnings: list[str], writes: bool) -> list[str]:

@@ -217,7 +217,7 @@ def engram_cleanup_dedup(
 @tools.changes
 def engram_session_start(store: Store) -> Report:
     """Open a session, which later saves join."""
-    return store.start_session(session=store.workspace.session())
+    return store.start_session(session=store.current_session())
 
 
 @tools.saves
@@ -244,7 +244,7 @@ def engram_session_summary(
     if summarised.written.effects:
         return summarised
     ended = _last_ended.get(_agent(store))
-    filters = Filters(type=SUMMARY, session=ended, scope=store.workspace.main.scope)
+    filters = Filters(type=SUMMARY, session=ended, scope=store.folder.scope)
     latest = store.list(limit=1, filters=filters)
     return store.show(latest[0].id, full=True) if latest else summarised
 
@@ -257,7 +257,7 @@ def _end(store: Store, summary: Summary) -> Report:
 
 
 def _agent(store: Store) -> tuple[Path, str]:
-    return store.root, store.workspace.caller.environ.get("ENGRAM_MD_AGENT", "")
+    return store.root, store.caller.environ.get("ENGRAM_MD_AGENT", "")
 
 
 @tools.reads

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from engram_md.budget.deliver import record_miss
 from engram_md.errors import NotFoundError, UsageError
 from engram_md.find.filters import Filters
 from engram_md.gate.draft import Draft
@@ -57,7 +56,7 @@ def _labelled_type(store: Store, title: str, key: str, scope: Scope) -> str | No
     labels = re.match(r"(\w+):\s", without_stale_tag(title)), re.match(r"(\w+)[:/]", key)
     kinds = (_LABELS.get(canonical_type(label[1])) for label in labels if label)
     if (kind := next(filter(None, kinds), None)) and key:
-        home = _scope(scope) or store.workspace.main.scope
+        home = _scope(scope) or store.folder.scope
         for hit in store.list(filters=Filters(topic=key, scope=home)):
             if (hit.memory.topic_key or "").casefold() == key.casefold():
                 return kind if hit.type == DEFAULT_TYPE else None
@@ -101,7 +100,7 @@ def mem_search(
     filters = Filters(type=types, scope=_scope(scope), after=after, before=before)
     results = store.search(query, limit, filters=filters)
     if not results:  # This set has no recall, so its agents ask their questions here.
-        record_miss(store.workspace, "mem_search", query)
+        store.record_miss("mem_search", query)
     if "session:*" not in query.split() or not results:
         return results
     sessions = dict.fromkeys(one_line(hit.memory.session or "") for hit in results)
@@ -155,7 +154,7 @@ def mem_context(store: Store, project: Project = None) -> Report:
 @tools.changes
 def mem_session_start(store: Store, id: str | None = None, project: Project = None) -> Report:
     """Open a session, which later saves join."""
-    return store.start_session(session=id or store.workspace.session())
+    return store.start_session(session=id or store.current_session())
 
 
 @tools.saves

@@ -82,7 +82,7 @@ class Tool:
 
         def call(store: Store) -> Report:
             if unused:
-                store.workspace.warn(f"{self.name} ignores {', '.join(unused)}")
+                store.caller.warn(f"{self.name} ignores {', '.join(unused)}")
             return self.adapter(store, **dict(values))
 
         return call

@@ -238,6 +238,11 @@ class Memory:
     # fmt: on
 
     @property
+    def key(self) -> tuple[str, str]:
+        """It is unique among the memories that one command sees, where an id may not be."""
+        return self.scope.value, self.path
+
+    @property
     def file(self) -> str:
         return file_of(self.path)
 

@@ -12,13 +12,13 @@ from engram_md.code.stamps import short_digest
 from engram_md.code.violations import Finding, Unchecked, Violation, violations
 from engram_md.find.hits import Hit, hits_of, with_drift
 from engram_md.find.nearness import Audience, Near, Reach, bearing_on
-from engram_md.find.packages import by_package, checked_in
-from engram_md.find.paths import files_meant
+from engram_md.find.packages import checked_in, place_paths
+from engram_md.index.cards import Card
 from engram_md.memory.annotations import as_annotations
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Problem
 from engram_md.memory.text import Json, counted
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 NAMED_FILES = 12
 
@@ -53,9 +53,8 @@ class Advice(Pack):
         }
 
 
-@at_one_moment
 def advise(
-    workspace: Workspace,
+    view: View,
     paths: Sequence[str],
     budget: int,
     touch: bool,
@@ -67,13 +66,13 @@ def advise(
     told: Collection[str] = (),
 ) -> Advice:
     """Memories that are `known` are ignored. Those already `told` are still checked."""
-    workspace = workspace.with_any_store()
-    asked = files_meant(workspace, paths, staged, since)
-    workspace, packages = by_package(
-        workspace, asked, lambda card: audience.admits(card) and card.id not in known
-    )
-    nears = bearing_on(workspace, packages)
-    snapshot, now = workspace.snapshot(), workspace.seconds()
+
+    def admits(card: Card) -> bool:
+        return audience.admits(card) and card.id not in known
+
+    view, asked, packages = place_paths(view, paths, admits, staged=staged, since=since)
+    nears = bearing_on(view, packages)
+    snapshot, now = view.snapshot, view.seconds
     checks = [snapshot.memory(near.card, now) for near in nears if near.card.has_check]
     findings = violations(checks, asked.tree, asked.files, asked.added, checked_in(packages))
     untold = {key: finding for key, finding in _keyed(findings) if key not in told}
@@ -81,7 +80,7 @@ def advise(
 
     nears = sorted(_untold(nears, told), key=lambda near: near.card.id not in broken)
     listed = nears[: most_that_fit(budget)]
-    items = nearby_items(hits_near(workspace, listed), listed, "# Constraints", budget)
+    items = nearby_items(hits_near(view, listed), listed, "# Constraints", budget)
     keys = [
         _key(near) if item.is_part else near.card.id
         for near, item in zip(listed, items, strict=True)
@@ -94,28 +93,26 @@ def advise(
     ]
     keys[first:first] = untold
 
-    request = Request(
-        workspace, "advise", " ".join(asked.files[:NAMED_FILES]), touch and bool(listed)
-    )
+    request = Request(view, "advise", " ".join(asked.files[:NAMED_FILES]), touch and bool(listed))
     unlisted = len(nears) - len(listed)
     given = deliver(
         items, budget, request, separator="\n", empty="No constraints.", unlisted=unlisted
     )
     faulted = {finding.id for finding in findings}
-    shared = {m.id: m for m in checks if m.id in faulted and workspace.shares(m)}
+    shared = {m.id: m for m in checks if m.id in faulted and view.folders.shares(m)}
     return Advice(
         **vars(given),
         violations=[finding for finding in findings if isinstance(finding, Violation)],
         unchecked=[finding for finding in findings if isinstance(finding, Unchecked)],
-        problems=[_problem(workspace, finding, shared.get(finding.id)) for finding in findings],
+        problems=[_problem(view, finding, shared.get(finding.id)) for finding in findings],
         told=[keys[number] for number in given.forms],
     )
 
 
-def hits_near(workspace: Workspace, nears: Sequence[Near]) -> list[Hit]:
-    hits = hits_of(workspace, workspace.snapshot(), [near.card for near in nears])
+def hits_near(view: View, nears: Sequence[Near]) -> list[Hit]:
+    hits = hits_of(view, [near.card for near in nears])
     pairs = zip(hits, nears, strict=True)
-    return with_drift(workspace, [replace(hit, score=near.score) for hit, near in pairs])
+    return with_drift(view, [replace(hit, score=near.score) for hit, near in pairs])
 
 
 def _untold(nears: Sequence[Near], told: Collection[str]) -> list[Near]:
@@ -143,11 +140,11 @@ def _keyed(findings: Sequence[Finding]) -> Iterator[tuple[str, Finding]]:
         yield f"{finding.id} {short_digest(same, seen[same])}", finding
 
 
-def _problem(workspace: Workspace, finding: Finding, memory: Memory | None) -> Problem:
+def _problem(view: View, finding: Finding, memory: Memory | None) -> Problem:
     """These go to a pull request, so a private memory, given as None, is only cited."""
     if isinstance(finding, Violation):
         title = f": {memory.title}" if memory else ""
         return Problem(finding.path, finding.line, f"Breaks [mem:{finding.id}]{title}")
     if memory is None:
         return Problem("", 1, f"[mem:{finding.id}] not checked")
-    return Problem(workspace.main.from_top(memory.file), 1, str(finding))
+    return Problem(view.main.from_top(memory.file), 1, str(finding))

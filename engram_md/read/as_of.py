@@ -16,24 +16,24 @@ from engram_md.repo.git import Repository
 from engram_md.repo.later import LaterVersions
 from engram_md.repo.renames import committed_origins
 from engram_md.repo.settings import FILE_NAME, included_by
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 
 
-def as_of(workspace: Workspace, when: str) -> Workspace:
+def as_of(stores: OpenStores, when: str) -> OpenStores:
     """A date without a time means the end of that day. The global store is left out."""
-    folder = workspace.main
+    folder = stores.main
     repository = folder.repository
     if repository is None or (head := repository.resolve()) is None:
         raise EngramError(
             "--as-of needs history, and the store is not in a repository with commits"
         )
-    commit, then = _commit(repository, head, when, workspace.now())
-    stores = [folder, *workspace.folders_above()]
+    commit, then = _commit(repository, head, when, stores.now())
+    chain = [folder, *stores.folders.above()]
     layers: list[Layer] = []
     if commit:
-        for store in stores:
-            layers += layers_at(store, commit, partial(_as_text, workspace, LaterVersions(store)))
-    return workspace.in_the_past(joined(layers, folder), then)
+        for store in chain:
+            layers += layers_at(store, commit, partial(_as_text, stores, LaterVersions(store)))
+    return stores.as_they_were(joined(layers, folder), then)
 
 
 def layers_at(
@@ -63,12 +63,12 @@ def layers_at(
     return [own, FixedLayer.of_included(folder, *read_in_place(others))]
 
 
-def _as_text(workspace: Workspace, later: LaterVersions, path: str, data: bytes) -> bytes:
+def _as_text(stores: OpenStores, later: LaterVersions, path: str, data: bytes) -> bytes:
     data = later.as_text(path, data)
     try:
         decode(data)
     except EncodingError as error:
-        workspace.warn(
+        stores.warn(
             f"{path}:{error.line} was {error.cause} at that time, and no converted version has "
             "its words, so it is left out"
         )

@@ -7,7 +7,7 @@ from engram_md.find.filters import Filters
 from engram_md.llm.mode import Mode
 from engram_md.read.recall import recall
 from engram_md.read.think import Answer, as_evidence, think
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 _NEEDS_THOUGHT = re.compile(
     r"\b(?:why|how(?! (?:many|much|long|often|old)\b)|should|explain|compare|summari[sz]e|versus"
@@ -16,11 +16,9 @@ _NEEDS_THOUGHT = re.compile(
 )
 
 
-def ask(
-    workspace: Workspace, text: str, budget: int, touch: bool, filters: Filters | None
-) -> Answer:
+def ask(view: View, text: str, budget: int, touch: bool, filters: Filters | None) -> Answer:
     """The wording decides, so that a plain look-up never waits for a model."""
     if _NEEDS_THOUGHT.search(text):
-        return think(workspace, text, budget, touch, filters)
-    found = recall(workspace, text, budget, touch, filters)
+        return think(view, text, budget, touch, filters)
+    found = recall(view, text, budget, touch, filters)
     return replace(as_evidence(found, Mode.NO_MODEL), route="recall")

@@ -17,11 +17,10 @@ from engram_md.find.edges import graph_of
 from engram_md.find.find import find
 from engram_md.find.hits import Hit, hits_of, with_drift
 from engram_md.index.cards import Card
-from engram_md.index.snapshot import Snapshot
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Scope
 from engram_md.memory.text import Json, clip, counted, one_line
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import Resolved, View
 
 _SYMBOLS = 8
 _FILES = 20
@@ -48,32 +47,31 @@ class Brief(Pack):
         return {"brief": about, "neighbors": list(self.neighbors), **self.sizes()}
 
 
-@at_one_moment
-def brief(workspace: Workspace, asked: str, depth: int, budget: int, touch: bool) -> Brief:
-    snapshot = workspace.snapshot()
-    if card := _named(snapshot, asked, workspace.seconds()):
-        [hit] = with_drift(workspace, hits_of(workspace, snapshot, [card]))
-    elif (found := find(workspace, asked, None, 1, selects=True)).hits:
+def brief(view: View, asked: str, depth: int, budget: int, touch: bool) -> Brief:
+    if named := _named(view, asked):
+        view, card, _ = named
+        [hit] = with_drift(view, hits_of(view, [card]))
+    elif (found := find(view, asked, None, 1, selects=True)).hits:
         [hit] = found.hits
-        card = snapshot.find(hit.path, workspace.seconds(), hit.memory.scope)
+        card = view.snapshot.find(hit.path, view.seconds, hit.memory.scope)
     else:
         items = answer_items([], found.leads, budget)
-        request = Request(workspace, "brief", asked, touch)
+        request = Request(view, "brief", asked, touch)
         return Brief(**vars(deliver(items, budget, request, empty=found.guidance)))
     neighbours = []
     if depth:
-        neighbours = [*_code(workspace, hit.memory), *_linked(workspace, snapshot, card, depth)]
+        neighbours = [*_code(view, hit.memory), *_linked(view, card, depth)]
     items = [_lead(hit), *(neighbour.item for neighbour in neighbours)]
-    given = deliver(items, budget, Request(workspace, "brief", asked, touch), separator="\n")
+    given = deliver(items, budget, Request(view, "brief", asked, touch), separator="\n")
     shown = [neighbours[n - 1].about for n in given.forms if n]
     return Brief(**vars(given), subject=hit, neighbors=shown)
 
 
-def _named(snapshot: Snapshot, asked: str, now: float) -> Card | None:
+def _named(view: View, asked: str) -> Resolved | None:
     """A word such as `db` may happen to start an id, so only a longer prefix counts as one."""
     try:
-        if len(asked) >= 4 or any(asked in (card.id, card.topic_key) for card in snapshot.cards):
-            return snapshot.find(asked, now)
+        if len(asked) >= 4 or any(asked in (c.id, c.topic_key) for c in view.snapshot.cards):
+            return view.resolve(asked)
     except NotFoundError:
         if asked.startswith("[mem:"):
             raise
@@ -85,7 +83,7 @@ def _lead(hit: Hit) -> Item:
     facts = {
         "contract": memory.contract and one_line(memory.contract),
         "anchors": ", ".join(memory.anchors),
-        "drift": hit.drift and any(hit.drift) and (str(hit.drift) or "none"),
+        "drift": str(hit.drift or "") or ("none" if hit.drift and hit.drift.anchors else ""),
         "prs": ", ".join(memory.prs),
     }
     details = [f"{name}: {value}" for name, value in facts.items() if value]
@@ -96,10 +94,10 @@ def _lead(hit: Hit) -> Item:
     return Item(["\n".join([entry, *details]) for entry in entries], hit=hit)
 
 
-def _code(workspace: Workspace, memory: Memory) -> Iterator[_Neighbour]:
+def _code(view: View, memory: Memory) -> Iterator[_Neighbour]:
     if not memory.anchors or memory.scope is not Scope.PROJECT:
         return
-    with closing(DriftChecker(workspace.main)) as code:
+    with closing(DriftChecker(view.main)) as code:
         anchors = [parse_anchor(text) for text in memory.anchors]
         paths = dict.fromkeys(path for anchor in anchors for path in code.tree.covered(anchor))
         for path in list(paths)[:_FILES]:
@@ -128,9 +126,9 @@ def _prominence(symbol: Symbol) -> tuple[bool, bool]:
     return symbol.name.isupper(), "." in symbol.name
 
 
-def _linked(workspace: Workspace, snapshot: Snapshot, card: Card, depth: int) -> list[_Neighbour]:
-    reached = list(graph_of(snapshot).around(card, depth))[:_NEIGHBOURS]
-    hits = hits_of(workspace, snapshot, [other for _, other, _ in reached])
+def _linked(view: View, card: Card, depth: int) -> list[_Neighbour]:
+    reached = list(graph_of(view.snapshot).around(card, depth))[:_NEIGHBOURS]
+    hits = hits_of(view, [other for _, other, _ in reached])
     found = []
     for hit, (edge, other, distance) in zip(hits, reached, strict=True):
         is_outgoing = edge.target.path == other.path

@@ -10,7 +10,8 @@ from engram_md.errors import EngramError
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Status
 from engram_md.memory.text import CITATION, Json, one_line
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.usage import renew
+from engram_md.stores.view import View
 
 _GIST_TOKENS = 80
 
@@ -60,26 +61,24 @@ class Expanded:
         return {"text": self.text, "citations": citations}
 
 
-@at_one_moment
-def expand(workspace: Workspace, text: str, touch: bool) -> Expanded:
-    workspace = workspace.seeing(*CITATION.findall(text))
-    snapshot, now = workspace.snapshot(), workspace.seconds()
+def expand(view: View, text: str, touch: bool) -> Expanded:
     citations: dict[str, Citation] = {}
 
     def glossed(found: re.Match[str]) -> str:
+        nonlocal view
         name = found[1]
         if name in citations:
             return found[0]
         try:
-            card = snapshot.find(name, now)
-            current = snapshot.current(card)
-            citations[name] = Citation(name, snapshot.memory(current, now), current is not card)
+            view, card, _ = view.resolve(name)
+            current = view.snapshot.current(card)
+            citations[name] = Citation(name, view.memory(current), current is not card)
         except EngramError as error:
-            workspace.warn(str(error))
+            view.warn(str(error))
             citations[name] = Citation(name, None)
         return f"{found[0]} ({citations[name].gloss})"
 
     expanded = CITATION.sub(glossed, text).removesuffix("\n")
     if touch:
-        workspace.record_use(cited.memory for cited in citations.values() if cited.memory)
+        renew(view, (cited.memory for cited in citations.values() if cited.memory))
     return Expanded(expanded, list(citations.values()))

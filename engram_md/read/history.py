@@ -19,7 +19,7 @@ from engram_md.read.lost import find_lost
 from engram_md.repo.folder import Folder
 from engram_md.repo.journal import Version
 from engram_md.repo.later import LaterVersions
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 
 class _Found(NamedTuple):
@@ -83,14 +83,12 @@ class History:
         return {"id": self.id, "complete": self.complete, "versions": versions}
 
 
-def history(workspace: Workspace, reference: str, full: bool) -> History:
-    folder, memory_id, path = _locate(workspace.seeing(reference), reference)
+def history(view: View, reference: str, full: bool) -> History:
+    folder, memory_id, path = _locate(view, reference)
     repository = folder.repository
     is_shallow = bool(repository and repository.is_shallow)
     if is_shallow:
-        workspace.warn(
-            "this clone is shallow, so the history is incomplete; 'git fetch --unshallow'"
-        )
+        view.warn("this clone is shallow, so the history is incomplete; 'git fetch --unshallow'")
     later = LaterVersions(folder)
     journalled = [
         version._replace(content=later.as_text(folder.prefix + path, version.content))
@@ -104,19 +102,19 @@ def history(workspace: Workspace, reference: str, full: bool) -> History:
     return History(memory_id, revisions[::-1], not is_shallow, full)
 
 
-def _locate(workspace: Workspace, reference: str) -> tuple[Folder, str, str]:
+def _locate(view: View, reference: str) -> tuple[Folder, str, str]:
     """One whose file is gone or cannot be read is still found, by its whole id or its path."""
     try:
-        card = workspace.snapshot().find(reference, workspace.seconds())
+        view, card, _ = view.resolve(reference)
     except NotFoundError:
-        if lost := find_lost(workspace, reference):
+        if lost := find_lost(view.including(()), reference):
             return lost.folder, lost.id, lost.path
         raise
     if card.is_included:
-        file = workspace.main.from_top(card.file)
+        file = view.main.from_top(card.file)
         raise EngramError(f"{card.id} is included from {file}; see 'git log --follow' for that")
-    folder = workspace.home_of(card)
-    path = Path(os.path.normpath(workspace.folder(card.scope).root / card.path))
+    folder = view.folders.home_of(card)
+    path = Path(os.path.normpath(view.folders.named(card.scope).root / card.path))
     return folder, card.id_at_home or card.id, path.relative_to(folder.root).as_posix()
 
 

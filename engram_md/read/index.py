@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from engram_md.memory.text import Json, counted
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,14 @@ class IndexReport:
         return dict(vars(self))
 
 
-def build_index(workspace: Workspace, rebuild: bool) -> IndexReport:
+def build_index(stores: OpenStores, rebuild: bool) -> IndexReport:
+    view = stores.view()
+    index = stores.index.load(view.settings, view.caller, insist=True)
     if rebuild:
-        workspace.discard_index()
-    index = workspace.index(insist=True)
+        stores.catalogs.discard()
+        index.discard()
+        view = stores.view()
     before = index.embedded
-    corpus = workspace.with_corpus(lambda corpus: corpus)
+    corpus = view.with_corpus(lambda corpus: corpus)
     embedded = index.embedded - before
     return IndexReport(len(corpus.snapshot.cards), corpus.row_total, embedded, bool(index.embedder))

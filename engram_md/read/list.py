@@ -7,10 +7,9 @@ from engram_md.code.anchors import DriftLevel
 from engram_md.find.filters import Filters, select
 from engram_md.find.hits import Hit, hits_of, with_drift
 from engram_md.index.cards import Card
-from engram_md.index.snapshot import Snapshot
 from engram_md.memory.model import STALE_TAG
 from engram_md.read.search import Results, checked_limit
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 
 class Concern(Enum):
@@ -21,16 +20,15 @@ class Concern(Enum):
     TOUCHED = DriftLevel.TOUCHED
 
 
-@at_one_moment
 def list_memories(
-    workspace: Workspace,
+    view: View,
     containing: str | None,
     limit: int | None,
     filters: Filters | None,
     wanted: Collection[Concern] = (),
 ) -> Results:
     """With `wanted`, only the memories that are in doubt in one of those ways."""
-    snapshot, now = workspace.snapshot(), workspace.now()
+    snapshot, now = view.snapshot, view.now
     cards = select(snapshot, filters or Filters(), now)
     if containing:
         text = containing.casefold()
@@ -45,19 +43,17 @@ def list_memories(
         ]
     most = len(cards) if limit is None else checked_limit(limit)
     if wanted:
-        hits = _of_concern(workspace, snapshot, cards, wanted)
+        hits = _of_concern(view, cards, wanted)
         return Results(hits[:most], omitted=len(hits[most:]), with_reasons=True)
-    return Results(hits_of(workspace, snapshot, cards[:most]), omitted=len(cards[most:]))
+    return Results(hits_of(view, cards[:most]), omitted=len(cards[most:]))
 
 
-def _of_concern(
-    workspace: Workspace, snapshot: Snapshot, cards: list[Card], wanted: Collection[Concern]
-) -> list[Hit]:
+def _of_concern(view: View, cards: list[Card], wanted: Collection[Concern]) -> list[Hit]:
     if {*wanted} == {Concern.STALE}:
         cards = [card for card in cards if card.title.startswith(STALE_TAG)]
-    hits = with_drift(workspace, hits_of(workspace, snapshot, cards))
+    hits = with_drift(view, hits_of(view, cards))
     ordered = (hit for way in Concern if way in wanted for hit in hits if _is(hit, way))
-    return list({(hit.memory.scope, hit.path): hit for hit in ordered}.values())
+    return list({hit.memory.key: hit for hit in ordered}.values())
 
 
 def _is(hit: Hit, way: Concern) -> bool:

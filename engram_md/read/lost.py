@@ -15,7 +15,7 @@ from engram_md.memory.model import Problem, Severity
 from engram_md.memory.readers import bare_id
 from engram_md.repo.folder import Folder, is_memory_path
 from engram_md.repo.renames import lives
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 # Not by the YAML reader, which may be what failed.
 _ID_LINE = re.compile(rb"""^id:[ \t]*["']?([^\s"']+)""", re.M)
@@ -30,16 +30,14 @@ class Lost:
     """None when the file is gone."""
 
 
-def find_lost(workspace: Workspace, reference: str) -> Lost | None:
+def find_lost(view: View, reference: str) -> Lost | None:
     """By its whole id or its path, in the nearest store that had it."""
-    name, main = bare_id(reference), workspace.main
-    above = workspace.folders_above()
-    for folder in dict.fromkeys([main, *above, *workspace.folders.values()]):
+    name, main = bare_id(reference), view.main
+    above = view.folders.above()
+    for folder in dict.fromkeys([main, *above, *view.folders.by_scope]):
         if not folder.root.is_dir():
             continue
-        for lost in chain(
-            _unreadable(workspace, folder), _purged(workspace, folder, name), _deleted(folder)
-        ):
+        for lost in chain(_unreadable(view, folder), _purged(view, folder, name), _deleted(folder)):
             if name in (lost.id, lost.path) or (folder in above and name in _below(main, lost)):
                 return lost
     return None
@@ -51,9 +49,9 @@ def _below(package: Folder, lost: Lost) -> tuple[str, str]:
     return path_from(package.root, home.root, lost.path), id_elsewhere(home, home.root, lost.path)
 
 
-def _unreadable(workspace: Workspace, folder: Folder) -> Iterator[Lost]:
-    for problem in workspace.snapshot().problems(workspace.seconds()):
-        file = Path(os.path.normpath(workspace.main.root / problem.path))
+def _unreadable(view: View, folder: Folder) -> Iterator[Lost]:
+    for problem in view.snapshot.problems(view.seconds):
+        file = Path(os.path.normpath(view.main.root / problem.path))
         if problem.severity is not Severity.ERROR or not file.is_relative_to(folder.root):
             continue
         path, data = file.relative_to(folder.root).as_posix(), b""
@@ -64,9 +62,9 @@ def _unreadable(workspace: Workspace, folder: Folder) -> Iterator[Lost]:
         yield Lost(folder, _id_in(data, folder, path), path, problem)
 
 
-def _purged(workspace: Workspace, folder: Folder, name: str) -> Iterator[Lost]:
+def _purged(view: View, folder: Folder, name: str) -> Iterator[Lost]:
     for version in folder.journal.versions(name)[-1:]:
-        if not (workspace.withholds and folder.ignored([version.path])):
+        if not (view.withholds and folder.ignored([version.path])):
             yield Lost(folder, version.id, version.path)
 
 

@@ -10,11 +10,10 @@ from engram_md.budget.nearby import most_that_fit, nearby_items
 from engram_md.find.filters import Filters, select
 from engram_md.find.hits import hits_of, retention_states, with_drift
 from engram_md.find.nearness import Audience, Near, Reach, bearing_on
-from engram_md.find.packages import by_package
-from engram_md.find.paths import files_meant
+from engram_md.find.packages import place_paths
 from engram_md.index.cards import Card
 from engram_md.memory.text import Json
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 NEARBY = "For these files"
 RULES = "Rules"
@@ -37,9 +36,8 @@ class Briefing(Pack):
         return found
 
 
-@at_one_moment
 def prime(
-    workspace: Workspace,
+    view: View,
     budget: int,
     paths: Sequence[str],
     tags: Sequence[str],
@@ -52,25 +50,27 @@ def prime(
     def admits(card: Card) -> bool:
         return audience.admits(card) and not card.is_closed and card.id not in known
 
-    cards = [*filter(admits, select(workspace.snapshot(), Filters(), workspace.now()))]
+    if paths:
+        view = view.including(())
+    usual = view.snapshot.among(()) if view.folders.is_borrowed else view.snapshot
+    cards = [*filter(admits, select(usual, Filters(), view.now))]
     nears = []
     if paths:
-        workspace, packages = by_package(workspace, files_meant(workspace, paths), admits)
-        nears = bearing_on(workspace, packages)
+        view, _, packages = place_paths(view, paths, admits)
+        nears = bearing_on(view, packages)
         held = {card for package in packages for card in package.cards}
         # The rules of the files' own packages, and not those of the caller's that these replace.
         cards = [card for card in cards if card in held or card.type != "rule"]
         cards += sorted({near.card for near in nears}.difference(cards), key=lambda c: c.path)
-    snapshot = workspace.snapshot()
     nears = [near for near in nears if near.reach is not Reach.GENERAL]
     focus, leaders = _Focus(bool(paths), nears, tags), _leaders(nears, budget)
     cards = [card for card in cards if focus.admits(card)]
     cards.sort(key=focus.wants, reverse=True)
     leading = {near.card for near in leaders}
     placed = [(NEARBY, near.card) for near in leaders]
-    placed += [pair for pair in _placed(workspace, cards, focus.wants) if pair[1] not in leading]
+    placed += [pair for pair in _placed(view, cards, focus.wants) if pair[1] not in leading]
     listed = placed[: most_that_fit(budget)]
-    hits = with_drift(workspace, hits_of(workspace, snapshot, [card for _, card in listed]))
+    hits = with_drift(view, hits_of(view, [card for _, card in listed]))
     items = nearby_items(hits[: len(leaders)], leaders[: len(hits)], f"# {NEARBY}", budget)
     items += [
         views.item(hit, f"# {section}", briefly=True)._replace(is_essential=section != OTHERS)
@@ -80,7 +80,7 @@ def prime(
     # Every session starts with a briefing, so what is merely in one would never decay.
     asked_for = {card.id for _, card in listed if focus.wants(card)}
     asked = " ".join([*paths, *tags])
-    request = Request(workspace, "prime", asked, touch, lambda hit: hit.id in asked_for)
+    request = Request(view, "prime", asked, touch, lambda hit: hit.id in asked_for)
     unlisted = len(placed) - len(listed)
     given = deliver(
         items, budget, request, separator="\n", empty="No memories yet.", unlisted=unlisted
@@ -100,7 +100,7 @@ class _Focus:
 
     def __init__(self, has_paths: bool, nears: Sequence[Near], tags: Sequence[str]) -> None:
         self._has_paths = has_paths
-        self._near = {(near.card.scope, near.card.path) for near in nears}
+        self._near = {near.card.key for near in nears}
         self._tags = {tag.casefold() for tag in tags}
 
     def admits(self, card: Card) -> bool:
@@ -109,12 +109,12 @@ class _Focus:
         return not is_marked or holds_everywhere or self.wants(card)
 
     def wants(self, card: Card) -> bool:
-        is_near = (card.scope, card.path) in self._near
+        is_near = card.key in self._near
         return is_near or not self._tags.isdisjoint(map(str.casefold, card.tags))
 
 
 def _placed(
-    workspace: Workspace, cards: Sequence[Card], wanted: Callable[[Card], bool]
+    view: View, cards: Sequence[Card], wanted: Callable[[Card], bool]
 ) -> list[tuple[str, Card]]:
     """Each card under its heading, in the order in which they get room: rules, then the other
     sections by turns, so that a small budget shows some of each, then the rest."""
@@ -135,7 +135,7 @@ def _placed(
     featured = [pair for turn in turns for pair in turn if pair]
     shown = {card for _, card in featured}
     others = [card for card in rest if card not in shown and card.type != "session"]
-    alive = dict(zip(others, retention_states(workspace, others), strict=True))
+    alive = dict(zip(others, retention_states(view, others), strict=True))
     others.sort(key=lambda c: (wanted(c), c.importance, alive[c].retention), reverse=True)
     rules.sort(key=lambda card: (card.type == "rule", wanted(card), card.importance), reverse=True)
     return [

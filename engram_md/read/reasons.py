@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from engram_md.budget.deliver import Pack, Request, why_packed_so
 from engram_md.find.hits import MOST_LEADS, Hit
 from engram_md.read.recall import candidates, delivered
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 _CROWDED_OUT = f"Answers that are only named took its place among the {MOST_LEADS} leads."
 
@@ -26,10 +26,9 @@ class Reasoned:
     is_by_keywords: bool
 
 
-@at_one_moment
-def recall_with_reasons(workspace: Workspace, text: str, budget: int) -> Reasoned:
-    found = candidates(workspace, text, budget, explains=True)
-    items, pack = delivered(Request(workspace, "recall", text, False), found, budget)
+def recall_with_reasons(view: View, text: str, budget: int) -> Reasoned:
+    found = candidates(view, text, budget, explains=True)
+    items, pack = delivered(Request(view, "recall", text, False), found, budget)
     answers: list[Hit] = []
     leads: list[Hit] = []
     left_out: list[Hit] = []
@@ -45,9 +44,9 @@ def recall_with_reasons(workspace: Workspace, text: str, budget: int) -> Reasone
     left_out += [_told(hit, past) for hit in found.rest.beyond]
     offered = [item.lead for item in items]
     unnamed += [_told(hit, _CROWDED_OUT) for hit in found.leads if hit not in offered]
-    needed = {(hit.memory.scope, hit.path) for hit in (*answers, *left_out)}
-    others = [hit for hit in found.rest.passed_over if (hit.memory.scope, hit.path) not in needed]
-    unnamed = [hit for hit in unnamed if (hit.memory.scope, hit.path) not in needed]
+    needed = {hit.memory.key for hit in (*answers, *left_out)}
+    others = [hit for hit in found.rest.passed_over if hit.memory.key not in needed]
+    unnamed = [hit for hit in unnamed if hit.memory.key not in needed]
     return Reasoned(pack, answers, leads, left_out, unnamed, others, found.rest.is_by_keywords)
 
 

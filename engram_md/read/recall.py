@@ -12,7 +12,7 @@ from engram_md.find.filters import Filters
 from engram_md.find.find import Found, find
 from engram_md.find.hits import Hit, hits_of, with_drift
 from engram_md.memory.model import Status
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 _TOKENS_PER_CANDIDATE = 16  # A citation, a date and a few words.
 _LEAST_CANDIDATES = 20
@@ -20,9 +20,8 @@ _MOST_CANDIDATES = 1000
 _LEADERS = 3
 
 
-@at_one_moment
 def recall(
-    workspace: Workspace,
+    view: View,
     text: str,
     budget: int,
     touch: bool,
@@ -32,13 +31,13 @@ def recall(
     wide: bool = False,
     with_leads: bool = True,
 ) -> Pack:
-    found = candidates(workspace, text, budget, touch, filters, limit, wide=wide)
-    request = Request(workspace, "recall", text, touch)
+    found = candidates(view, text, budget, touch, filters, limit, wide=wide)
+    request = Request(view, "recall", text, touch)
     return delivered(request, found, budget, limit, wide=wide, with_leads=with_leads)[1]
 
 
 def candidates(
-    workspace: Workspace,
+    view: View,
     text: str,
     budget: int,
     touch: bool = False,
@@ -50,7 +49,7 @@ def candidates(
 ) -> Found:
     count = min(max(budget // _TOKENS_PER_CANDIDATE, _LEAST_CANDIDATES), _MOST_CANDIDATES)
     count = min(count, limit or count)
-    return find(workspace, text, filters, count, touch=touch, selects=not wide, explains=explains)
+    return find(view, text, filters, count, touch=touch, selects=not wide, explains=explains)
 
 
 def delivered(
@@ -75,33 +74,31 @@ def delivered(
     hits = found.hits
     if not limit and any(hit.memory.depends_on for hit in hits):
         given = packed(hits)[1].results
-        if extended := _with_dependencies(request.workspace, hits, given):
+        if extended := _with_dependencies(request.view, hits, given):
             # They come only into room that the best hits leave.
             with_room = packed(extended)[1].results
             hits = extended if all(hit in with_room for hit in given[:_LEADERS]) else hits
     return packed(hits, request)
 
 
-def _with_dependencies(
-    workspace: Workspace, hits: Sequence[Hit], packed: Sequence[Hit]
-) -> list[Hit] | None:
+def _with_dependencies(view: View, hits: Sequence[Hit], packed: Sequence[Hit]) -> list[Hit] | None:
     """The hits with what the packed ones depend on: the leaders' straight after the leaders."""
-    snapshot, now = workspace.snapshot(), workspace.seconds()
-    present = {(hit.memory.scope.value, hit.path) for hit in packed}
+    snapshot, now = view.snapshot, view.seconds
+    present = {hit.memory.key for hit in packed}
 
     def needed_by(dependents: Sequence[Hit]) -> Iterator[Hit]:
         for hit in dependents:
             for name in hit.memory.depends_on:
                 card = resolve(snapshot, hit.memory.scope, name)
                 card = card and snapshot.current(card)
-                is_new = card is not None and (card.scope, card.path) not in present
+                is_new = card is not None and card.key not in present
                 if card and is_new and snapshot.status(card, now) is Status.ACTIVE:
-                    present.add((card.scope, card.path))
-                    [needed] = with_drift(workspace, hits_of(workspace, snapshot, [card]))
+                    present.add(card.key)
+                    [needed] = with_drift(view, hits_of(view, [card]))
                     marks = (*needed.marks, f"needed by {hit.id}")
                     yield replace(needed, marks=marks, needed_by=hit.id)
 
     leaders, others = packed[:_LEADERS], packed[_LEADERS:]
     extended = [*leaders, *needed_by(leaders), *others, *needed_by(others)]
-    rest = [hit for hit in hits if (hit.memory.scope.value, hit.path) not in present]
+    rest = [hit for hit in hits if hit.memory.key not in present]
     return extended + rest if len(extended) > len(packed) else None

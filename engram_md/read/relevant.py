@@ -11,12 +11,11 @@ from engram_md.find.filters import Filters
 from engram_md.find.find import find
 from engram_md.find.hits import Hit
 from engram_md.find.nearness import anchored
-from engram_md.find.packages import by_package
-from engram_md.find.paths import files_meant
+from engram_md.find.packages import place_paths
 from engram_md.find.query import Query
 from engram_md.memory.text import Json
 from engram_md.read.advise import NAMED_FILES, hits_near
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 _BY_NAME = 0.5  # The most that a memory can score which is found by a file's name alone.
 _FOUND_BY_NAME = 5
@@ -33,23 +32,16 @@ class Relevant(Pack):
         return found
 
 
-@at_one_moment
-def relevant(
-    workspace: Workspace, paths: Sequence[str], staged: bool, budget: int, touch: bool
-) -> Relevant:
+def relevant(view: View, paths: Sequence[str], staged: bool, budget: int, touch: bool) -> Relevant:
     """The memories anchored to the files, then those that a search for their names finds."""
-    widened = workspace.with_any_store()
-    asked = files_meant(widened, paths, staged)
-    widened, packages = by_package(widened, asked)
+    widened, asked, packages = place_paths(view, paths, staged=staged)
     nears = anchored(packages)
     hits = hits_near(widened, nears[: most_that_fit(budget)])
     unlisted = len(nears) - len(hits)
     # Without the ending, or every memory about any Python file would be found.
     names = " ".join(file.rpartition(".")[0] or file for file in asked.files[:NAMED_FILES])
-    can_search = names and workspace.main.root.is_dir()
-    found = (
-        find(workspace, Query(names, Filters()), None, _FOUND_BY_NAME).hits if can_search else []
-    )
+    can_search = names and view.files
+    found = find(view, Query(names, Filters()), None, _FOUND_BY_NAME).hits if can_search else []
     hits += [
         replace(hit, score=_BY_NAME * min(hit.score, 1), parts={})
         for hit in found

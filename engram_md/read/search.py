@@ -11,7 +11,7 @@ from engram_md.find.find import find
 from engram_md.find.guidance import Guidance
 from engram_md.find.hits import Hit
 from engram_md.memory.text import Json, one_line
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,8 @@ class Results(Sequence[Hit]):
         return text
 
 
-@at_one_moment
-def search(workspace: Workspace, text: str, limit: int, filters: Filters | None) -> Results:
-    found = find(workspace, text, filters, checked_limit(limit))
+def search(view: View, text: str, limit: int, filters: Filters | None) -> Results:
+    found = find(view, text, filters, checked_limit(limit))
     return Results(found.hits, found.query.text, found.guidance)
 
 

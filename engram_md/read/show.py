@@ -12,7 +12,7 @@ from engram_md.budget.views import Item
 from engram_md.find.hits import Hit, hits_of, with_drift
 from engram_md.memory.fields import Memory
 from engram_md.memory.text import Json, one_line
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 SUMMARY_BUDGET = 500
 _GLANCE = ("topic_key", "tags", "anchors", "contract", "depends_on", "supersedes", "expires")
@@ -55,18 +55,17 @@ class Shown:
         return values | {"file": str(self.file)}
 
 
-@at_one_moment
-def show(workspace: Workspace, reference: str, full: bool, touch: bool) -> Shown:
-    workspace = workspace.seeing(reference)
-    snapshot = workspace.snapshot()
-    card, *copies = snapshot.find_all(reference, workspace.seconds())
+def show(view: View, reference: str, full: bool, touch: bool) -> Shown:
+    view, card, copies = view.resolve(reference)
     for copy in copies:
-        workspace.warn(f"{copy.path} has the id {copy.id} too; show it by its path")
-    [hit] = with_drift(workspace, hits_of(workspace, snapshot, [card]))
-    shown = Shown(hit, Path(os.path.normpath(workspace.folder(card.scope).root / card.file)), full)
+        view.warn(f"{copy.path} has the id {copy.id} too; show it by its path")
+    [hit] = with_drift(view, hits_of(view, [card]))
+    shown = Shown(
+        hit, Path(os.path.normpath(view.folders.named(card.scope).root / card.file)), full
+    )
     if touch:
         tokens = count_tokens(shown.text)
-        record_use(Request(workspace, "show", reference, touch), Pack("", tokens, tokens, [hit]))
+        record_use(Request(view, "show", reference, touch), Pack("", tokens, tokens, [hit]))
     return shown
 
 

@@ -12,8 +12,9 @@ from engram_md.index.model_files import find_model
 from engram_md.index.sources import is_includable
 from engram_md.memory.model import Problem, Scope, Severity
 from engram_md.memory.text import HasHints, Json, counted
-from engram_md.repo.stores import all_stores
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.repo.nesting import all_stores
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
 
 _UNREAD = "{}, since a store holds .md files; import or include .mdc and other kinds"
 
@@ -83,16 +84,15 @@ class StoreStatus(HasHints):
         return {**vars(self), "store": str(self.store), "problems": problems, **endpoints}
 
 
-@at_one_moment
-def status(workspace: Workspace) -> StoreStatus:
-    snapshot, now, settings = workspace.snapshot(), workspace.seconds(), workspace.settings()
-    counts = workspace.main.journal.counts()
+def status(view: View) -> StoreStatus:
+    snapshot, now, settings = view.snapshot, view.seconds, view.settings
+    counts = view.main.journal.counts()
     try:
-        is_ready = bool(settings.embed_url or find_model(settings, workspace.caller.environ))
+        is_ready = bool(settings.embed_url or find_model(settings, view.caller.environ))
     except ModelError:
         is_ready = False
     return StoreStatus(
-        workspace.main.root,
+        view.main.root,
         len(snapshot.cards),
         dict(Counter(str(snapshot.status(card, now)) for card in snapshot.cards).most_common()),
         dict(Counter(card.type for card in snapshot.cards).most_common()),
@@ -103,8 +103,8 @@ def status(workspace: Workspace) -> StoreStatus:
         _use("llm", settings.llm_url, settings.llm_model, counts),
         _use("embed", settings.embed_url, settings.embed_model, counts),
         sum(card.is_included for card in snapshot.cards),
-        tuple(root.relative_to(workspace.main.top).as_posix() for root in workspace.stores_above()),
-        _unread(workspace.main.root) if _is_empty(snapshot.cards, workspace.main.scope) else 0,
+        tuple(above.prefix.rstrip("/") for above in view.folders.above()),
+        _unread(view.main.root) if _is_empty(snapshot.cards, view.main.scope) else 0,
     )
 
 
@@ -130,8 +130,8 @@ class Stores:
         return {"stores": list(self.paths)}
 
 
-def stores(workspace: Workspace) -> Stores:
-    folder = workspace.with_any_store().folder()
+def list_stores(stores: OpenStores) -> Stores:
+    folder = stores.folders.in_repository(stores.caller.cwd).named()
     return Stores(tuple(root.relative_to(folder.top).as_posix() for root in all_stores(folder)))
 
 

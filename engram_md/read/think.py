@@ -14,7 +14,7 @@ from engram_md.find.query import Query
 from engram_md.llm import prompts
 from engram_md.llm.mode import Mode
 from engram_md.memory.text import CITATION, Json, inert
-from engram_md.workspace import Workspace, retried
+from engram_md.stores.view import View
 
 _HITS = 30
 _LEADING_HITS = 5  # Their neighbours go before the weaker answers.
@@ -39,27 +39,24 @@ class Answer:
         return self.evidence.to_json() | own | {"tokens": tokens}
 
 
-@retried
-def think(
-    workspace: Workspace, question: str, budget: int, touch: bool, filters: Filters | None
-) -> Answer:
-    found = find(workspace, question, filters, _HITS, touch=touch, selects=True)
-    hits = _with_neighbours(workspace, found.query, found.hits)
+def think(view: View, question: str, budget: int, touch: bool, filters: Filters | None) -> Answer:
+    found = find(view, question, filters, _HITS, touch=touch, selects=True)
+    hits = _with_neighbours(view, found.query, found.hits)
     leads = [lead for lead in found.leads if all(lead.id != hit.id for hit in hits)]
     if hits:
         asked = found.query.text or question
-        result = answer_from(workspace, hits, budget, prompts.ANSWER, leads, question=asked)
+        result = answer_from(view, hits, budget, prompts.ANSWER, leads, question=asked)
     else:
         nothing = deliver(answer_items([], leads, budget), budget, empty=found.guidance)
         result = as_evidence(nothing, Mode.NO_MODEL)
     # Only now is it known which of the evidence the answer rests on.
-    request = Request(workspace, "think", question, touch, lambda hit: hit.id in result.citations)
+    request = Request(view, "think", question, touch, lambda hit: hit.id in result.citations)
     record_use(request, result.evidence)
     return result
 
 
 def answer_from(
-    workspace: Workspace,
+    view: View,
     hits: Sequence[Hit],
     budget: int,
     prompt: prompts.Prompt,
@@ -68,12 +65,12 @@ def answer_from(
 ) -> Answer:
     """`budget` bounds what the model is given, and also the text that comes back."""
     mode = Mode.NO_MODEL
-    model = workspace.language_model()
+    model = view.language_model()
     if model and (evidence := deliver(answer_items(hits, None, budget), budget)).results:
         given = [{"id": hits[n].id, "text": form} for n, form in evidence.forms.items()]
         if (reply := model.ask(prompt, memories=given, **asked)) is None:
             mode = Mode.MODEL_FAILED
-        elif found := _cited(workspace, reply, evidence):
+        elif found := _cited(view, reply, evidence):
             return found
         else:
             mode = Mode.MODEL
@@ -93,14 +90,14 @@ def as_evidence(found: Pack, mode: Mode) -> Answer:
     return Answer(found.text, found, mode, citations=tuple(hit.id for hit in found.results))
 
 
-def _cited(workspace: Workspace, reply: Json, evidence: Pack) -> Answer | None:
+def _cited(view: View, reply: Json, evidence: Pack) -> Answer | None:
     """The reply with only citations of what the model was given. None if it has no such."""
     given, cited = {hit.id for hit in evidence.results}, list[str]()
 
     def checked(names: str) -> str:
         ids = [name.strip(" []").removeprefix("mem:").strip() for name in names.split(",")]
         if not given.issuperset(filter(None, ids)):
-            workspace.warn("the model cited a memory that it was not given; that was left out")
+            view.warn("the model cited a memory that it was not given; that was left out")
         cited.extend(name for name in ids if name in given)
         return " ".join(f"[mem:{name}]" for name in ids if name in given)
 
@@ -115,35 +112,33 @@ def _cited(workspace: Workspace, reply: Json, evidence: Pack) -> Answer | None:
     return Answer(f"{prose}\n\n{sources}", evidence, Mode.MODEL, prose, ids)
 
 
-def _with_neighbours(workspace: Workspace, query: Query, hits: list[Hit]) -> list[Hit]:
+def _with_neighbours(view: View, query: Query, hits: list[Hit]) -> list[Hit]:
     """Adds the entities that the question names, and what they and the best answers link to.
 
     A link in the text is only a mention, so it brings nothing in.
     """
-    snapshot, leading = workspace.snapshot(quiet=True), hits[:_LEADING_HITS]
+    snapshot, leading = view.snapshot, hits[:_LEADING_HITS]
     graph = graph_of(snapshot)
     named = graph.entities_named(query.text)
     found = (snapshot.get(hit.memory.scope, hit.id) for hit in leading)
     edges = (edge for card in filter(None, found) for edge in graph.edges_of(card))
     near = [end for edge in edges if edge.relation != CITES for end in (edge.source, edge.target)]
     near += [card for entity in named for card in graph.neighbours(entity)]
-    allowed = zip(
-        snapshot.cards, filter_mask(snapshot, query.filters, workspace.now()), strict=True
-    )
-    wanted = {(card.scope, card.path) for card, is_in in allowed if is_in}
-    wanted -= {(hit.memory.scope, hit.path) for hit in leading}
-    cards = [card for card in dict.fromkeys([*named, *near]) if (card.scope, card.path) in wanted]
-    linked = with_drift(workspace, hits_of(workspace, snapshot, cards[:_NEIGHBOURS]))
-    ranked = {(hit.memory.scope, hit.path): hit for hit in hits}
-    order = {(hit.memory.scope, hit.path): hit for hit in (*leading, *linked, *hits)} | ranked
-    return [_with_relations(workspace, hit) for hit in order.values()]
+    allowed = zip(snapshot.cards, filter_mask(snapshot, query.filters, view.now), strict=True)
+    wanted = {card.key for card, is_in in allowed if is_in}
+    wanted -= {hit.memory.key for hit in leading}
+    cards = [card for card in dict.fromkeys([*named, *near]) if card.key in wanted]
+    linked = with_drift(view, hits_of(view, cards[:_NEIGHBOURS]))
+    ranked = {hit.memory.key: hit for hit in hits}
+    order = {hit.memory.key: hit for hit in (*leading, *linked, *hits)} | ranked
+    return [_with_relations(view, hit) for hit in order.values()]
 
 
-def _with_relations(workspace: Workspace, hit: Hit) -> Hit:
+def _with_relations(view: View, hit: Hit) -> Hit:
     """What an entity has to say is often only in its edges, which are spelt out as marks."""
     if hit.type != ENTITY or not hit.memory.relations:
         return hit
-    graph = graph_of(workspace.snapshot(quiet=True))
+    graph = graph_of(view.snapshot)
     edges = hit.memory.relations[:_NEIGHBOURS]
     ends = ((edge.name, graph.resolve(hit.memory.scope, edge.target)) for edge in edges)
     return replace(hit, marks=(*hit.marks, *(f"{name} {end.title}" for name, end in ends if end)))

@@ -8,7 +8,7 @@ from engram_md.budget.views import Item
 from engram_md.find.hits import hits_of
 from engram_md.index.cards import Card
 from engram_md.memory.text import Json
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 
 @dataclass(frozen=True)
@@ -24,19 +24,18 @@ class Timeline(Pack):
         return {"id": self.focus, "before": results[:at], "after": results[at + 1 :], **found}
 
 
-@at_one_moment
 def timeline(
-    workspace: Workspace,
+    view: View,
     reference: str,
     before: int,
     after: int,
     minutes: float | None,
     budget: int,
 ) -> Timeline:
-    snapshot = workspace.snapshot()
-    focus = snapshot.find(reference, workspace.seconds())
+    view, focus, _ = view.resolve(reference)
+    snapshot = view.snapshot
     if not made_at(focus):
-        workspace.warn(f"{focus.id} has no date, so nothing is known to be before or after it")
+        view.warn(f"{focus.id} has no date, so nothing is known to be before or after it")
     others = (c for c in snapshot.cards if c.scope == focus.scope and made_at(c) and made_at(focus))
     near = [
         c for c in others if minutes is None or abs(made_at(c) - made_at(focus)) <= 60 * minutes
@@ -45,7 +44,7 @@ def timeline(
     at = ordered.index(focus)
     positions = range(max(at - before, 0), min(at + after + 1, len(ordered)))
     nearest_first = sorted(positions, key=lambda n: abs(n - at))
-    hits = hits_of(workspace, snapshot, [ordered[n] for n in nearest_first])
+    hits = hits_of(view, [ordered[n] for n in nearest_first])
     items = [
         Item([("> " if n == at else "  ") + views.line(hit, with_time=True)], place=n, hit=hit)
         for n, hit in zip(nearest_first, hits, strict=True)

@@ -13,7 +13,7 @@ from engram_md.memory.fields import Memory
 from engram_md.memory.secrets import MASK, mask
 from engram_md.memory.text import one_line, printable
 from engram_md.read.recall import candidates
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 MOST_LISTED = 30
 _MOST_TRIED = 150
@@ -43,11 +43,10 @@ class Unanswered:
     untried: int
 
 
-@at_one_moment
-def unanswered(workspace: Workspace) -> Unanswered:
-    groups = _grouped(_misses(workspace), workspace.settings().language)
-    snapshot = workspace.snapshot()
-    moment = snapshot.expired_count(workspace.seconds()), repr(workspace.settings())
+def unanswered(view: View) -> Unanswered:
+    groups = _grouped(_misses(view), view.settings.language)
+    snapshot = view.snapshot
+    moment = snapshot.expired_count(view.seconds), repr(view.settings)
     known: dict[str, Hit | None] = snapshot.memo(("unanswered", moment), dict)
     questions: list[Question] = []
     answered: list[Question] = []
@@ -56,7 +55,7 @@ def unanswered(workspace: Workspace) -> Unanswered:
             break
         wordings = [mask(text) for text in group]
         if wordings[0] not in known:
-            known[wordings[0]] = _answer(workspace, wordings[0])
+            known[wordings[0]] = _answer(view, wordings[0])
         times, answer = [at for own in group.values() for at in own], known[wordings[0]]
         (answered if answer else questions).append(
             Question(wordings, len(times), max(times), answer)
@@ -64,14 +63,14 @@ def unanswered(workspace: Workspace) -> Unanswered:
     return Unanswered(questions, answered, len(groups) - len(questions) - len(answered))
 
 
-def _misses(workspace: Workspace) -> dict[str, list[float]]:
+def _misses(view: View) -> dict[str, list[float]]:
     """For each wording, the times at which it got no answer."""
-    snapshot, now = workspace.snapshot(), workspace.seconds()
+    snapshot, now = view.snapshot, view.seconds
     entities = (snapshot.memory(card, now) for card in snapshot.cards if card.type == ENTITY)
     asked = defaultdict(list)
-    for event in workspace.main.journal.misses(one.id for one in entities if _is_only_a_name(one)):
+    for event in view.main.journal.misses(one.id for one in entities if _is_only_a_name(one)):
         if event.details.get("command") in _ASKING:
-            asked[_without_filters(workspace, event.details.get("query", ""))].append(event.at)
+            asked[_without_filters(view, event.details.get("query", ""))].append(event.at)
     return asked
 
 
@@ -80,19 +79,19 @@ def _is_only_a_name(memory: Memory) -> bool:
     return memory.type == ENTITY and not memory.relations and memory.body in ("", memory.title)
 
 
-def _without_filters(workspace: Workspace, text: str) -> str:
+def _without_filters(view: View, text: str) -> str:
     """A filter that nothing passes is no question, and no part of a new memory's title."""
     if ":" not in text:
         return one_line(printable(text))
     try:
-        return read_query(workspace, text, None, touch=False).text
+        return read_query(view, text, None, touch=False).text
     except UsageError:
         return ""
 
 
-def _answer(workspace: Workspace, question: str) -> Hit | None:
+def _answer(view: View, question: str) -> Hit | None:
     try:
-        hits = candidates(workspace, question.replace(MASK, ""), _BUDGET).hits
+        hits = candidates(view, question.replace(MASK, ""), _BUDGET).hits
     except UsageError:  # It was nothing but a secret.
         return None
     return next((hit for hit in hits if not _is_only_a_name(hit.memory)), None)

@@ -22,11 +22,13 @@ from engram_md.memory.secrets import MASK, mask
 from engram_md.memory.text import counted, one_line
 from engram_md.repo.inbox import NOTES
 from engram_md.sessions.transcripts import MAX_BYTES, Message, past_transcripts, read_transcript
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
 from engram_md.write.save import (
     AssistedWrite,
     Candidate,
     ask_model,
+    before_saving,
     prepare_candidate,
     save_all,
     target_of,
@@ -66,7 +68,7 @@ class Statement(NamedTuple):
 
 
 def distil(
-    workspace: Workspace,
+    stores: OpenStores,
     text: str | None,
     latest: int,
     notes: bool,
@@ -76,31 +78,32 @@ def distil(
     """Nobody wrote these as memories, so every type waits for approval."""
     if not (text is not None or latest > 0 or notes):
         raise UsageError("give a transcript, a number of past ones, or the inbox notes")
-    messages = _from_past(workspace, latest) if latest > 0 else []
-    messages += _from_notes(workspace, scope) if notes else []
-    messages += read_transcript(text, warn=workspace.warn) if text is not None else []
-    model = workspace.language_model()
-    found = list(_drafted(workspace, model, messages) if model else find_statements(messages))
+    messages = _from_past(stores, latest) if latest > 0 else []
+    messages += _from_notes(stores, scope) if notes else []
+    messages += read_transcript(text, warn=stores.warn) if text is not None else []
+    view = before_saving(stores, scope, lambda view: view)
+    model = view.language_model()
+    found = list(_drafted(stores, model, messages) if model else find_statements(messages))
     statements = [found[group[-1]] for group in same_groups([one.text for one in found])]
     if len(statements) > MOST_CANDIDATES:
-        workspace.warn(f"only the last {MOST_CANDIDATES} of {len(statements)} candidates are kept")
-    candidates = [_candidate(workspace, model, one, scope) for one in statements[-MOST_CANDIDATES:]]
+        stores.warn(f"only the last {MOST_CANDIDATES} of {len(statements)} candidates are kept")
+    candidates = [_candidate(view, model, one, scope) for one in statements[-MOST_CANDIDATES:]]
     if model is None:
-        approval = unless_seen(workspace, approval)
+        approval = unless_seen(stores, approval)
     if approval and (approval.yes or approval.ask or approval.dry_run):
-        written = save_all(workspace, candidates, scope, approval, Policy.PROPOSE)
+        written = save_all(stores, candidates, scope, approval, Policy.PROPOSE)
     else:
-        written = _proposed(workspace, candidates, scope)
+        written = _proposed(stores, candidates, scope)
     mode = mode_of(model)
     sizes = f"{counted(len(candidates), 'candidate')} in {counted(len(messages), 'message')}"
     return AssistedWrite.of(written, mode, f"Found {sizes}, {mode.phrase}.")
 
 
 def _drafted(
-    workspace: Workspace, model: "Model", messages: Sequence[Message]
+    stores: OpenStores, model: "Model", messages: Sequence[Message]
 ) -> Iterator[Statement]:
     if len(pieces := split_for_model(messages)) > MOST_PARTS:
-        workspace.warn(f"only the last {MOST_PARTS} of {len(pieces)} parts are read")
+        stores.warn(f"only the last {MOST_PARTS} of {len(pieces)} parts are read")
     for piece in pieces[-MOST_PARTS:]:
         reply, known = model.ask(prompts.DISTIL, session=piece), set(analyzer.terms(piece))
         for draft in reply["memories"] if reply else ():
@@ -108,31 +111,31 @@ def _drafted(
             if len(terms) > 1 and len(terms & known) >= _GROUNDED_SHARE * len(terms):
                 yield Statement(draft["type"], mask(one_line(draft["text"])))
             else:
-                workspace.warn("left out a draft that the transcript does not bear out")
+                stores.warn("left out a draft that the transcript does not bear out")
 
 
 def _candidate(
-    workspace: Workspace, model: "Model | None", statement: Statement, scope: str | None
+    view: View, model: "Model | None", statement: Statement, scope: str | None
 ) -> Candidate:
-    candidate = prepare_candidate(workspace, Draft(statement.text, type=statement.type), scope)
-    planner = Planner(workspace, scope)
+    candidate = prepare_candidate(view, Draft(statement.text, type=statement.type), scope)
+    planner = Planner(view, scope)
     if target_of(planner, candidate):
         return candidate
     # A possible duplicate may be a correction, so only a certain one is dropped.
     for other in candidate.related:
         card = planner.snapshot.get(other.scope, other.id)
-        memory = card and planner.snapshot.memory(card, workspace.seconds())
+        memory = card and planner.snapshot.memory(card, view.seconds)
         if memory and say_the_same(candidate.title_and_body, title_and_body(memory)):
             return replace(candidate, skip=f"[mem:{other.id}] says so already")
-    return ask_model(workspace, model, candidate, scope)
+    return ask_model(view, model, candidate, scope)
 
 
-def _proposed(workspace: Workspace, candidates: Sequence[Candidate], scope: str | None) -> Written:
+def _proposed(stores: OpenStores, candidates: Sequence[Candidate], scope: str | None) -> Written:
     """One proposal each, so that a review can take some and leave others."""
-    folder = workspace.folder(scope)
+    folder = stores.folders.named(scope)
     effects: list[Effect] = []
     for candidate in candidates:
-        written = save_all(workspace, [candidate], scope, None, Policy.PROPOSE)
+        written = save_all(stores, [candidate], scope, None, Policy.PROPOSE)
         [effect] = written.effects
         if written.proposal:
             how = f"engram-md review --accept {written.proposal}"
@@ -141,33 +144,33 @@ def _proposed(workspace: Workspace, candidates: Sequence[Candidate], scope: str 
     return Written(tuple(effects), folder.root, folder.scope)
 
 
-def _from_past(workspace: Workspace, count: int) -> list[Message]:
-    folder = workspace.main
+def _from_past(stores: OpenStores, count: int) -> list[Message]:
+    folder = stores.main
     project = folder.repository.root if folder.repository else folder.root.parent
-    read = (_read(workspace, file) for file in past_transcripts(project, workspace.caller.environ))
+    read = (_read(stores, file) for file in past_transcripts(project, stores.caller.environ))
     if not (found := list(islice(filter(None, read), count))):
         raise NotFoundError(
             f"no Claude Code, Codex or Gemini CLI transcript of {project} is on this machine; "
             "give one with --file"
         )
     if len(found) < count:
-        workspace.warn(f"this project has only {counted(len(found), 'transcript')} on this machine")
+        stores.warn(f"this project has only {counted(len(found), 'transcript')} on this machine")
     return [message for messages in reversed(found) for message in messages]
 
 
-def _from_notes(workspace: Workspace, scope: str | None) -> list[Message]:
-    if not (files := inbox.of(workspace, workspace.folder(scope)).files(NOTES).values()):
+def _from_notes(stores: OpenStores, scope: str | None) -> list[Message]:
+    if not (files := inbox.of(stores.caller, stores.folders.named(scope)).files(NOTES).values()):
         raise NotFoundError("the inbox has no notes; leave some with 'engram-md observe'")
-    return [message for file in files for message in _read(workspace, file)]
+    return [message for file in files for message in _read(stores, file)]
 
 
-def _read(workspace: Workspace, file: Path) -> list[Message]:
+def _read(stores: OpenStores, file: Path) -> list[Message]:
     try:
         if file.stat().st_size > MAX_BYTES:
             raise FormatError(f"it is over the limit of {MAX_BYTES >> 20} MiB")
-        return read_transcript(decode_input(file.read_bytes(), file.name), "it", workspace.warn)
+        return read_transcript(decode_input(file.read_bytes(), file.name), "it", stores.warn)
     except (OSError, EngramError) as error:
-        workspace.warn(f"{file} is passed over: {error}")
+        stores.warn(f"{file} is passed over: {error}")
         return []
 
 

@@ -11,7 +11,7 @@ from engram_md.gate.submit import Approval, Verdict, Written, submit
 from engram_md.memory.ids import new_id
 from engram_md.memory.model import Relation
 from engram_md.memory.text import clip, one_line
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 from engram_md.write import save
 
 _ORIGINS = {"decision": "decided_in", "todo": "raised_in"}
@@ -28,22 +28,20 @@ class Meeting:
 
 
 def record_meeting(
-    workspace: Workspace, meeting: Meeting, scope: str | None, approval: Approval | None
+    stores: OpenStores, meeting: Meeting, scope: str | None, approval: Approval | None
 ) -> Written:
     """A decision or action item that the store has already is linked, not saved again."""
     if not meeting.title.strip():
         raise UsageError("a meeting needs a title")
     listed = [("decision", text) for text in meeting.decisions]
     listed += [("todo", text) for text in meeting.action_items]
-    outcomes = [
-        save.prepare_candidate(workspace, Draft(text, kind), scope)
-        for kind, text in listed
-        if text.strip()
-    ]
+    drafts = [Draft(text, kind) for kind, text in listed if text.strip()]
+    outcomes = save.before_saving(
+        stores, scope, lambda view: [save.prepare_candidate(view, one, scope) for one in drafts]
+    )
     meeting_id = new_id()
 
-    def make_plan(verdict: Verdict) -> Plan:
-        planner = Planner(workspace, scope)
+    def make_plan(planner: Planner, verdict: Verdict) -> Plan:
         picked = [c for n, c in enumerate(outcomes, 1) if verdict.takes(n)]
         effects = [save.plan_save(planner, candidate) for candidate in picked]
         cards = [planner.find(effect.id or "") for effect in effects]
@@ -56,11 +54,11 @@ def record_meeting(
         ]
         opening = meeting.notes or f"{one_line(meeting.title)}, {planner.now:%Y-%m-%d}."
         text = with_note("\n".join([opening, "", *lines]), verdict.note)
-        whole = check_draft(workspace, Draft(text, "meeting", meeting.title), scope)
+        whole = check_draft(planner.view, Draft(text, "meeting", meeting.title), scope)
         first = save.plan_save(planner, save.Candidate(whole, meeting_id))
         for card, effect in zip(cards, effects, strict=True):
             if effect.outcome == "created":
                 planner.change(card, {"relations": [Relation(_ORIGINS[card.type], first.id or "")]})
         return planner.plan(f"Add meeting: {first.title}", [first, *effects])
 
-    return submit(workspace, scope, make_plan, approval)
+    return submit(stores, scope, make_plan, approval)

@@ -9,21 +9,21 @@ from engram_md.memory.ids import file_name
 from engram_md.memory.model import Scope
 from engram_md.memory.secrets import MASK, find_secrets, listed, replaced, with_lines
 from engram_md.memory.text import printable
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 
 
-def observe(workspace: Workspace, text: str, scope: str | None, label: str) -> Written:
+def observe(stores: OpenStores, text: str, scope: str | None, label: str) -> Written:
     secrets = find_secrets(text)
     if places := listed(f"{s.kind} on line {line}" for line, s in with_lines(text, secrets)):
-        workspace.warn(f"replaced with {MASK}: {places}")
+        stores.warn(f"replaced with {MASK}: {places}")
     if not (clean := printable(replaced(text, secrets)).strip()):
         raise UsageError("the note is empty")
     data = clean.encode() + b"\n"
-    folder = workspace.writable(scope)
+    folder = stores.writable(scope)
     if folder.scope is Scope.GLOBAL:
-        create_store(workspace, folder)
-    name = file_name(f"{workspace.now():%Y-%m-%d} {label}", digest(data).hex()[:8])
-    kept = inbox.of(workspace, folder)
+        create_store(stores, folder)
+    name = file_name(f"{stores.now():%Y-%m-%d} {label}", digest(data).hex()[:8])
+    kept = inbox.of(stores.caller, folder)
     kept.move_out_of_work_tree()
     path = str(kept.put(f"notes/{name}", data))
     return Written((Effect("created", path=path, title=path),), folder.root, folder.scope)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from engram_md.errors import EngramError, UsageError
 from engram_md.gate.comparison import DUPLICATE, judge_wording
 from engram_md.gate.draft import Draft
-from engram_md.gate.planner import Effect, Planner, Related, find_one
+from engram_md.gate.planner import Effect, Planner, Related
 from engram_md.gate.related import MOST, hints
 from engram_md.gate.submit import Approval, Written, event_for
 from engram_md.index import analyzer
@@ -16,15 +16,20 @@ from engram_md.llm.mode import mode_of
 from engram_md.memory.readers import read_ids
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import clip, one_line
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
 from engram_md.write.save import (
     AssistedWrite,
     Candidate,
     ask_model,
+    before_saving,
     find_repeat,
     prepare_candidate,
     save_all,
 )
+
+if TYPE_CHECKING:
+    from engram_md.llm.client import Model
 
 MAX_CANDIDATES = 500
 _KEYS = "TYPE|TEXT|CONTEXT|DEPENDS[_ ]ON|LEVEL|UPDATE"
@@ -74,7 +79,7 @@ def read_lines(text: str) -> list[Line]:
 
 
 def save_lines(
-    workspace: Workspace,
+    stores: OpenStores,
     lines: Sequence[Line],
     accept_all: bool,
     scope: str | None,
@@ -82,16 +87,19 @@ def save_lines(
 ) -> Written:
     if len(lines) > MAX_CANDIDATES:
         raise EngramError(f"{len(lines)} candidates are over the limit of {MAX_CANDIDATES} a batch")
-    candidates = [_prepared(workspace, line, scope) for line in lines]
-    model = workspace.language_model()
-    candidates = [ask_model(workspace, model, candidate, scope) for candidate in candidates]
+
+    def prepare(view: View) -> "tuple[View, Model | None, list[Candidate]]":
+        model, prepared = view.language_model(), [_prepared(view, line, scope) for line in lines]
+        return view, model, [ask_model(view, model, one, scope) for one in prepared]
+
+    view, model, candidates = before_saving(stores, scope, prepare)
     candidates = list(_among_themselves(candidates))
     if accept_all:
-        planner = Planner(workspace, scope)
+        planner = Planner(view, scope)
         if any(_duplicates(planner, candidate) for candidate in candidates):
             return _refusal(planner, lines, candidates)
         approval = replace(approval or Approval(), yes=True)
-    return AssistedWrite.of(save_all(workspace, candidates, scope, approval), mode_of(model))
+    return AssistedWrite.of(save_all(stores, candidates, scope, approval), mode_of(model))
 
 
 def _says_something(line: str) -> bool:
@@ -125,12 +133,12 @@ def _read_line(number: int, line: str) -> Line:
     return Line(number, draft, values.get("UPDATE") or None)
 
 
-def _prepared(workspace: Workspace, line: Line, scope: str | None) -> Candidate:
+def _prepared(view: View, line: Line, scope: str | None) -> Candidate:
     try:
-        candidate = prepare_candidate(workspace, line.draft, scope, line.updates)
-        snapshot, folder = workspace.snapshot(), workspace.folder(scope)
+        candidate = prepare_candidate(view, line.draft, scope, line.updates)
+        planner = Planner(view, scope)
         for reference in filter(None, [line.updates, *(line.draft.depends_on or ())]):
-            find_one(snapshot, reference, workspace.seconds(), folder.scope)
+            planner.find_target(reference)
     except EngramError as error:
         raise EngramError(f"line {line.number}: {error}; nothing was saved") from None
     return candidate
@@ -179,5 +187,6 @@ def _refusal(planner: Planner, lines: Sequence[Line], candidates: Sequence[Candi
         )
         for line, candidate in zip(lines, candidates, strict=True)
     )
-    planner.workspace.record(*(event_for("not_stored", effect) for effect in effects))
+    events = [event_for("not_stored", effect) for effect in effects]
+    planner.view.main.journal.record_events(events, planner.view.seconds)
     return Written(effects, planner.folder.root, planner.scope, refused=True)

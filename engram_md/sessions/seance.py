@@ -14,7 +14,7 @@ from engram_md.memory.dates import format_day, from_seconds
 from engram_md.memory.model import Status
 from engram_md.memory.text import Json
 from engram_md.read.timeline import made_at
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.view import View
 
 SUMMARY = "session"
 _SEARCHED = 60
@@ -46,13 +46,12 @@ def in_session(snapshot: Snapshot, session: str) -> list[Card]:
     return sorted(own, key=made_at)
 
 
-@at_one_moment
-def seance(workspace: Workspace, text: str, limit: int, budget: int, touch: bool) -> Seance:
-    query = read_query(workspace, text, Filters(session="*", all=True))
+def seance(view: View, text: str, limit: int, budget: int, touch: bool) -> Seance:
+    query = read_query(view, text, Filters(session="*", all=True))
     matched: dict[str, list[str]] = {}
-    for hit in find(workspace, replace(query, is_strict=True), None, _SEARCHED).hits:
+    for hit in find(view, replace(query, is_strict=True), None, _SEARCHED).hits:
         matched.setdefault(hit.memory.session or "", []).append(hit.path)
-    snapshot = workspace.snapshot()
+    snapshot = view.snapshot
     cards, headings, asked_for = [], [], set()
     for session, paths in list(matched.items())[:limit]:
         own = in_session(snapshot, session)
@@ -62,13 +61,13 @@ def seance(workspace: Workspace, text: str, limit: int, budget: int, touch: bool
         cards += sorted(told, key=lambda card: (card.type != SUMMARY, card.path not in best))
         day = format_day(from_seconds(made_at(own[0]))) if own and made_at(own[0]) else ""
         headings += [f"# Session {session} {day}".rstrip()] * len(told)
-    hits = hits_of(workspace, snapshot, cards)
+    hits = hits_of(view, cards)
     items = [views.item(hit, h, briefly=True) for hit, h in zip(hits, headings, strict=True)]
 
     def renews(hit: Hit) -> bool:
         """Looking at the past must not revive what has decayed, or what only came along."""
         return hit.status is Status.ACTIVE and hit.path in asked_for
 
-    request = Request(workspace, "seance", text, touch, renews)
+    request = Request(view, "seance", text, touch, renews)
     empty = "No past session dealt with that."
     return Seance(**vars(deliver(items, budget, request, separator="\n", empty=empty)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from engram_md.budget import views
 from engram_md.budget.deliver import Pack, Request, deliver
+from engram_md.caller import Caller
 from engram_md.errors import EngramError
 from engram_md.find.hits import hits_of
 from engram_md.find.paths import anchor_from_root
@@ -15,9 +16,11 @@ from engram_md.index.cards import Card
 from engram_md.memory.ids import new_id
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import HasHints, Json, clip, one_line
+from engram_md.repo.folder import Folder
 from engram_md.repo.sessions import OpenSession
 from engram_md.sessions.seance import SUMMARY, in_session
-from engram_md.workspace import Workspace, at_one_moment
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
 
 _GOAL, _SAVED = "- Goal: ", "- Saved "
 _LABELS = (_GOAL, "- Discovered: ", "- Accomplished: ", "- Files: ", _SAVED)
@@ -72,10 +75,15 @@ class SessionSummarised(HasHints):
         return {"session": self.session, "ended": self.is_ended, **self.written.to_json()}
 
 
-def start(workspace: Workspace, goal: str, session: str | None) -> SessionStarted:
+def current_session(folder: Folder, caller: Caller) -> str | None:
+    """Gives the id of the caller's open session, which its saves join."""
+    return folder.sessions.current(caller.environ, caller.now().timestamp(), caller.warn)
+
+
+def start(stores: OpenStores, goal: str, session: str | None) -> SessionStarted:
     """Starting a session that is open already keeps it."""
-    sessions = workspace.writable(workspace.main.scope).sessions
-    environ, now = workspace.caller.environ, workspace.seconds()
+    sessions = stores.writable(stores.main.scope).sessions
+    environ, now = stores.caller.environ, stores.now().timestamp()
     name = one_line(mask(session or environ.get("ENGRAM_MD_SESSION") or new_id()))
     opened = {found.id: found for found in sessions.open(now)}
     mine = opened.pop(name, OpenSession(name, environ.get("ENGRAM_MD_AGENT"), now, now))
@@ -86,24 +94,25 @@ def start(workspace: Workspace, goal: str, session: str | None) -> SessionStarte
 
 
 def summarise(
-    workspace: Workspace,
+    stores: OpenStores,
     summary: Summary,
     session: str | None,
     ending: bool,
     approval: Approval | None,
 ) -> SessionSummarised:
-    name, folder = session or workspace.session(), workspace.main
-    if name is None and any(not found.agent for found in folder.sessions.open(workspace.seconds())):
+    name, folder = session or current_session(stores.main, stores.caller), stores.main
+    if name is None and any(
+        not found.agent for found in folder.sessions.open(stores.now().timestamp())
+    ):
         raise EngramError("several sessions are open; name yours with --session")
     if name is None and summary == Summary():
         raise EngramError(
             "no session is open; name one with --session, or 'engram-md session start'"
         )
     name = one_line(mask(name or new_id()))
-    opened = next((s for s in folder.sessions.open(workspace.seconds()) if s.id == name), None)
+    opened = next((s for s in folder.sessions.open(stores.now().timestamp()) if s.id == name), None)
 
-    def make_plan(verdict: Verdict) -> Plan:
-        planner = Planner(workspace, folder.scope)
+    def make_plan(planner: Planner, verdict: Verdict) -> Plan:
         own = [card for card in in_session(planner.snapshot, name) if card.scope == folder.scope]
         existing = next((card for card in own if card.type == SUMMARY), None)
         private = folder.withheld_files()
@@ -120,7 +129,7 @@ def summarise(
         card, outcome = _write(planner, name, existing, body)
         return planner.plan(f"Summarise session {name}", [planner.effect(outcome, card)])
 
-    written = submit(workspace, folder.scope, make_plan, approval)
+    written = submit(stores, folder.scope, make_plan, approval)
     is_ended = ending and written.diff is None
     if is_ended:
         folder.sessions.close(name)
@@ -148,7 +157,7 @@ def _extended(planner: Planner, card: Card | None, summary: Summary, cited: Sequ
     body = planner.body(card) if card else ""
     if summary.text:
         body = with_lead(body, checked_text(planner, card, summary.text), until=_LABELS)
-    paths = [anchor_from_root(planner.workspace, path) for path in summary.files]
+    paths = [anchor_from_root(planner.view, path) for path in summary.files]
     files = [", ".join(paths)] if paths else []
     goal = [summary.goal] if summary.goal else []
     added = (goal, summary.discoveries, summary.accomplished, files, cited)
@@ -168,19 +177,18 @@ class SessionContext(Pack):
         return {"session": self.session, **super().to_json()}
 
 
-@at_one_moment
 def session_context(
-    workspace: Workspace, session: str | None, limit: int, budget: int, touch: bool
+    view: View, session: str | None, limit: int, budget: int, touch: bool
 ) -> SessionContext:
     """What this session has saved, and the summaries of the `limit` sessions before it."""
-    snapshot, session = workspace.snapshot(), session or workspace.session()
+    snapshot, session = view.snapshot, session or current_session(view.main, view.caller)
     own = in_session(snapshot, session)[::-1] if session else []
-    summaries = [c for c in snapshot.active(workspace.seconds()) if c.type == SUMMARY]
+    summaries = [c for c in snapshot.active(view.seconds) if c.type == SUMMARY]
     earlier = sorted((c for c in summaries if c not in own), key=lambda c: -(c.date or 0))[:limit]
-    hits = hits_of(workspace, snapshot, [*own, *earlier])
+    hits = hits_of(view, [*own, *earlier])
     headings: Sequence[str] = [f"# Session {session}"] * len(own) + ["# Earlier sessions"] * limit
     items = [views.item(hit, h, briefly=True) for hit, h in zip(hits, headings, strict=False)]
     empty = f"Session {session} has saved nothing yet." if session else "No session is open."
-    request = Request(workspace, "session context", session or "", touch, lambda hit: False)
+    request = Request(view, "session context", session or "", touch, lambda hit: False)
     given = deliver(items, budget, request, separator="\n", empty=empty)
     return SessionContext(**vars(given), session=session)

@@ -13,7 +13,8 @@ from engram_md.llm import prompts
 from engram_md.llm.mode import mode_of
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import CITATION, clip
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
 from engram_md.write.feedback import feedback
 from engram_md.write.save import AssistedWrite
 
@@ -46,7 +47,7 @@ _SIGNALS = {"confirms": "positive", "corrects": "negative"}
 
 
 def auto_feedback(
-    workspace: Workspace,
+    stores: OpenStores,
     message: str,
     reference: str | None,
     scope: str | None,
@@ -54,16 +55,17 @@ def auto_feedback(
 ) -> AssistedWrite:
     if not (message := clip(mask(message).strip(), JUDGED_CHARACTERS)):
         raise UsageError("the message is empty; give what the person said")
-    model, snapshot, now = workspace.language_model(), workspace.snapshot(), workspace.seconds()
-    card = find_one(snapshot, reference, now, scope) if reference else _meant(workspace, message)
-    signal = card and _signal(model, message, title_and_body(snapshot.memory(card, now)))
+    view = stores.view()
+    model = view.language_model()
+    seen, card = find_one(view, reference, scope) if reference else (view, _meant(view, message))
+    signal = card and _signal(model, message, title_and_body(seen.memory(card)))
     mode = mode_of(model)
     if card and signal:
-        written = feedback(workspace, card.id, signal, card.scope, approval)
+        written = feedback(stores, card.id, signal, card.scope, approval)
         return AssistedWrite.of(written, mode, f"Read as {signal} feedback, {mode.phrase}.")
     reason = "no clear confirmation or correction" if card else "unsure which memory is meant"
     effect = Effect("unchanged", card and card.id, card and card.path, reason=reason)
-    return AssistedWrite.of(Written((effect,), workspace.main.root), mode, f"Read {mode.phrase}.")
+    return AssistedWrite.of(Written((effect,), stores.main.root), mode, f"Read {mode.phrase}.")
 
 
 def signal_in(message: str) -> str | None:
@@ -82,10 +84,10 @@ def _signal(model: "Model | None", message: str, memory: str) -> str | None:
     return _SIGNALS.get(reply["signal"]) if reply else None
 
 
-def _meant(workspace: Workspace, message: str) -> Card | None:
+def _meant(view: View, message: str) -> Card | None:
     """Of those cited, or else just recalled: the only one, or the one that shares most words."""
-    snapshot, now = workspace.snapshot(), workspace.seconds()
-    ids = set(CITATION.findall(message) or _just_recalled(workspace))
+    snapshot, now = view.snapshot, view.seconds
+    ids = set(CITATION.findall(message) or _just_recalled(view))
     cards = [card for card in snapshot.active(now) if card.id in ids]
     if len(cards) < 2:
         return next(iter(cards), None)
@@ -97,8 +99,8 @@ def _meant(workspace: Workspace, message: str) -> Card | None:
     return cards[shared.index(best)] if best >= 2 and shared.count(best) == 1 else None
 
 
-def _just_recalled(workspace: Workspace) -> list[str]:
-    for event in reversed(workspace.main.journal.events(limit=_EVENTS_READ)):
-        if event.kind == "recalled" and workspace.seconds() - event.at <= RECENT_SECONDS:
+def _just_recalled(view: View) -> list[str]:
+    for event in reversed(view.main.journal.events(limit=_EVENTS_READ)):
+        if event.kind == "recalled" and view.seconds - event.at <= RECENT_SECONDS:
             return [memory["id"] for memory in event.details.get("memories", ())]
     return []

@@ -5,16 +5,15 @@ from engram_md.gate.submit import Approval, Verdict, Written, describe, submit
 from engram_md.index.cards import Card
 from engram_md.memory.model import Status
 from engram_md.memory.text import counted
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 from engram_md.write.forget import plan_purge
 from engram_md.write.one_memory import step_effect
 
 
 def cleanup(
-    workspace: Workspace, purge: bool, scope: str | None, approval: Approval | None
+    stores: OpenStores, purge: bool, scope: str | None, approval: Approval | None
 ) -> Written:
-    def make_plan(verdict: Verdict) -> Plan:
-        planner = Planner(workspace, scope)
+    def make_plan(planner: Planner, verdict: Verdict) -> Plan:
         snapshot, now = planner.snapshot, planner.now.timestamp()
         cards = [
             card
@@ -29,7 +28,7 @@ def cleanup(
         details = "\n".join(line for effect in effects for line in describe(effect))
         return planner.plan(subject, effects, details)
 
-    return submit(workspace, scope, make_plan, approval)
+    return submit(stores, scope, make_plan, approval)
 
 
 def _retire(planner: Planner, card: Card) -> Effect:

@@ -27,7 +27,7 @@ from engram_md.memory.fields import FIELDS, Memory, Merge
 from engram_md.memory.model import Scope, Severity, Status, Value, without_stale_tag
 from engram_md.memory.secrets import MASK
 from engram_md.memory.text import Json, clip, counted
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 
 MOST_PRINTED = 20
 MOST_LISTED = 1000
@@ -129,16 +129,15 @@ class Close(NamedTuple):
 
 
 def dedup(
-    workspace: Workspace, threshold: float, scope: str | None, approval: Approval | None
+    stores: OpenStores, threshold: float, scope: str | None, approval: Approval | None
 ) -> Deduplicated:
     if not 0 < threshold <= 1:
         raise UsageError(f"the threshold is a similarity above 0 and up to 1, not {threshold:g}")
-    workspace = workspace.without_private()  # A merge moves text from one file to another.
-    owner, now = workspace.folder(scope).scope, workspace.seconds()
-    clusters, close = workspace.with_corpus(lambda corpus: _survey(corpus, owner, threshold, now))
+    view = stores.view(private=False)  # A merge moves text from one file to another.
+    owner, now = stores.folders.named(scope).scope, view.seconds
+    clusters, close = view.with_corpus(lambda corpus: _survey(corpus, owner, threshold, now))
 
-    def make_plan(verdict: Verdict) -> Plan:
-        planner = Planner(workspace, scope)
+    def make_plan(planner: Planner, verdict: Verdict) -> Plan:
         chosen = [cluster for n, cluster in enumerate(clusters) if verdict.takes(n)]
         effects = [_merge(planner, keeper, copies) for keeper, *copies in chosen]
         merged = counted(sum(len(cluster) - 1 for cluster in chosen), "duplicate")
@@ -146,7 +145,7 @@ def dedup(
         return planner.plan(f"Merge {merged}", effects, details)
 
     listed = tuple(_described(pair) for pair in close[:MOST_LISTED])
-    written = submit(workspace, scope, make_plan, approval)
+    written = submit(stores, scope, make_plan, approval)
     return Deduplicated(**vars(written), listed=listed, listed_total=len(close))
 
 

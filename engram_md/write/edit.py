@@ -6,19 +6,19 @@ from engram_md.gate.submit import Approval, Written
 from engram_md.index.cards import Card
 from engram_md.memory.file_secrets import secrets_in_file
 from engram_md.memory.parse import parse
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 from engram_md.write.one_memory import change_one, step_effect
 from engram_md.write.save import refuse_taken_topic
 
 
-def source(workspace: Workspace, reference: str, scope: str | None) -> bytes:
-    workspace, scope, reference = holder_of(workspace, reference, scope)
-    card = find_one(workspace.snapshot(), reference, workspace.seconds(), scope)
-    return workspace.folder(card.scope).read(card.path) or b""
+def source(stores: OpenStores, reference: str, scope: str | None) -> bytes:
+    stores, scope, reference = holder_of(stores, stores.view(), reference, scope)
+    _, card = find_one(stores.view(), reference, scope)
+    return stores.folders.named(card.scope).read(card.path) or b""
 
 
 def replace_source(
-    workspace: Workspace,
+    stores: OpenStores,
     reference: str,
     original: bytes,
     edited: bytes,
@@ -40,7 +40,7 @@ def replace_source(
             plan_supersession(planner, planner.find(old), planner.find(card.id))
         return step_effect(planner, card, True, "stored")
 
-    return change_one(workspace, reference, scope, approval, "Edit", step)
+    return change_one(stores, reference, scope, approval, "Edit", step)
 
 
 def _check(card: Card, original: bytes, edited: bytes) -> None:

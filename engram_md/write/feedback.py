@@ -5,7 +5,7 @@ from engram_md.gate.planner import Effect, Planner
 from engram_md.gate.submit import Approval, Written
 from engram_md.index.cards import Card
 from engram_md.memory.model import Status
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 from engram_md.write.one_memory import change_one, step_effect
 
 FEEDBACK = {"positive": 0.15, "negative": -0.2}
@@ -14,7 +14,7 @@ RETRACT_CONFIDENCE = 0.15
 
 
 def feedback(
-    workspace: Workspace, reference: str, signal: str, scope: str | None, approval: Approval | None
+    stores: OpenStores, reference: str, signal: str, scope: str | None, approval: Approval | None
 ) -> Written:
     if signal not in FEEDBACK:
         raise UsageError(f"feedback is 'positive' or 'negative', not '{signal}'")
@@ -31,7 +31,7 @@ def feedback(
                 reason, kind = f"{reason}; retracted", "retracted"
         return step_effect(planner, card, planner.change(card, fields, touch=False), kind, reason)
 
-    return change_one(workspace, reference, scope, approval, "Rate", step)
+    return change_one(stores, reference, scope, approval, "Rate", step)
 
 
 def is_discredited(negatives: int, confidence: float) -> bool:

@@ -8,7 +8,7 @@ from engram_md.gate.submit import Approval, Written
 from engram_md.index.cards import Card
 from engram_md.memory.model import Status
 from engram_md.memory.readers import bare_id
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 from engram_md.write.one_memory import change_one, step_effect
 
 LEAST_PREFIX_TO_PURGE = 4
@@ -16,12 +16,12 @@ LEAST_PREFIX_TO_PURGE = 4
 
 
 def forget(
-    workspace: Workspace, reference: str, purge: bool, scope: str | None, approval: Approval | None
+    stores: OpenStores, reference: str, purge: bool, scope: str | None, approval: Approval | None
 ) -> Written:
     if purge:
         step = partial(_purge_named, reference)
-        return change_one(workspace, reference, scope, approval, "Purge", step)
-    return change_one(workspace, reference, scope, approval, "Retract", plan_retract)
+        return change_one(stores, reference, scope, approval, "Purge", step)
+    return change_one(stores, reference, scope, approval, "Retract", plan_retract)
 
 
 def plan_purge(planner: Planner, card: Card) -> Effect:

@@ -9,11 +9,11 @@ from engram_md.gate.submit import Approval, Verdict, Written, describe, submit
 from engram_md.index.cards import Card
 from engram_md.memory.secrets import mask
 from engram_md.memory.text import counted
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 
 
 def change_one(
-    workspace: Workspace,
+    stores: OpenStores,
     reference: str,
     scope: str | None,
     approval: Approval | None,
@@ -21,12 +21,12 @@ def change_one(
     step: Callable[[Planner, Card], Effect],
 ) -> Written:
     """Runs `step` on one memory, through the gate. `verb` starts the commit's subject."""
-    workspace, scope, reference = holder_of(workspace, reference, scope)
-    return change_each(workspace, [reference], scope, approval, verb, step)
+    stores, scope, reference = holder_of(stores, stores.view(), reference, scope)
+    return change_each(stores, [reference], scope, approval, verb, step)
 
 
 def change_each(
-    workspace: Workspace,
+    stores: OpenStores,
     references: Sequence[str],
     scope: str,
     approval: Approval | None,
@@ -35,8 +35,7 @@ def change_each(
 ) -> Written:
     """As `change_one`, in one change to several memories of a store."""
 
-    def make_plan(verdict: Verdict) -> Plan:
-        planner = Planner(workspace, scope)
+    def make_plan(planner: Planner, verdict: Verdict) -> Plan:
         named = {card.path: card for card in map(planner.find, references)}
         cards = [card for number, card in enumerate(named.values()) if verdict.takes(number)]
         effects = [step(planner, card) for card in cards]
@@ -49,7 +48,7 @@ def change_each(
         details = (line for effect in effects for line in describe(replace(effect, related=())))
         return planner.plan(f"{verb} {what}", effects, "\n".join(details))
 
-    return submit(workspace, scope, make_plan, approval)
+    return submit(stores, scope, make_plan, approval)
 
 
 def step_effect(planner: Planner, card: Card, changed: bool, kind: str, reason: str = "") -> Effect:

@@ -4,16 +4,16 @@ from engram_md.gate.planner import Effect, Planner
 from engram_md.gate.submit import Approval, Written
 from engram_md.index.cards import Card
 from engram_md.memory.model import Status
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 from engram_md.write.feedback import is_discredited
 from engram_md.write.one_memory import change_one, step_effect
 from engram_md.write.save import refuse_taken_topic
 
 
 def restore(
-    workspace: Workspace, reference: str, scope: str | None, approval: Approval | None
+    stores: OpenStores, reference: str, scope: str | None, approval: Approval | None
 ) -> Written:
-    return change_one(workspace, reference, scope, approval, "Restore", _plan)
+    return change_one(stores, reference, scope, approval, "Restore", _plan)
 
 
 def _plan(planner: Planner, card: Card) -> Effect:

@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from engram_md.caller import Caller
 from engram_md.errors import ConflictError, EngramError, NotFoundError, UsageError
 from engram_md.gate import inbox
 from engram_md.gate.bodies import file_with_note, with_note
@@ -21,7 +22,9 @@ from engram_md.memory.text import HasHints, Json, counted
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder
 from engram_md.repo.machine_paths import portable
-from engram_md.workspace import Workspace
+from engram_md.stores.folders import Folders
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
 
 _WHOLE = ""
 
@@ -81,20 +84,20 @@ class Proposals(HasHints):
         return {"proposals": [pending.to_json() for pending in self.proposals]}
 
 
-def pending(workspace: Workspace) -> Proposals:
-    return Proposals(_waiting(workspace, [*workspace.folders.values(), *workspace.folders_above()]))
+def pending(folders: Folders, caller: Caller) -> Proposals:
+    return Proposals(_waiting(caller, [*folders.by_scope, *folders.above()]))
 
 
-def _waiting(workspace: Workspace, folders: Iterable[Folder]) -> list[PendingProposal]:
+def _waiting(caller: Caller, folders: Iterable[Folder]) -> list[PendingProposal]:
     return [
         PendingProposal(proposal, *inbox.current_plan(folder, proposal))
         for folder in folders
-        for proposal in inbox.proposals(workspace, folder)
+        for proposal in inbox.proposals(caller, folder)
     ]
 
 
 def decide(
-    workspace: Workspace,
+    stores: OpenStores,
     accept: Sequence[str],
     reject: Sequence[str],
     note: str,
@@ -103,17 +106,18 @@ def decide(
     """All of it, or nothing. What is accepted becomes one change in each store."""
     if not (accept or reject):
         raise UsageError("name a proposal to accept or to reject")
-    workspace = _where_proposed(workspace, accept, reject)
-    scopes = {decision.scope for decision in _decisions(workspace, accept, reject)}
-    folders = {scope: workspace.writable(scope) for scope in sorted(scopes)}
+    stores = _where_proposed(stores, accept, reject)
+    scopes = {decision.scope for decision in _decisions(stores, accept, reject)}
+    folders = {scope: stores.writable(scope) for scope in sorted(scopes)}
     with ExitStack() as locks:
         for folder in folders.values():
             locks.enter_context(folder.lock())
-        decisions = _decisions(workspace, accept, reject)
+        decisions = _decisions(stores, accept, reject)
+        view = stores.view(quiet=True)
         for decision in decisions:
-            _refuse_misfit(workspace, decision)
+            _refuse_misfit(view, decision)
         plans = {
-            scope: without_second_entities(workspace, _joined(parts))
+            scope: without_second_entities(view, _joined(parts))
             for scope in folders
             if (parts := [d.accepted for d in decisions if d.accepted and d.scope is scope])
         }
@@ -121,34 +125,30 @@ def decide(
         for scope, folder in folders.items():
             if scope in plans:
                 noted = _noted(plans[scope], portable(mask(note), folder))
-                results.append(_accept(workspace, noted, commit))
+                results.append(_accept(stores, noted, commit))
             for decision in (d for d in decisions if d.scope is scope):
                 if decision.undecided and decision.undecided.change.edits:
                     rest = replace(decision.proposal, plan=decision.undecided)
-                    inbox.keep(workspace, folder, rest)
+                    inbox.keep(stores.caller, folder, rest)
                 else:
-                    inbox.withdraw(workspace, folder, decision.proposal)
-    results += [
-        decline(workspace, d.rejected, "rejected in review") for d in decisions if d.rejected
-    ]
+                    inbox.withdraw(stores.caller, folder, decision.proposal)
+    results += [decline(stores, d.rejected, "rejected in review") for d in decisions if d.rejected]
     effects = tuple(effect for written in results for effect in written.effects)
     return replace(results[0], effects=effects)
 
 
-def _where_proposed(
-    workspace: Workspace, accept: Sequence[str], reject: Sequence[str]
-) -> Workspace:
+def _where_proposed(stores: OpenStores, accept: Sequence[str], reject: Sequence[str]) -> OpenStores:
     """A change to a memory of a store further up waits in that store."""
-    for view in (workspace, *map(workspace.within, workspace.folders_above())):
+    for there in (stores, *(stores.at(above.root) for above in stores.folders.above())):
         with suppress(NotFoundError):
-            _decisions(view, accept, reject)
-            return view
-    return workspace
+            _decisions(there, accept, reject)
+            return there
+    return stores
 
 
-def _accept(workspace: Workspace, plan: Plan, commit: bool | None) -> Written:
+def _accept(stores: OpenStores, plan: Plan, commit: bool | None) -> Written:
     approval = Approval(yes=True, commit=commit)
-    return submit(workspace, plan.change.scope, lambda _: plan, approval)
+    return submit(stores, plan.change.scope, lambda *_: plan, approval)
 
 
 def _noted(plan: Plan, note: str) -> Plan:
@@ -178,10 +178,8 @@ class _Decision(NamedTuple):
         return self.proposal.plan.change.scope
 
 
-def _decisions(
-    workspace: Workspace, accept: Sequence[str], reject: Sequence[str]
-) -> list[_Decision]:
-    waiting = _waiting(workspace, workspace.folders.values())
+def _decisions(stores: OpenStores, accept: Sequence[str], reject: Sequence[str]) -> list[_Decision]:
+    waiting = _waiting(stores.caller, stores.folders.by_scope)
     accepting, rejecting = (_named(waiting, names) for names in (accept, reject))
     return [
         _decision(found, accepting.get(number), rejecting.get(number))
@@ -234,8 +232,8 @@ def _decision(
     )
 
 
-def _refuse_misfit(workspace: Workspace, decision: _Decision) -> None:
-    if decision.accepted and (why := inbox.misfit(workspace, decision.proposal, decision.accepted)):
+def _refuse_misfit(view: View, decision: _Decision) -> None:
+    if decision.accepted and (why := inbox.misfit(view, decision.proposal, decision.accepted)):
         raise ConflictError(
             f"proposal {decision.proposal.id} {why}; accept it on the branch where it was made, "
             "or reject it and make the change again"

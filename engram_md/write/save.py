@@ -3,10 +3,10 @@
 A language model, if one is set, scores its importance and judges contradictions.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from engram_md.code.claims import claims_of
 from engram_md.errors import EngramError, UsageError
@@ -55,12 +55,14 @@ from engram_md.memory.parse import parse
 from engram_md.memory.patch import render
 from engram_md.memory.secrets import MASK, mask
 from engram_md.memory.text import Json, clip, counted, one_line
-from engram_md.workspace import Workspace, retried
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
 
 if TYPE_CHECKING:
     from engram_md.llm.client import Model
 
 _ABOUT_CODE = ("type", "anchors", "contract")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -88,27 +90,40 @@ class AssistedWrite(Written):
 
 
 def save(
-    workspace: Workspace,
+    stores: OpenStores,
     draft: Draft,
     scope: str | None,
     approval: Approval | None,
     entities: Sequence[str] = (),
 ) -> AssistedWrite:
-    model = workspace.language_model()
-    candidate = ask_model(workspace, model, prepare_candidate(workspace, draft, scope), scope)
-    candidate = replace(candidate, entities=tuple(filter(str.strip, entities)))
-    written = AssistedWrite.of(save_all(workspace, [candidate], scope, approval), mode_of(model))
+    names = tuple(filter(str.strip, entities))
+
+    def prepare(view: View) -> "tuple[View, Model | None, Candidate]":
+        model = view.language_model()
+        candidate = replace(prepare_candidate(view, draft, scope), entities=names)
+        return view, model, ask_model(view, model, candidate, scope)
+
+    view, model, candidate = before_saving(stores, scope, prepare)
+    written = AssistedWrite.of(save_all(stores, [candidate], scope, approval), mode_of(model))
     if written.scope is Scope.GLOBAL or written.outcome in ("skipped", "unchanged"):
         return written
-    return replace(written, suggested_anchors=_suggested_anchors(workspace, candidate, written.id))
+    return replace(written, suggested_anchors=_suggested_anchors(view, candidate, written.id))
+
+
+def before_saving(stores: OpenStores, scope: str | None, prepare: Callable[[View], T]) -> T:
+    """Does the slow part of a save, on one view and before the write lock is taken."""
+    folder = stores.writable(scope)
+    if folder is stores.main and folder.scope is Scope.GLOBAL:  # There must be one to search.
+        create_store(stores, folder)
+    return stores.read_slowly(prepare)
 
 
 def _suggested_anchors(
-    workspace: Workspace, candidate: "Candidate", memory_id: str | None
+    view: View, candidate: "Candidate", memory_id: str | None
 ) -> tuple[str, ...]:
-    snapshot = workspace.snapshot(quiet=True)
+    snapshot = view.snapshot
     card = snapshot.get(Scope.PROJECT, memory_id or "")
-    # A dry run and a proposal have no file yet.
+    # The view is from before the save, so it has only a memory that was updated.
     own = {"type": card.type, "anchors": card.anchors} if card else {}
     given = {name: value for name, value in candidate.draft.fields.items() if name in _ABOUT_CODE}
     memory = parse(render(own | given, candidate.title_and_body), "new.md").memory
@@ -117,7 +132,7 @@ def _suggested_anchors(
     from engram_md.code.drift import DriftChecker
     from engram_md.code.suggest import suggested_anchors
 
-    with closing(DriftChecker(workspace.main)) as code:
+    with closing(DriftChecker(view.main)) as code:
         return tuple(suggested_anchors(code, memory))
 
 
@@ -150,44 +165,39 @@ class Candidate:
 
 
 def save_without_model(
-    workspace: Workspace, draft: Draft, scope: str | None, approval: Approval | None
+    stores: OpenStores, draft: Draft, scope: str | None, approval: Approval | None
 ) -> Written:
-    return save_all(workspace, [prepare_candidate(workspace, draft, scope)], scope, approval)
+    candidate = before_saving(stores, scope, lambda view: prepare_candidate(view, draft, scope))
+    return save_all(stores, [candidate], scope, approval)
 
 
-@retried
 def prepare_candidate(
-    workspace: Workspace, draft: Draft, scope: str | None, updates: str | None = None
+    view: View, draft: Draft, scope: str | None, updates: str | None = None
 ) -> Candidate:
-    kept = _kept_by_target(workspace, draft, scope, updates)
-    checked = check_draft(workspace, draft, scope, kept)
+    kept = _kept_by_target(view, draft, scope, updates)
+    checked = check_draft(view, draft, scope, kept)
     if not (checked.text or "").replace(MASK, "").strip():
         why = " once its secrets are removed" if checked.text else ""
         raise UsageError(f"there is nothing to save: the text is empty{why}")
-    folder = workspace.writable(scope)
-    if folder is workspace.main and folder.scope is Scope.GLOBAL:  # There must be one to search.
-        create_store(workspace, folder)
     candidate = Candidate(checked, new_id(), updates=updates)
-    related = workspace.with_corpus(
-        lambda corpus: find_related(workspace, corpus, candidate.title_and_body)
-    )
+    related = view.with_corpus(lambda corpus: find_related(view, corpus, candidate.title_and_body))
     return replace(candidate, related=related)
 
 
 def _kept_by_target(
-    workspace: Workspace, draft: Draft, scope: str | None, updates: str | None
+    view: View, draft: Draft, scope: str | None, updates: str | None
 ) -> tuple[str, ...]:
     """The `not_secret` of the memory that this save will rewrite. A successor starts afresh."""
     if not (updates or (draft.topic_key and not draft.supersedes)):
         return ()
-    planner = Planner(workspace, scope)
+    planner = Planner(view, scope)
     key, namespace = one_line(draft.topic_key or ""), one_line(draft.namespace or "")
     card = planner.find(updates) if updates else _on_topic(planner, key, namespace)
     return planner.memory(card).not_secret if card else ()
 
 
 def save_all(
-    workspace: Workspace,
+    stores: OpenStores,
     candidates: Sequence[Candidate],
     scope: str | None,
     approval: Approval | None,
@@ -195,13 +205,12 @@ def save_all(
 ) -> Written:
     """As one change, so one commit or one proposal."""
 
-    def make_plan(verdict: Verdict) -> Plan:
-        planner = Planner(workspace, scope)
+    def make_plan(planner: Planner, verdict: Verdict) -> Plan:
         picked = (candidate for n, candidate in enumerate(candidates) if verdict.takes(n))
         effects = [plan_save(planner, candidate, mask(verdict.note)) for candidate in picked]
         return planner.plan(_subject(planner, effects), effects, _details(effects))
 
-    return submit(workspace, scope, make_plan, approval, policy)
+    return submit(stores, scope, make_plan, approval, policy)
 
 
 def plan_save(planner: Planner, candidate: Candidate, note: str = "") -> Effect:
@@ -247,7 +256,7 @@ def _override_tag(planner: Planner, fields: dict[str, Any], own: Card | None) ->
     key, kind = fields.get("topic_key"), fields.get("type") or (own.type if own else None)
     if not key or kind == RULE:
         return {}
-    rivals = planner.seen.on_topic(
+    rivals = planner.view.snapshot.on_topic(
         planner.scope, key, fields.get("namespace"), planner.now.timestamp()
     )
     if not any(card.home and card.type == RULE for card in rivals):
@@ -362,7 +371,7 @@ def _update(
     outdated = {"summary": None}
     outdated |= {"negatives": None, "confidence": None} if memory.negatives else {}
     if memory.expires and "expires" not in fields:
-        planner.workspace.warn(f"{card.id} still expires on {memory.expires:%Y-%m-%d %H:%M}")
+        planner.view.warn(f"{card.id} still expires on {memory.expires:%Y-%m-%d %H:%M}")
     return rewrite(planner, card, outdated | fields, text)
 
 
@@ -432,12 +441,12 @@ def _details(effects: Sequence[Effect]) -> str:
 
 
 def ask_model(
-    workspace: Workspace, model: "Model | None", candidate: Candidate, scope: str | None
+    view: View, model: "Model | None", candidate: Candidate, scope: str | None
 ) -> Candidate:
     """The candidate with the model's score and verdicts. Call it before the write lock."""
     if model is None or candidate.draft.fields.get("type") in RECORD_TYPES:
         return candidate
-    planner = Planner(workspace, scope)
+    planner = Planner(view, scope)
     target = target_of(planner, candidate)
     if target is None:
         candidate = _scored(planner, model, candidate)
@@ -446,8 +455,8 @@ def ask_model(
     if candidate.skip:
         return candidate
     others = [other for other in candidate.related if not target or other.id != target.id]
-    retirable = _retirable(Planner(workspace, scope), candidate, others)
-    related = with_model_verdicts(workspace, candidate.title_and_body, others, model)
+    retirable = _retirable(planner, candidate, others)
+    related = with_model_verdicts(view, candidate.title_and_body, others, model)
     contradicts = tuple(
         Contradicted(card, other.reason)
         for other in related
@@ -465,7 +474,7 @@ def _scored(planner: Planner, model: "Model", candidate: Candidate) -> Candidate
     if reply is None or not 0 <= reply["importance"] <= 1:
         return candidate
     score = round(float(reply["importance"]), 2)
-    floor = planner.workspace.settings(planner.scope).importance_floor
+    floor = planner.view.settings_of(planner.folder).importance_floor
     scored = replace(candidate.draft, fields=fields | {"importance": score})
     if score >= floor or fields.get("pinned") or fields.get("supersedes"):
         return replace(candidate, draft=scored)

@@ -17,7 +17,7 @@ from engram_md.llm.mode import Mode
 from engram_md.memory.model import Scope
 from engram_md.memory.text import Json, clip, counted, inert
 from engram_md.read.think import Answer, answer_from, evidence_of
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 from engram_md.write.save import save_without_model
 
 
@@ -45,7 +45,7 @@ class MemorySummary:
 
 
 def summarize(
-    workspace: Workspace,
+    stores: OpenStores,
     count: int,
     keep: bool,
     budget: int,
@@ -56,27 +56,26 @@ def summarize(
     """Covers one store, so that a person's global memories never end up in the team's."""
     if count < 1:
         raise UsageError("the count must be at least 1")
-    if keep:
-        workspace = workspace.without_private()
-    filters, snapshot = filters or Filters(), workspace.snapshot()
-    scope = scope or filters.scope or workspace.main.scope
-    newest = select(snapshot, replace(filters, scope=scope), workspace.now())
+    view = stores.view(private=not keep)
+    filters, snapshot = filters or Filters(), view.snapshot
+    scope = scope or filters.scope or stores.main.scope
+    newest = select(snapshot, replace(filters, scope=scope), view.now)
     cards = [c for c in newest if c.type != ENTITY and SUMMARY_TAG not in c.tags][:count]
     if not cards:
         nothing = deliver([], budget, empty="No memories to summarise.")
         return MemorySummary(Answer(nothing.text, nothing, Mode.NO_MODEL))
-    covered = answer_from(workspace, hits_of(workspace, snapshot, cards), budget, prompts.SUMMARY)
+    covered = answer_from(view, hits_of(view, cards), budget, prompts.SUMMARY)
     if not keep or not (hits := covered.evidence.results):
         return MemorySummary(covered)
     lines = (f"- {clip(hit.title, 200)} {hit.memory.citation}" for hit in hits)
     text = covered.text if covered.answer else "\n".join(lines)
-    title = f"Summary of {counted(len(hits), 'memory')} on {workspace.now():%Y-%m-%d}"
+    title = f"Summary of {counted(len(hits), 'memory')} on {view.now:%Y-%m-%d}"
     draft = Draft(text, type="context", title=title, tags=SUMMARY_TAG)
-    written = save_without_model(workspace, draft, scope, approval)
+    written = save_without_model(stores, draft, scope, approval)
     effects = tuple(replace(effect, related=()) for effect in written.effects)
     written = replace(written, effects=effects)
     root = written.store if written.scope is Scope.PROJECT else None
-    receipt = inert(pasteable(written.text, root, workspace.caller))
+    receipt = inert(pasteable(written.text, root, stores.caller))
     return MemorySummary(covered, written, clip_tokens(receipt, budget - 1))
 
 

@@ -7,12 +7,12 @@ from engram_md.gate.submit import Approval, Written
 from engram_md.index.cards import Card
 from engram_md.memory.model import Status
 from engram_md.memory.secrets import mask
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 from engram_md.write.one_memory import change_one
 
 
 def supersede(
-    workspace: Workspace,
+    stores: OpenStores,
     old: str,
     successor: str,
     reason: str,
@@ -24,7 +24,7 @@ def supersede(
         if not plan_supersession(planner, card, new, mask(reason)):
             return planner.effect("unchanged", new)
         if (status := planner.snapshot.status(new, planner.now.timestamp())) is not Status.ACTIVE:
-            planner.workspace.warn(f"{new.id} is {status} itself, so neither will be recalled")
+            planner.view.warn(f"{new.id} is {status} itself, so neither will be recalled")
         return replace(planner.effect("updated", new, mask(reason)), superseded=(card.id,))
 
-    return change_one(workspace, successor, scope, approval, "Supersede with", step)
+    return change_one(stores, successor, scope, approval, "Supersede with", step)

@@ -7,19 +7,17 @@ from engram_md.gate.draft import Draft, check_draft
 from engram_md.gate.planner import Effect, Planner, plan_supersession, resolve_references
 from engram_md.gate.submit import Approval, Written
 from engram_md.index.cards import Card
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
 from engram_md.write.one_memory import change_one, step_effect
 from engram_md.write.save import rewrite
 
 
 def update(
-    workspace: Workspace, reference: str, draft: Draft, scope: str | None, approval: Approval | None
+    stores: OpenStores, reference: str, draft: Draft, scope: str | None, approval: Approval | None
 ) -> Written:
 
     def step(planner: Planner, card: Card) -> Effect:
-        checked = check_draft(
-            planner.workspace, draft, planner.scope, planner.memory(card).not_secret
-        )
+        checked = check_draft(planner.view, draft, planner.scope, planner.memory(card).not_secret)
         if checked.text is None and not checked.fields:
             raise UsageError("nothing to change; give new text or a field")
         if checked.text == "":
@@ -31,8 +29,8 @@ def update(
         memory = planner.memory(card)
         is_reworded = checked.text not in (None, memory.body)
         if is_reworded and "summary" in memory.stated and "summary" not in fields:
-            workspace.warn(f'{card.id} keeps its old summary; give --summary, or --summary ""')
+            stores.warn(f'{card.id} keeps its old summary; give --summary, or --summary ""')
         changed = rewrite(planner, card, fields, checked.text) or bool(superseded)
         return replace(step_effect(planner, card, changed, "stored"), superseded=superseded)
 
-    return change_one(workspace, reference, scope, approval, "Update", step)
+    return change_one(stores, reference, scope, approval, "Update", step)

@@ -11,36 +11,38 @@ from engram_md.gate.planner import Effect, Holder, Planner, find_one, holder_of
 from engram_md.gate.submit import Approval, Written, joined
 from engram_md.index.cards import Card
 from engram_md.memory.model import STALE_TAG, Status
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
 from engram_md.write.one_memory import change_each, step_effect
 from engram_md.write.save import refuse_taken_topic
 
 
 def verify(
-    workspace: Workspace, references: Sequence[str], scope: str | None, approval: Approval | None
+    stores: OpenStores, references: Sequence[str], scope: str | None, approval: Approval | None
 ) -> Written:
     """One change for each store. If one of a store's memories cannot be confirmed, none is."""
     if not references:
         raise UsageError("give the ids of the memories that still hold")
     by_store: dict[Path, list[Holder]] = {}
+    view = stores.view()
     for reference in references:
-        holder = holder_of(workspace, reference, scope)
-        by_store.setdefault(holder.workspace.folder(holder.scope).root, []).append(holder)
+        holder = holder_of(stores, view, reference, scope)
+        by_store.setdefault(holder.stores.folders.named(holder.scope).root, []).append(holder)
 
     def confirm(own: list[Holder]) -> Written:
         names = [holder.reference for holder in own]
-        return change_each(own[0].workspace, names, own[0].scope, approval, "Verify", plan_verify)
+        return change_each(own[0].stores, names, own[0].scope, approval, "Verify", plan_verify)
 
     return joined([*map(confirm, by_store.values())])
 
 
-def code_changes(workspace: Workspace, reference: str, scope: str | None) -> str:
+def code_changes(view: View, reference: str, scope: str | None) -> str:
     from engram_md.code.changes import changes_since
     from engram_md.code.drift import DriftChecker
 
-    snapshot, repository = workspace.snapshot(), workspace.main.repository
-    memory = snapshot.memory(find_one(snapshot, reference, workspace.seconds(), scope), 0)
-    with closing(DriftChecker(workspace.main)) as code, suppress(GitError):
+    view, card = find_one(view, reference, scope)
+    memory, repository = view.memory(card), view.main.repository
+    with closing(DriftChecker(view.main)) as code, suppress(GitError):
         [drift] = code.drifts([memory])
         if drift.stale and repository and (head := repository.resolve()):
             return changes_since(code, memory, drift, head)

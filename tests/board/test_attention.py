@@ -20,7 +20,7 @@ def test_it_lists_what_the_commands_list_until_each_is_settled(project, store, b
     ]
     [broken] = project.json("list", "--drifted")["results"]
     assert rows[broken["id"]]["reasons"] == broken["drift"]["reasons"]
-    assert rows["greets"]["code_diff"] == code_changes(store.workspace, "greets", None) != ""
+    assert rows["greets"]["code_diff"] == code_changes(store.view(), "greets", None) != ""
     due = project.json("decay", "--dry-run")["stale"]
     assert board.ids("attention", kind="stale") == project.ids("list", "--stale") + due
     assert board.ids("attention", kind="fading") == board.ids("fading", days=30)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from engram_md.board.browser import opened_in_browser
 from engram_md.board.server import serving
 from engram_md.repo.journal import Event
-from tests.project import Project
+from tests.project import Project, record
 
 pytestmark = pytest.mark.usefixtures("without_a_model")
 
@@ -26,7 +26,7 @@ def test_decisions_of_other_processes_arrive_live(project, store, ledger, page, 
     expect(newest.get_by_role("img").first).to_have_attribute("aria-label", re.compile("keywords"))
     project.run("supersede", "cents", "postgres", "--reason", "merged into the decision")
     expect(page.locator(".decision", has_text="merged into the decision")).to_have_count(1)
-    store.workspace.record(Event("dreamt_up", {"depth": {"rem": [1, 2]}}))
+    record(store, Event("dreamt_up", {"depth": {"rem": [1, 2]}}))
     expect(newest).to_contain_text("dreamt up")
     expect(newest).to_contain_text("depth rem: 1, 2")
     page.get_by_role("link", name="recalled").click()
@@ -34,7 +34,7 @@ def test_decisions_of_other_processes_arrive_live(project, store, ledger, page, 
 
 
 def test_older_decisions_and_later_pages_can_be_reached(project, store, page, visit):
-    store.workspace.record(*(Event("stored", {"title": f"Note {n}"}) for n in range(60)))
+    record(store, *(Event("stored", {"title": f"Note {n}"}) for n in range(60)))
     for n in range(60):
         project.note(f"m{n}", f"Note {n}.")
     visit()
@@ -92,7 +92,7 @@ def test_the_sliders_move_the_budget_and_the_date(store, ledger, page, visit):
     page.get_by_role("slider").press("Home")
     expect(page.locator(".left_out")).to_contain_text("Its shortest form takes")
     expect(page.locator(".given")).to_contain_text("of 20")
-    assert store.workspace.main.journal.uses() == {}
+    assert store.folder.journal.uses() == {}
     visit("#/fading?days=46")
     expect(page.get_by_text("Nothing has faded by then")).to_be_visible()
     page.get_by_role("slider").press("ArrowRight")
@@ -106,7 +106,7 @@ def test_text_stays_text_in_every_view_and_fits_a_phone(project, store, page, vi
     memory = project.save(text, "--type", "episode", "--title", MARKUP, "--tag", "<u>tag</u>")
     project.save(f"Never write {text}", "--type", "rule")
     project.run("update", memory, "--expires", "2d")
-    store.workspace.record(Event("recalled", MISSED))
+    record(store, Event("recalled", MISSED))
     project.run("recall", MARKUP)
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
@@ -164,12 +164,12 @@ def test_drift_arrives_on_an_open_page_with_a_command_to_copy(project, page, vis
 
 def test_another_projects_board_on_the_port_reloads_the_page(tab, store, tmp_path):
     other = Project.create(tmp_path / "other")
-    store.workspace.record(Event("stored", {"title": "Of the first"}))
+    record(store, Event("stored", {"title": "Of the first"}))
     with serving(store, 0) as url:
         tab.goto(url)
         expect(tab.locator(".decision")).to_have_count(1)
     with other.open() as second:
-        second.workspace.record(*[Event("stored", {"title": "Of the second"})] * 2)
+        record(second, *[Event("stored", {"title": "Of the second"})] * 2)
         with serving(second, urlsplit(url).port):
             expect(tab.locator(".decision .subject")).to_have_text(["Of the second"] * 2)
             tab.goto("about:blank")
@@ -178,7 +178,7 @@ def test_another_projects_board_on_the_port_reloads_the_page(tab, store, tmp_pat
 def test_the_page_asks_for_the_token_once_and_a_bookmark_outlasts_a_restart(
     tab, store, monkeypatch
 ):
-    store.workspace.record(Event("stored", {"title": "Private"}))
+    record(store, Event("stored", {"title": "Private"}))
     opened = Queue()
     monkeypatch.setattr("webbrowser.open", opened.put)
     with serving(store, 0) as url, opened_in_browser(url, os.environ):

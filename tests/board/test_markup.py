@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engram_md.board.markup import render
 from engram_md.index.cards import read_file
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Scope
+from engram_md.pages.markup import render
 
 OTHER = read_file(b'---\nid: a_b_c\ntitle: Say "hi" <b>\n---\n', "other.md", Scope.PROJECT)[0].card
 

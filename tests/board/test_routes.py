@@ -5,13 +5,14 @@ import pytest
 import engram_md
 from engram_md.board.server import Routes
 from engram_md.repo.journal import Event
+from tests.project import record
 
 QUESTION = "where does billing keep its ledger?"
 ROUTES = ("pulse", "overview", "memories", "memory", "history", "fading", "proposals", "attention")
 
 
 def test_decisions_are_paged_and_filtered_without_gaps(store, board):
-    store.workspace.record(*(Event("stored" if n % 2 else "decayed", {}) for n in range(120)))
+    record(store, *(Event("stored" if n % 2 else "decayed", {}) for n in range(120)))
     first = board.get("decisions")
     assert [event["number"] for event in first["events"]] == [*range(120, 70, -1)]
     assert first["more"] and first["counts"] == {"stored": 60, "decayed": 60}
@@ -84,7 +85,7 @@ def test_nothing_on_the_board_writes_or_counts_as_use(project, store, ledger, bo
     store.add_entity("Billing")
     project.run("session", "start")
     project.commit()
-    folder, now = store.workspace.main, store.workspace.seconds()
+    folder, now = store.folder, store.caller.now().timestamp()
 
     def state():
         return folder.journal.uses(), folder.journal.events(), folder.sessions.open(now)
@@ -113,7 +114,7 @@ def test_the_pulse_changes_with_all_that_a_view_shows(project, store, board):
     for change in (
         lambda: project.note("one", "One."),
         lambda: (project.memories / "one.md").rename(project.memories / "two.md"),
-        lambda: store.workspace.record(Event("stored", {})),
+        lambda: record(store, Event("stored", {})),
         lambda: project.save("rule", "Never guess."),
         lambda: project.write("app.py", "log('goodbye')\n"),
         lambda: project.write("app.py", "log('goodbye again')\n"),

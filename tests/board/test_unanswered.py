@@ -1,6 +1,7 @@
 import shlex
 
 from engram_md.repo.journal import Event
+from tests.project import record
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 
@@ -36,8 +37,8 @@ def test_questions_are_grouped_counted_and_dropped_once_answered(project, store,
 def test_secrets_are_masked_and_different_questions_stay_apart(store, board, without_a_model):
     questions = (f"whose is {TOKEN}", "staging database host", "production database host")
     missed = {"command": "recall", "memories": [], "omitted": 0}
-    store.workspace.record(*(Event("recalled", missed | {"query": text}) for text in questions))
-    store.workspace.record(Event("recalled", missed | {"command": "advise", "query": "app.py"}))
+    record(store, *(Event("recalled", missed | {"query": text}) for text in questions))
+    record(store, Event("recalled", missed | {"command": "advise", "query": "app.py"}))
     assert len(asked(board)) == 3
     assert TOKEN not in str(board.get("unanswered"))
 

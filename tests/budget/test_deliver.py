@@ -20,15 +20,15 @@ def test_content_counts_as_use_and_listing_does_not(project, store):
     project.note("a", "The cache is Redis.", type="rule")
     for command in (["search", "cache"], ["list"], ["recall", "cache", "--no-touch"]):
         project.run(*command)
-    assert store.workspace.main.journal.uses() == {}
+    assert store.folder.journal.uses() == {}
     for command in (["recall", "cache"], ["show", "a"], ["prime"], ["brief", "a"], ["advise", "x"]):
         project.run(*command)
-    assert store.workspace.main.journal.uses()["a"].times == 4
+    assert store.folder.journal.uses()["a"].times == 4
 
 
 def test_only_an_answer_or_advice_renews_a_memory(project, team):
     project.note("mail", "Bounces are retried.", type="decision", anchors="app.py")
-    journal = team.workspace.main.journal
+    journal = team.folder.journal
     assert team.recall("which database do analysts query?").leads
     assert len(team.prime().results) > 10
     assert journal.uses() == {}

@@ -19,7 +19,7 @@ def notes(project):
 )
 def test_questions_that_are_answered_pass_and_count_as_no_use(notes, store, text):
     assert notes.json("eval", notes.write("q.yml", text))["recall"] == 1
-    assert store.workspace.main.journal.uses() == {}
+    assert store.folder.journal.uses() == {}
 
 
 def test_a_fall_in_recall_fails_and_names_the_miss(notes):

@@ -116,7 +116,7 @@ def test_new_violations_start_git_no_more_for_more_files_and_rules(branch, store
     for number in range(250):
         branch.write(f"src/{number}.py", f"pass\nprint({number})\n")
     branch.commit()
-    folder, memories = store.workspace.main, [hit.memory for hit in store.list()] * 3
+    folder, memories = store.folder, [hit.memory for hit in store.list()] * 3
     repository = folder.repository
     committed = GitTree(folder, repository, repository.tree("HEAD"))
     started, run = [], subprocess.run

@@ -36,7 +36,7 @@ def test_each_memory_gets_its_due_in_one_commit_that_says_why(project):
     assert "updated: 2025-01-01" in text(project, "topic")
     assert not project.dirty
     with project.open() as store:
-        events = {event.kind: event.details for event in store.workspace.main.journal.events()}
+        events = {event.kind: event.details for event in store.folder.journal.events()}
     assert events["decayed"]["retention"] == pytest.approx(0.5 ** (365 / 60), abs=1e-4)
     assert (events["stale"]["title"], events["expired"]["id"]) == ("Ledger", "temp")
 
@@ -228,5 +228,5 @@ def test_no_model_is_loaded(project, monkeypatch, command):
     process = project.process(command)
     imports = process.communicate()[1]
     assert process.returncode == 0
-    assert "engram_md.workspace" in imports
+    assert "engram_md.stores.open" in imports
     assert not any(name in imports for name in ("onnxruntime", "faiss", "tokenizers"))

@@ -16,11 +16,10 @@ def test_skimming_agrees_with_the_full_reader(project, store):
     project.note("d", "x", title="Use ghp_" + "a1" * 18, access_count=3, supersedes="old")
     project.note("old", "x")
     project.note("older", "x", superseded_by="d")
-    workspace = store.workspace
-    cards = workspace.snapshot().active(workspace.seconds())
+    cards = store.view().active()
     skimmed, read = (
         [[getattr(memory, name) for name in FIELDS] for memory in found]
-        for found in (read_headers(workspace.main, print), cards)
+        for found in (read_headers(store.folder, print), cards)
     )
     assert len(read) == 5
     assert skimmed == read

@@ -7,12 +7,12 @@ from tests.project import ids
 @pytest.mark.parametrize("typed", ["thumbnials", "thumbnals", "thumbbnails", "thumbmails"])
 def test_one_slip_in_a_word_is_mended(team, typed):
     assert ids(team.recall(f"where are {typed} cached").results) == ["n6"]
-    assert team.workspace.with_corpus(lambda corpus: reworded(corpus, typed)) == "thumbnails"
+    assert team.view().with_corpus(lambda corpus: reworded(corpus, typed)) == "thumbnails"
 
 
 @pytest.mark.parametrize("text", ["flash", "the shipper", "the pricer", "bilingual", "Lokum"])
 def test_a_real_word_is_not_taken_for_a_slip(team, text):
-    assert team.workspace.with_corpus(lambda corpus: reworded(corpus, text)) == text
+    assert team.view().with_corpus(lambda corpus: reworded(corpus, text)) == text
 
 
 @pytest.mark.parametrize(

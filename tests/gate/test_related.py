@@ -83,7 +83,7 @@ def test_a_memory_changed_while_the_model_thinks_is_left_alone(project, llm):
     project.note("home", OLD)
 
     def meanwhile(_):
-        with project.open() as other, other.workspace.main.lock():
+        with project.open() as other, other.folder.lock():
             project.note("home", "The user lives in Denver, Colorado.")
         return CONFLICT
 
@@ -190,7 +190,7 @@ def test_stop_words_of_the_stores_language_are_no_rare_words(project):
     project.write("memories/engram.toml", 'language = "de"\n')
     project.note("invoice", old)
     with project.open() as store:
-        found = store.workspace.with_corpus(lambda c: overlap.rare_overlap(c, new, old, False))
+        found = store.view().with_corpus(lambda c: overlap.rare_overlap(c, new, old, False))
     assert found == 0
 
 

@@ -157,7 +157,7 @@ def test_a_compaction_summary_is_kept_locally_without_secrets(project, fire):
 def test_the_end_closes_the_session_and_summarises_only_what_was_saved(project, store, fire):
     fire("SessionStart")
     fire("SessionEnd")
-    assert not project.dirty and store.workspace.session() is None
+    assert not project.dirty and store.current_session() is None
     fire("SessionStart")
     saved = project.save("Logs go to Loki.")
     fire("SessionEnd")

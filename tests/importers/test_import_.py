@@ -44,7 +44,7 @@ def test_it_counts_as_a_use_and_leaves_the_dates_alone(store, imported, clock):
     old = imported({"n.md": "---\ncreated: 2019-01-01\n---\nOld."})["n.md"]
     assert (old.created.year, old.updated) == (2019, None)
     assert old.last_access.date().isoformat() == "2026-06-11"
-    assert store.workspace.main.journal.uses()[old.id].times == 1
+    assert store.folder.journal.uses()[old.id].times == 1
 
 
 def test_a_second_run_adds_nothing_from_a_copy_a_part_or_another_encoding(project, source, clock):

@@ -10,7 +10,6 @@ from filelock import FileLock
 
 from engram_md import Caller, open_store
 from engram_md.index import indexer
-from engram_md.serve.idle import working_while_idle
 
 LEDGER = "The ledger is kept in Postgres, with one schema for each tenant."
 NO_SHARED_WORD = "pet photos"
@@ -62,7 +61,7 @@ def test_each_later_command_indexes_a_slice_until_nothing_is_left(clone, store):
     assert [waiting(clone) for _ in range(5)] == [40, 32, 24, 16, 8]
     assert not waiting(clone)
     assert store.index().embedded == 0
-    assert not list(store.workspace.main.state.rglob("*.draft"))
+    assert not list(store.folder.state.rglob("*.draft"))
 
 
 def test_a_memory_longer_than_a_slice_is_embedded_over_several_commands(project, clone):
@@ -78,7 +77,7 @@ def test_the_python_api_is_complete_by_default_even_after_a_partial_answer(clone
     with deferring(clone) as store:
         assert not store.search(NO_SHARED_WORD).hits
         assert store.for_caller(Caller(clone.root)).search(NO_SHARED_WORD).hits[0].id == "y"
-        assert not store.workspace.backlog
+        assert not store.view().index.backlog
 
 
 def test_edits_and_deletions_show_during_a_backlog(clone):
@@ -106,13 +105,13 @@ def test_eval_measures_the_whole_index(clone):
 
 def test_an_answer_does_not_wait_for_another_process_that_is_indexing(clone, store):
     waiting(clone)
-    with FileLock(store.workspace.main.state / "index.lock"):
+    with FileLock(store.folder.state / "index.lock"):
         assert waiting(clone) == NOTES
 
 
 def test_a_damaged_draft_is_made_again(clone, store):
     waiting(clone)
-    [draft] = store.workspace.main.state.rglob("*.draft")
+    [draft] = store.folder.state.rglob("*.draft")
     draft.write_bytes(draft.read_bytes()[:-9])
     assert LEDGER in clone.run("recall", "ledger").stdout
 
@@ -130,7 +129,7 @@ def test_without_a_model_drafts_lose_nothing(clone, monkeypatch, without_a_model
     monkeypatch.setattr(indexer, "_SLICE_ROWS", SLICE)
     with deferring(clone) as store:
         drafted = store.search("ledger crates day 3", limit=NOTES).hits
-        assert store.workspace.backlog
+        assert store.view().index.backlog
         store.index()
         whole = store.search("ledger crates day 3", limit=NOTES).hits
     assert {hit.id: hit.score for hit in drafted} == {hit.id: hit.score for hit in whole}
@@ -139,16 +138,17 @@ def test_without_a_model_drafts_lose_nothing(clone, monkeypatch, without_a_model
 def test_an_idle_server_finishes_what_a_search_left(clone):
     with deferring(clone) as store:
         store.search("ledger")
-        assert store.workspace.backlog == NOTES
-        with working_while_idle(store.workspace):
-            assert until(lambda: not store.workspace.backlog)
+        index = store.view().index
+        assert index.backlog == NOTES
+        with store.working_while_idle():
+            assert until(lambda: not index.backlog)
         assert store.search(NO_SHARED_WORD).hits[0].id == "y"
 
 
 def test_a_server_that_is_ready_starts_without_a_search(clone):
     ready = threading.Event()
     ready.set()
-    with deferring(clone) as store, working_while_idle(store.workspace, ready):
-        state = store.workspace.main.state
-        assert until(lambda: any(state.rglob("*.segment")) and not store.workspace.backlog)
+    with deferring(clone) as store, store.working_while_idle(ready):
+        state, index = store.folder.state, store.view().index
+        assert until(lambda: any(state.rglob("*.segment")) and not index.backlog)
         assert store.index().embedded == 0

@@ -15,7 +15,7 @@ def live(request, project):
     project.commit()
     with project.open() as store:
         if request.param == "watching":
-            store.workspace.watch()
+            store.watch()
         store.search("cache")
         yield store
 

@@ -112,7 +112,7 @@ def test_use_in_a_sandbox_with_a_read_only_git_directory_is_gathered(project, mo
     for _ in range(2):
         with project.open() as store:
             store.list()
-            assert store.workspace.main.journal.uses()["cache"].times == 1
+            assert store.folder.journal.uses()["cache"].times == 1
 
 
 def test_a_folder_outside_git_is_read_and_left_alone(tmp_path):

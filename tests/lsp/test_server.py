@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from engram_md.index.search_index import SearchIndex
 from engram_md.serve import client as warm_client
-from engram_md.workspace import Workspace
 from tests.lsp.client import Client
 from tests.project import COMMAND
 
@@ -87,14 +87,14 @@ def test_without_a_model_symbols_go_by_keywords(connect, shop, monkeypatch, tmp_
 
 
 def test_typing_does_not_wait_for_the_model(draft, editor, monkeypatch):
-    is_loading, may_load, load = threading.Event(), threading.Event(), Workspace.index
+    is_loading, may_load, load = threading.Event(), threading.Event(), SearchIndex.load
 
-    def slowly(workspace, insist=False):
+    def slowly(*arguments):
         is_loading.set()
         may_load.wait()
-        return load(workspace, insist)
+        return load(*arguments)
 
-    monkeypatch.setattr(Workspace, "index", slowly)
+    monkeypatch.setattr(SearchIndex, "load", slowly)
     search = editor.begin("workspace/symbol", {"query": "amounts"})
     try:
         assert is_loading.wait(30)

@@ -51,8 +51,8 @@ def test_a_search_that_finds_nothing_is_unanswered(project, without_a_model, sto
     agent = inside("mem")
     for query in ("assets value", "penguin food", "session:*"):
         agent("mem_search", query=query)
-    assert [one.wordings for one in unanswered(store.workspace).questions] == [["penguin food"]]
-    assert store.workspace.main.journal.uses() == {}
+    assert [one.wordings for one in unanswered(store.view()).questions] == [["penguin food"]]
+    assert store.folder.journal.uses() == {}
 
 
 def test_a_topic_leads_to_its_session_and_can_be_doubted(project, inside):

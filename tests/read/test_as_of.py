@@ -15,7 +15,7 @@ def test_as_of_answers_from_history_and_changes_nothing(project, store):
             assert "Memcached" in project.run(command, "cache", "--as-of", when).stdout
     assert project.ids("search", "cache", "--as-of", "2020-01-01") == []
     assert "revision" in project.run("show", "cache", "--as-of", "--all", exit=2).stderr
-    assert (store.workspace.main.journal.uses(), project.dirty) == ({}, "")
+    assert (store.folder.journal.uses(), project.dirty) == ({}, "")
     with store.as_of("v1") as past, pytest.raises(EngramError, match="cannot be changed"):
         past.forget("cache")
 

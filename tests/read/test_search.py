@@ -10,7 +10,7 @@ def test_paraphrases_find_their_note(team):
 def test_unrelated_queries_find_nothing_and_renew_nothing(team):
     assert sum(bool(team.search(query)) for query in TEAM["unrelated"]) <= 1
     assert not team.recall("best recipe for banana bread").results
-    assert team.workspace.main.journal.uses() == {}
+    assert team.folder.journal.uses() == {}
 
 
 def test_identifiers_scripts_and_syntax_are_plain_text(project, team):

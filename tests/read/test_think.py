@@ -21,7 +21,7 @@ def test_an_answer_cites_only_what_the_model_was_given(store, llm):
     found = store.think(QUESTION)
     assert (found.citations, found.mode) == (("why",), "model")
     assert not [name for name in ("made-up", "far", "gone") if name in found.text]
-    assert set(store.workspace.main.journal.uses()) == {"why"}
+    assert set(store.folder.journal.uses()) == {"why"}
 
 
 @pytest.mark.parametrize(

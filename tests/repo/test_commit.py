@@ -88,7 +88,7 @@ def test_a_linked_worktree_and_an_inherited_git_dir(committing, tmp_path, monkey
     assert (len(subjects(linked)), subjects(stranger)) == (3, ["Start"])
     committing.git("worktree", "remove", str(linked.root))
     with committing.open() as store:
-        assert saved in store.workspace.main.journal.uses()
+        assert saved in store.folder.journal.uses()
 
 
 def test_sixteen_processes_saving_at_once_lose_nothing(committing):

@@ -26,7 +26,7 @@ def shared(project):
 )
 def test_only_whole_folders_of_this_machine_are_shortened(project, typed, stored):
     places = {"top": project.root, "home": Path.home()}
-    folder = project.open().workspace.main
+    folder = project.open().folder
     assert portable(typed.format(**places), folder) == stored.format(**places)
 
 

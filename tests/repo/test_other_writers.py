@@ -9,6 +9,7 @@ from itertools import count
 import pytest
 
 from engram_md import Draft, EngramError
+from engram_md.stores.open import OpenStores
 from tests.steps import at_step, killed_at, press_ctrl_c
 
 OLD = "2020-01-01"
@@ -285,18 +286,18 @@ def test_whatever_the_mix_every_text_is_kept_and_our_commits_hold_only_memories(
     assert "Decay" in aged.git("log", "--all", "--format=%s")
 
 
-def test_a_read_during_a_checkout_tries_again(aged):
+def test_a_read_during_a_checkout_tries_again(aged, monkeypatch):
     with aged.open() as store, aged.open() as other:
-        snapshot, looks = store.workspace.snapshot, count()
+        view, looks = OpenStores.view, count()
 
-        def snapshot_then_checkout(quiet=False):
-            found = snapshot(quiet)
+        def view_then_checkout(stores, **options):
+            found = view(stores, **options)
             if next(looks) == 0:
                 aged.git("rm", "-q", "memories/b.md")
                 other.list()
             return found
 
-        store.workspace.snapshot = snapshot_then_checkout
+        monkeypatch.setattr(OpenStores, "view", view_then_checkout)
         assert sorted(hit.id for hit in store.list()) == ["a", "c"]
 
 

@@ -48,7 +48,7 @@ def test_the_library_runs_no_git_from_the_clone(project, ran, entry):
 
 def test_git_starts_nothing_from_the_clone(project, store, ran, monkeypatch):
     monkeypatch.setenv("PATH", with_path(".")["PATH"])
-    store.workspace.main.repository.ask("-c", "alias.edit=!myeditor", "edit")
+    store.folder.repository.ask("-c", "alias.edit=!myeditor", "edit")
     assert not ran.exists()
 
 

@@ -85,6 +85,6 @@ def test_serve_spares_the_command_its_imports_and_a_dead_one_is_ignored(project)
 
 def test_help_show_and_list_load_no_model(project):
     project.note("cache", "The cache is Redis.")
-    assert "engram_md.workspace" not in imported(project, "--help")
+    assert "engram_md.stores.open" not in imported(project, "--help")
     for command in (["list"], ["show", "cache"], ["status"], ["prime"]):
         assert not {"numpy", "onnxruntime", "faiss"} & imported(project, *command)

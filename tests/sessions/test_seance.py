@@ -18,5 +18,5 @@ def test_seance_gives_retired_decisions_marked_and_revives_none(project, store):
         ("also", "superseded"),
     ]
     assert "(decayed)" in seance.text
-    assert "old" not in store.workspace.main.journal.uses()
+    assert "old" not in store.folder.journal.uses()
     assert not store.seance("banana bread").results

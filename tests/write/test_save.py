@@ -151,7 +151,7 @@ def test_a_trivial_save_is_skipped_and_journalled(project, store, llm):
     llm.replies["importance"] = {"reason": "small talk", "importance": 0.1}
     assert project.json("save", "Good morning!")["outcome"] == "skipped"
     assert not project.dirty
-    (event,) = store.workspace.main.journal.events()
+    (event,) = store.folder.journal.events()
     assert (event.kind, event.details["score"]) == ("not_stored", 0.1)
     assert "small talk" in event.details["reason"]
     project.write("memories/engram.toml", "importance_floor = 0.1")

@@ -6,7 +6,7 @@ from engram_md.caller import program_for
 from engram_md.index.cards import Card
 from engram_md.memory.model import Scope
 from engram_md.memory.text import Json
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 _ABOUT = {
     "verify": ("It still holds", "verify"),
@@ -18,26 +18,24 @@ _ABOUT = {
 }
 
 
-def program(workspace: Workspace) -> str:
+def program(view: View) -> str:
     """For a terminal in the folder where the board was started."""
-    main = workspace.main
-    return program_for(main.root if main.scope is Scope.PROJECT else None, workspace.caller)
+    main = view.main
+    return program_for(main.root if main.scope is Scope.PROJECT else None, view.caller)
 
 
-def commands(workspace: Workspace, card: Card, *names: str) -> list[Json]:
+def commands(view: View, card: Card, *names: str) -> list[Json]:
     """An included file has none, since no command writes it."""
     scope = " --scope global" if card.scope == Scope.GLOBAL else ""
     argument = ("-- " if card.id.startswith("-") else "") + shlex.quote(card.id)
     return [
-        {"label": label, "command": f"{program(workspace)} {words}{scope} {argument}"}
+        {"label": label, "command": f"{program(view)} {words}{scope} {argument}"}
         for label, words in (_ABOUT[name] for name in names if not card.is_included)
     ]
 
 
-def to_keep(workspace: Workspace, card: Card, moment: float) -> list[Json]:
+def to_keep(view: View, card: Card, moment: float) -> list[Json]:
     """For one that will have decayed or expired by then."""
     if card.expires is None or card.expires > moment:
-        return commands(workspace, card, "keep")
-    return commands(
-        workspace, card, "restore" if card.expires <= workspace.seconds() else "unexpire"
-    )
+        return commands(view, card, "keep")
+    return commands(view, card, "restore" if card.expires <= view.seconds else "unexpire")

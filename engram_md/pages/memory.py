@@ -2,11 +2,6 @@
 
 import shlex
 
-from engram_md.board.attention import code_diffs
-from engram_md.board.commands import commands
-from engram_md.board.markup import render
-from engram_md.board.parameters import PAGE_ROWS, Parameters
-from engram_md.board.rows import mention, path_at_home, rows
 from engram_md.budget import views
 from engram_md.decay.forecast import Forecast
 from engram_md.errors import NotFoundError, UsageError
@@ -16,9 +11,14 @@ from engram_md.index.cards import Card
 from engram_md.memory.fields import FIELDS
 from engram_md.memory.model import Status, retention
 from engram_md.memory.text import Json
+from engram_md.pages.attention import code_diffs
+from engram_md.pages.commands import commands
+from engram_md.pages.markup import render
+from engram_md.pages.parameters import PAGE_ROWS, Parameters
+from engram_md.pages.rows import mention, path_at_home, rows
+from engram_md.read.history import history as history_of
 from engram_md.read.lost import find_lost
-from engram_md.store import Store
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 _SHOWN_OTHERWISE = (
     "id", "type", "title", "summary", "status", "tags", "pinned", "depends_on", "relations",
@@ -30,23 +30,22 @@ _FIELDS = (*_FIRST, *(name for name in FIELDS if name not in (*_FIRST, *_SHOWN_O
 _SUPERSEDES = "supersedes"
 
 
-def memory(store: Store, asked: Parameters) -> Json:
-    workspace = store.workspace
-    snapshot, card = workspace.snapshot(), _card(workspace, asked)
-    graph = graph_of(snapshot)
-    [hit] = with_drift(workspace, hits_of(workspace, snapshot, [card]))
+def memory(view: View, asked: Parameters) -> Json:
+    view, card = _card(view, asked)
+    graph = graph_of(view.snapshot)
+    [hit] = with_drift(view, hits_of(view, [card]))
     edges = [edge for edge in graph.edges_of(card) if edge.relation != _SUPERSEDES]
     links = [
-        mention(workspace, edge.target if edge.source == card else edge.source)
+        mention(view, edge.target if edge.source == card else edge.source)
         | {"relation": edge.relation, "outgoing": edge.source == card}
         for edge in edges[:PAGE_ROWS]
     ]
-    [row] = rows(workspace, [card])
+    [row] = rows(view, [card])
     is_doubted = row["stale"] or row["overdue"] or (hit.drift and hit.drift.stale)
     wanted = ("verify", "edit", "forget") if is_doubted else ("edit",)
     if hit.status is not Status.ACTIVE:
         wanted = ("restore",)
-    offered = commands(workspace, card, *wanted)
+    offered = commands(view, card, *wanted)
     if file := row["included_from"]:
         log = f"git log --follow -- {shlex.quote(f':/{file}')}"
         offered = [{"label": "Its history", "command": log}]
@@ -55,41 +54,41 @@ def memory(store: Store, asked: Parameters) -> Json:
         "lead": hit.memory.summary if "summary" in hit.memory.stated else "",
         "fields": views.as_json(hit, _FIELDS),
         "extra": hit.memory.extra,
-        "curve": _curve(workspace, card),
+        "curve": _curve(view, card),
         "chain": [
-            mention(workspace, step) | {"replaced_by": [new.path for new in _next_to(graph, step)]}
+            mention(view, step) | {"replaced_by": [new.path for new in _next_to(graph, step)]}
             for step in _chain(graph, card)
         ],
         "links": links,
         "more_links": len(edges) - len(links),
-        "code_diff": code_diffs(workspace, [hit])[0],
+        "code_diff": code_diffs(view, [hit])[0],
         "commands": offered,
     }
 
 
-def _curve(workspace: Workspace, card: Card) -> Json:
+def _curve(view: View, card: Card) -> Json:
     """As decay sees it, wherever decay would look at the memory."""
-    [alive], home = retention_states(workspace, [card]), workspace.home_of(card)
-    now, fades_at = workspace.seconds(), None
+    [alive], home = retention_states(view, [card]), view.folders.home_of(card)
+    now, fades_at = view.seconds, None
     if alive.half_life is not None:
-        forecast, path = Forecast(workspace, home), path_at_home(workspace, card)
+        forecast, path = Forecast(view, home), path_at_home(view, card)
         last, fades_at = forecast.last_renewal(path) or alive.last_use, forecast.fades_at(path)
         alive = alive._replace(last_use=last, retention=retention(alive.half_life, last, now))
-    floor = workspace.settings_of(home).retention_floor
+    floor = view.settings_of(home).retention_floor
     return alive._asdict() | {"fades_at": fades_at, "floor": floor, "now": now}
 
 
-def history(store: Store, asked: Parameters) -> Json:
+def history(view: View, asked: Parameters) -> Json:
     """Apart from the page, since git may take a while and a deleted memory still has one."""
-    reference, workspace = _reference(asked), store.workspace
+    reference = _reference(asked)
     if asked.text("path"):
         try:
-            card = _card(workspace, asked)
-            is_first = workspace.snapshot().find(card.id, workspace.seconds()) == card
+            view, card = _card(view, asked)
+            is_first = view.resolve(card.id).card == card
             reference = card.id if is_first else card.path
         except NotFoundError:
-            reference = reference if find_lost(workspace, reference) else asked.text("path")
-    return store.history(reference, full=True).to_json()
+            reference = reference if find_lost(view, reference) else asked.text("path")
+    return history_of(view, reference, full=True).to_json()
 
 
 def _reference(asked: Parameters) -> str:
@@ -98,19 +97,19 @@ def _reference(asked: Parameters) -> str:
     return reference
 
 
-def _card(workspace: Workspace, asked: Parameters) -> Card:
+def _card(view: View, asked: Parameters) -> tuple[View, Card]:
     """The path tells apart files that were copied with their id."""
     reference, path = _reference(asked), asked.text("path")
     scope = asked.text("scope") or None
     try:
-        cards = workspace.snapshot().find_all(reference, workspace.seconds(), scope)
+        view, first, copies = view.resolve(reference, scope)
     except NotFoundError:
-        lost = find_lost(workspace, reference) or (find_lost(workspace, path) if path else None)
+        lost = find_lost(view, reference) or (find_lost(view, path) if path else None)
         if lost is None:
             raise
         what = f"cannot be read: {lost.problem}" if lost.problem else f"was deleted: {lost.path}"
         raise NotFoundError(f"The file of {lost.id} {what}") from None
-    return next((card for card in cards if card.path == path), cards[0])
+    return view, next((card for card in copies if card.path == path), first)
 
 
 def _chain(graph: Graph, card: Card) -> list[Card]:

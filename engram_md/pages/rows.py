@@ -10,13 +10,13 @@ from engram_md.index.cards import Card
 from engram_md.index.layers import path_from
 from engram_md.memory.model import STALE_TAG, without_stale_tag
 from engram_md.memory.text import Json, clip, without_link_targets
-from engram_md.workspace import Workspace
+from engram_md.stores.view import View
 
 _SUMMARY_CHARACTERS = 200
 
 
-def row(workspace: Workspace, hit: Hit) -> Json:
-    memory, main = hit.memory, workspace.main
+def row(view: View, hit: Hit) -> Json:
+    memory, main = hit.memory, view.main
     summary = without_link_targets(memory.summary) if memory.has_own_title else ""
     return views.as_json(hit, (*views.LISTED, "tags", "pinned", "retention")) | {
         "title": without_stale_tag(memory.title),
@@ -27,17 +27,16 @@ def row(workspace: Workspace, hit: Hit) -> Json:
     }
 
 
-def rows(workspace: Workspace, cards: Sequence[Card]) -> list[Json]:
+def rows(view: View, cards: Sequence[Card]) -> list[Json]:
     """Loads each memory whole, so give only the cards that will be shown."""
-    hits = with_drift(workspace, hits_of(workspace, workspace.snapshot(), cards))
-    due = overdue(workspace, cards)
+    hits = with_drift(view, hits_of(view, cards))
+    due = overdue(view, cards)
     return [
-        row(workspace, hit) | {"overdue": card in due}
-        for card, hit in zip(cards, hits, strict=True)
+        row(view, hit) | {"overdue": card in due} for card, hit in zip(cards, hits, strict=True)
     ]
 
 
-def mention(workspace: Workspace, card: Card) -> Json:
+def mention(view: View, card: Card) -> Json:
     """Enough to link to a memory."""
     return {
         "id": card.id,
@@ -45,32 +44,32 @@ def mention(workspace: Workspace, card: Card) -> Json:
         "path": card.path,
         "type": card.type,
         "title": without_stale_tag(card.title),
-        "status": workspace.snapshot().status(card, workspace.seconds()),
+        "status": view.status(card),
         "at": card.created or card.updated,
     }
 
 
-def cards_of(workspace: Workspace, hits: Iterable[Hit]) -> list[Card]:
-    snapshot = workspace.snapshot()
-    cards = snapshot.memo("board cards", lambda: {(c.scope, c.path): c for c in snapshot.cards})
-    return [cards[hit.memory.scope, hit.path] for hit in hits]
+def cards_of(view: View, hits: Iterable[Hit]) -> list[Card]:
+    snapshot = view.snapshot
+    cards = snapshot.memo("board cards", lambda: {c.key: c for c in snapshot.cards})
+    return [cards[hit.memory.key] for hit in hits]
 
 
-def overdue(workspace: Workspace, cards: Iterable[Card]) -> dict[Card, str]:
+def overdue(view: View, cards: Iterable[Card]) -> dict[Card, str]:
     """Those that `decay` would tag stale today, each with its reason."""
     by_store: dict[tuple[str, str], dict[str, Card]] = defaultdict(dict)
     for card in cards:
         if card.topic_key and not card.is_included:  # The others spare reading the history.
-            by_store[card.scope, card.home][path_at_home(workspace, card)] = card
+            by_store[card.scope, card.home][path_at_home(view, card)] = card
     found: dict[Card, str] = {}
     for own in by_store.values():
-        forecast = Forecast(workspace, workspace.home_of(next(iter(own.values()))))
-        changes = forecast.changes(workspace.seconds(), own)
+        forecast = Forecast(view, view.folders.home_of(next(iter(own.values()))))
+        changes = forecast.changes(view.seconds, own)
         found |= {own[c.path]: c.reason for c in changes if c.kind == "stale"}
     return found
 
 
-def path_at_home(workspace: Workspace, card: Card) -> str:
+def path_at_home(view: View, card: Card) -> str:
     if not card.home:
         return card.path
-    return path_from(workspace.home_of(card).root, workspace.main.root, card.path)
+    return path_from(view.folders.home_of(card).root, view.main.root, card.path)

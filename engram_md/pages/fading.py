@@ -4,40 +4,39 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 
-from engram_md.board.commands import commands, program, to_keep
-from engram_md.board.parameters import Parameters
-from engram_md.board.rows import rows
 from engram_md.decay.decay import DecayChange, history_limit
 from engram_md.decay.forecast import Forecast
 from engram_md.index.cards import Card
 from engram_md.memory.dates import format_time, from_seconds
 from engram_md.memory.model import DAY, Scope
 from engram_md.memory.text import Json
-from engram_md.store import Store
-from engram_md.workspace import Workspace
+from engram_md.pages.commands import commands, program, to_keep
+from engram_md.pages.parameters import Parameters
+from engram_md.pages.rows import rows
+from engram_md.stores.view import View
 
 HORIZON_DAYS = 730
 FATES = {"decayed": "decays", "expired": "expires"}
 
 
-def fading(store: Store, asked: Parameters) -> Json:
-    workspace, main = store.workspace, store.workspace.main
-    now, cards = workspace.seconds(), own_cards(workspace)
+def fading(view: View, asked: Parameters) -> Json:
+    main = view.main
+    now, cards = view.seconds, own_cards(view)
     then = now + asked.number("days", 90, high=HORIZON_DAYS) * DAY
-    forecast = Forecast(workspace, main)
+    forecast = Forecast(view, main)
     changes = [change for change in forecast.changes(then) if change.path in cards]
     gone = sorted((c for c in changes if c.kind in FATES), key=forecast.due_at)
     stale = sorted((c for c in changes if c.kind == "stale"), key=forecast.due_at)
     mended = [change for change in changes if change.kind in ("revived", "verified")]
-    active = [card for card in workspace.snapshot().active(now) if cards.get(card.path) is card]
+    active = [card for card in view.snapshot.active(now) if cards.get(card.path) is card]
     leaving = {change.path for change in gone}
     left = Counter(card.type for card in active if card.path not in leaving)
     is_dormant = forecast.dormant_from <= then
 
     def listed(some: Sequence[DecayChange], page: str) -> Json:
         shown, place = asked.page_of(some, name=page)
-        found = rows(workspace, [cards[change.path] for change in shown])
-        about = (_about(workspace, forecast, c, cards[c.path], then) for c in shown)
+        found = rows(view, [cards[change.path] for change in shown])
+        about = (_about(view, forecast, c, cards[c.path], then) for c in shown)
         return {"rows": [row | more for row, more in zip(found, about, strict=True)], **place}
 
     options = " --scope global" if main.scope is Scope.GLOBAL else ""
@@ -59,29 +58,27 @@ def fading(store: Store, asked: Parameters) -> Json:
         ],
         "dormant": is_dormant,
         "dormant_from": forecast.dormant_from,
-        "dormant_days": workspace.settings().dormant_days,
+        "dormant_days": view.settings.dormant_days,
         "limit": history_limit(main),
-        "command": f"ENGRAM_MD_NOW={date} {program(workspace)} decay --dry-run{options}",
+        "command": f"ENGRAM_MD_NOW={date} {program(view)} decay --dry-run{options}",
     }
 
 
-def own_cards(workspace: Workspace) -> dict[str, Card]:
+def own_cards(view: View) -> dict[str, Card]:
     """By path, those of the one store that `decay` ages."""
-    cards = workspace.snapshot().cards
-    return {c.path: c for c in cards if c.is_own and c.scope == workspace.main.scope}
+    cards = view.snapshot.cards
+    return {c.path: c for c in cards if c.is_own and c.scope == view.main.scope}
 
 
-def _about(
-    workspace: Workspace, forecast: Forecast, change: DecayChange, card: Card, then: float
-) -> Json:
+def _about(view: View, forecast: Forecast, change: DecayChange, card: Card, then: float) -> Json:
     about: Json = {"fate": FATES.get(change.kind, change.kind), "reason": change.reason}
     about |= {} if change.retention is None else {"retention": change.retention}
     if change.kind in FATES:
-        about["commands"] = to_keep(workspace, card, then)
+        about["commands"] = to_keep(view, card, then)
     elif change.kind == "stale":
-        about["commands"] = commands(workspace, card, "verify")
+        about["commands"] = commands(view, card, "verify")
     else:
-        return about | {"at": workspace.seconds(), "commands": []}
+        return about | {"at": view.seconds, "commands": []}
     return about | {"at": min(forecast.due_at(change), then)}
 
 

@@ -3,34 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from engram_md.board.parameters import Parameters
-from engram_md.board.rows import row
 from engram_md.find.filters import Filters
 from engram_md.find.find import find
 from engram_md.find.hits import Hit, with_drift
 from engram_md.find.query import read_query
 from engram_md.memory.model import Status
 from engram_md.memory.text import Json
+from engram_md.pages.parameters import Parameters
+from engram_md.pages.rows import row
 from engram_md.read.reasons import recall_with_reasons
-from engram_md.store import Store
+from engram_md.stores.view import View
 
 _SEARCHED = 20
 _RETIRED_SHOWN = 5
 _PASSED_OVER_ROWS = 10
 
 
-def recall(store: Store, asked: Parameters) -> Json:
-    workspace, text = store.workspace, asked.text("q")
-    found = recall_with_reasons(workspace, text, asked.number("budget", 800, 1, 100_000))
+def recall(view: View, asked: Parameters) -> Json:
+    text = asked.text("q")
+    found = recall_with_reasons(view, text, asked.number("budget", 800, 1, 100_000))
 
     def listed(hits: Sequence[Hit]) -> list[Json]:
         return [
-            row(workspace, hit) | {"score": hit.score, "parts": hit.parts, "why": hit.why}
+            row(view, hit) | {"score": hit.score, "parts": hit.parts, "why": hit.why}
             for hit in hits
         ]
 
     def marked(hits: Sequence[Hit]) -> list[Hit]:
-        return with_drift(workspace, [replace(hit, marks=()) for hit in hits])
+        return with_drift(view, [replace(hit, marks=()) for hit in hits])
 
     left_out, left_out_place = asked.page_of(found.left_out, name="left_out_page")
     others, others_place = asked.page_of(found.passed_over, _PASSED_OVER_ROWS, "irrelevant_page")
@@ -39,16 +39,16 @@ def recall(store: Store, asked: Parameters) -> Json:
         "leads": listed(found.leads),
         "left_out": listed(marked(left_out)),
         "unnamed": listed(found.unnamed),
-        "retired": listed(_retired(store, text)),
+        "retired": listed(_retired(view, text)),
         "irrelevant": listed(marked(others)),
         "places": {"left_out": left_out_place, "irrelevant": others_place},
         "keywords_only": found.is_by_keywords,
     }
 
 
-def _retired(store: Store, text: str) -> list[Hit]:
+def _retired(view: View, text: str) -> list[Hit]:
     """What `search --all` adds, unless the question asks for a status itself."""
-    query = read_query(store.workspace, text, Filters(all=True), touch=False)
-    hits = [] if query.filters.status else find(store.workspace, query, None, _SEARCHED).hits
+    query = read_query(view, text, Filters(all=True), touch=False)
+    hits = [] if query.filters.status else find(view, query, None, _SEARCHED).hits
     retired = [hit for hit in hits if hit.status is not Status.ACTIVE][:_RETIRED_SHOWN]
     return [replace(hit, why=f"It matches, but is {hit.status}.") for hit in retired]

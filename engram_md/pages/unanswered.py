@@ -2,19 +2,18 @@
 
 import shlex
 
-from engram_md.board.commands import program
-from engram_md.board.parameters import Parameters
-from engram_md.board.rows import row
 from engram_md.memory.text import Json
+from engram_md.pages.commands import program
+from engram_md.pages.parameters import Parameters
+from engram_md.pages.rows import row
 from engram_md.read.unanswered import Question, unanswered
-from engram_md.store import Store
+from engram_md.stores.view import View
 
 _WORDINGS = 5
 
 
-def questions(store: Store, asked: Parameters) -> Json:
-    workspace = store.workspace
-    found = unanswered(workspace)
+def questions(view: View, asked: Parameters) -> Json:
+    found = unanswered(view)
 
     def listed(question: Question) -> Json:
         return {
@@ -22,13 +21,13 @@ def questions(store: Store, asked: Parameters) -> Json:
             "other_wordings": question.wordings[1:_WORDINGS],
             "times": question.times,
             "last": question.last,
-            "answer": question.answer and row(workspace, question.answer),
-            "command": f"{program(workspace)} new --title={shlex.quote(question.wordings[0])}",
+            "answer": question.answer and row(view, question.answer),
+            "command": f"{program(view)} new --title={shlex.quote(question.wordings[0])}",
         }
 
     return {
         "questions": [*map(listed, found.questions)],
         "answered": [*map(listed, found.answered)],
         "untried": found.untried,
-        "now": workspace.seconds(),
+        "now": view.seconds,
     }

@@ -5,10 +5,6 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from engram_md.board.commands import commands, to_keep
-from engram_md.board.fading import FATES, own_cards
-from engram_md.board.parameters import Parameters
-from engram_md.board.rows import cards_of, overdue, rows
 from engram_md.code.changes import changes_since
 from engram_md.code.drift import DriftChecker
 from engram_md.decay.forecast import Forecast
@@ -18,8 +14,12 @@ from engram_md.index.cards import Card
 from engram_md.memory.dates import format_day, from_seconds
 from engram_md.memory.model import DAY
 from engram_md.memory.text import Json
-from engram_md.store import Store
-from engram_md.workspace import Workspace
+from engram_md.pages.commands import commands, to_keep
+from engram_md.pages.fading import FATES, own_cards
+from engram_md.pages.parameters import Parameters
+from engram_md.pages.rows import cards_of, overdue, rows
+from engram_md.read.list import Concern, list_memories
+from engram_md.stores.view import View
 
 SOON_DAYS = 30
 _KINDS = ("broken", "stale", "fading")
@@ -33,24 +33,22 @@ class _Need:
     reasons: Sequence[str]
 
 
-def attention(store: Store, asked: Parameters) -> Json:
+def attention(view: View, asked: Parameters) -> Json:
     """A memory is listed once, under the most urgent of its needs, with the reasons for all."""
-    workspace, kind = store.workspace, asked.choice("kind", ("", *_KINDS))
-    soon = workspace.seconds() + SOON_DAYS * DAY
+    kind = asked.choice("kind", ("", *_KINDS))
+    soon = view.seconds + SOON_DAYS * DAY
     needs: dict[Card, list[_Need]] = {}
-    for need in (*_broken(store), *_stale(store), *_fading(workspace, soon)):
+    for need in (*_broken(view), *_stale(view), *_fading(view, soon)):
         needs.setdefault(need.card, []).append(need)
     wanted = [card for card, own in needs.items() if kind in ("", *(need.kind for need in own))]
     shown, place = asked.page_of(wanted, _PAGE_ROWS)
-    hits = with_drift(workspace, hits_of(workspace, workspace.snapshot(), shown))
+    hits = with_drift(view, hits_of(view, shown))
     found = []
-    for card, row, diff in zip(
-        shown, rows(workspace, shown), code_diffs(workspace, hits), strict=True
-    ):
+    for card, row, diff in zip(shown, rows(view, shown), code_diffs(view, hits), strict=True):
         if needs[card][0].kind == "fading":
-            offered = to_keep(workspace, card, soon)
+            offered = to_keep(view, card, soon)
         else:
-            offered = commands(workspace, card, "verify", "edit", "forget")
+            offered = commands(view, card, "verify", "edit", "forget")
         about = {
             "needs": [need.kind for need in needs[card]],
             "reasons": [reason for need in needs[card] for reason in need.reasons],
@@ -63,27 +61,26 @@ def attention(store: Store, asked: Parameters) -> Json:
     return {"rows": found, "soon_days": SOON_DAYS, **tally, **place}
 
 
-def code_diffs(workspace: Workspace, hits: Sequence[Hit]) -> list[str]:
+def code_diffs(view: View, hits: Sequence[Hit]) -> list[str]:
     """What `verify` shows beside each: how its code has changed, or nothing."""
-    repository, found = workspace.main.repository, [""] * len(hits)
+    repository, found = view.main.repository, [""] * len(hits)
     drifts = {n: hit.drift for n, hit in enumerate(hits) if hit.drift and hit.drift.stale}
     if drifts and repository and (head := repository.resolve()):
-        with closing(DriftChecker(workspace.main)) as code, suppress(GitError):
+        with closing(DriftChecker(view.main)) as code, suppress(GitError):
             for n, drift in drifts.items():
                 found[n] = changes_since(code, hits[n].memory, drift, head)
     return found
 
 
-def _broken(store: Store) -> list[_Need]:
-    hits = store.list(drifted=True)
-    pairs = zip(cards_of(store.workspace, hits), hits, strict=True)
+def _broken(view: View) -> list[_Need]:
+    hits = list_memories(view, None, None, None, [Concern.DRIFTED])
+    pairs = zip(cards_of(view, hits), hits, strict=True)
     return [_Need("broken", card, hit.drift.why) for card, hit in pairs if hit.drift]
 
 
-def _stale(store: Store) -> list[_Need]:
-    workspace = store.workspace
-    tagged = cards_of(workspace, store.list(stale=True))
-    due = overdue(workspace, workspace.snapshot().active(workspace.seconds()))
+def _stale(view: View) -> list[_Need]:
+    tagged = cards_of(view, list_memories(view, None, None, None, [Concern.STALE]))
+    due = overdue(view, view.active())
     return [
         *(_Need("stale", card, [f"it is tagged stale{_dated(card)}"]) for card in tagged),
         *(_Need("stale", c, [f"decay will tag it stale: {why}"]) for c, why in due.items()),
@@ -94,11 +91,11 @@ def _dated(card: Card) -> str:
     return f", and was last updated on {_day(card.date)}" if card.date else ""
 
 
-def _fading(workspace: Workspace, soon: float) -> list[_Need]:
+def _fading(view: View, soon: float) -> list[_Need]:
     """Of those still in recall, the soonest first."""
-    forecast = Forecast(workspace, workspace.main)
-    now, cards = workspace.seconds(), own_cards(workspace)
-    active = {c.path for c in workspace.snapshot().active(now) if cards.get(c.path) is c}
+    forecast = Forecast(view, view.main)
+    now, cards = view.seconds, own_cards(view)
+    active = {c.path for c in view.snapshot.active(now) if cards.get(c.path) is c}
     changes = [change for change in forecast.changes(soon, active) if change.kind in FATES]
     found = []
     for change in sorted(changes, key=forecast.due_at):

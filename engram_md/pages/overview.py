@@ -5,18 +5,20 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from engram_md.board.commands import program
-from engram_md.board.parameters import PAGE_ROWS, Parameters
-from engram_md.board.rows import mention, overdue
 from engram_md.errors import FormatError
 from engram_md.find.hits import retention_states
 from engram_md.index.cards import read_file
 from engram_md.memory.model import STALE_TAG, Scope
 from engram_md.memory.text import Json
+from engram_md.pages.commands import program
+from engram_md.pages.parameters import PAGE_ROWS, Parameters
+from engram_md.pages.rows import mention, overdue
+from engram_md.read.status import status as status_of
 from engram_md.repo.folder import Folder, is_memory_path
 from engram_md.repo.journal import Event
-from engram_md.store import Store
-from engram_md.workspace import Workspace
+from engram_md.stores.open import OpenStores
+from engram_md.stores.view import View
+from engram_md.write.review import pending
 
 _BANDS = 10
 _TAGS = 100
@@ -24,11 +26,11 @@ _MOST_USED = 5
 _PROBLEMS = 20
 
 
-def overview(store: Store, asked: Parameters) -> Json:
-    workspace, status = store.workspace, store.status()
-    now, main = workspace.seconds(), workspace.main
-    active = workspace.snapshot().active(now)
-    alive = retention_states(workspace, active)
+def overview(view: View, asked: Parameters) -> Json:
+    status = status_of(view)
+    now, main = view.seconds, view.main
+    active = view.snapshot.active(now)
+    alive = retention_states(view, active)
     bands = Counter(min(int(standing.retention * _BANDS), _BANDS - 1) for standing in alive)
     # Not the count of uses, to which an import adds so that what it brings does not decay at once.
     given, by_id = main.journal.times_given(), {card.id: card for card in reversed(active)}
@@ -44,31 +46,30 @@ def overview(store: Store, asked: Parameters) -> Json:
         "scopes": status.by_scope,
         "tags": dict(tags.most_common(_TAGS)),
         "retention": [bands[band] for band in range(_BANDS)],
-        "stale": sum(c.title.startswith(STALE_TAG) for c in active)
-        + len(overdue(workspace, active)),
+        "stale": sum(c.title.startswith(STALE_TAG) for c in active) + len(overdue(view, active)),
         "included": status.included,
         "stores_above": status.stores_above,
-        "most_used": [mention(workspace, card) | {"uses": given[card.id]} for card in used],
-        "proposals": len(store.proposals().proposals),
+        "most_used": [mention(view, card) | {"uses": given[card.id]} for card in used],
+        "proposals": len(pending(view.folders, view.caller).proposals),
         "problems": [str(problem) for problem in status.problems[:_PROBLEMS]],
         "problem_count": len(status.problems),
     }
 
 
-def proposals(store: Store, asked: Parameters) -> Json:
-    shown, place = asked.page_of(store.proposals().proposals)
+def proposals(view: View, asked: Parameters) -> Json:
+    shown, place = asked.page_of(pending(view.folders, view.caller).proposals)
     # The page offers a command to paste, and a proposal may have come with a clone.
     listed = [pending.to_json() | {"argument": shlex.quote(pending.id)} for pending in shown]
-    return {"proposals": listed, "program": program(store.workspace), **place}
+    return {"proposals": listed, "program": program(view), **place}
 
 
-def decisions(store: Store, asked: Parameters) -> Json:
+def decisions(stores: OpenStores, asked: Parameters) -> Json:
     """The newest of those numbered between `after` and `before`. `counts` covers every kind."""
-    journal, after = store.workspace.main.journal, asked.number("after", 0)
+    journal, after = stores.main.journal, asked.number("after", 0)
     # Read first: it may then lag behind the events, but can never skip one.
     latest = max((event.number for event in journal.events(limit=1)), default=0)
     events = [event for event in journal.events(after) if event.number <= latest]
-    events = _without_private(store.workspace, events)
+    events = _without_private(stores, events)
     before, kind = asked.number("before", latest + 1), asked.text("kind")
     wanted = [event for event in events if event.number < before and kind in ("", event.kind)]
     return {
@@ -76,15 +77,15 @@ def decisions(store: Store, asked: Parameters) -> Json:
         "more": len(wanted) > PAGE_ROWS,
         "counts": Counter(event.kind for event in events),
         "latest": latest,
-        "now": store.workspace.seconds(),
+        "now": stores.now().timestamp(),
     }
 
 
-def _without_private(workspace: Workspace, events: list[Event]) -> list[Event]:
+def _without_private(stores: OpenStores, events: list[Event]) -> list[Event]:
     """Leaves out what is said of ignored memories. It takes no snapshot, and so never waits."""
     if not events:
         return events
-    folders = (workspace.main, *workspace.folders_above())
+    folders = (stores.main, *stores.folders.above())
     private = {memory_id for folder in folders for memory_id in _private_ids(folder)}
     kept = []
     for event in events:

@@ -5,23 +5,22 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from engram_md.board.parameters import Parameters
 from engram_md.code.anchors import parse_anchor
 from engram_md.errors import GitError
 from engram_md.gate import inbox
 from engram_md.index.cards import digest
 from engram_md.memory.model import DAY
 from engram_md.memory.text import Json
+from engram_md.pages.parameters import Parameters
 from engram_md.repo.folder import Folder
 from engram_md.repo.inbox import PROPOSALS
 from engram_md.repo.private import contained
-from engram_md.store import Store
+from engram_md.stores.view import View
 
 
-def pulse(store: Store, asked: Parameters) -> Json:
-    workspace = store.workspace
-    snapshot, folders = workspace.snapshot(), workspace.folders.values()
-    now, main = workspace.seconds(), workspace.main
+def pulse(view: View, asked: Parameters) -> Json:
+    snapshot, folders = view.snapshot, view.folders.by_scope
+    now, main = view.seconds, view.main
     problems = snapshot.problems(now)
 
     def files() -> str:
@@ -36,9 +35,9 @@ def pulse(store: Store, asked: Parameters) -> Json:
         "files": snapshot.memo("board files", files),
         "problems": len(problems),
         "expired": snapshot.expired_count(now),
-        "inbox": [[*inbox.of(workspace, f).files(PROPOSALS)] for f in folders],
+        "inbox": [[*inbox.of(view.caller, f).files(PROPOSALS)] for f in folders],
         "decisions": [event.number for event in main.journal.events(limit=1)],
-        "settings": _digest([workspace.settings_of(folder) for folder in folders]),
+        "settings": _digest([view.settings_of(folder) for folder in folders]),
         "messages": _digest(problems),
         "anchored": _digest(_stamps(main.top, watched)),
         "day": int(now // DAY),

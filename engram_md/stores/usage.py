@@ -1,0 +1,42 @@
+"""The use of memories, which each store's journal keeps for this clone."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from engram_md.index.cards import Card
+from engram_md.memory.fields import Memory
+from engram_md.repo.journal import Use
+from engram_md.stores.view import View
+
+M = TypeVar("M", Card, Memory)
+
+
+def recorded_uses(view: View, cards: Sequence[Card]) -> list[Use | None]:
+    if view.is_past:
+        return [None] * len(cards)
+    recorded = {}
+    for own in _by_home(cards):
+        journal = view.folders.home_of(own[0]).journal
+        recorded[own[0].scope, own[0].home] = journal.uses([*map(_id_at_home, own)])
+    return [recorded[card.scope, card.home].get(_id_at_home(card)) for card in cards]
+
+
+def renew(view: View, memories: Iterable[Memory]) -> None:
+    """Records one use of each memory. Looking at the past is no use."""
+    if view.is_past:
+        return
+    for own in _by_home(memories):
+        ids = list(dict.fromkeys(map(_id_at_home, own)))
+        view.folders.home_of(own[0]).journal.record_use(ids, view.seconds)
+
+
+def _by_home(memories: Iterable[M]) -> Iterable[list[M]]:
+    groups = defaultdict(list)
+    for memory in memories:
+        groups[memory.scope, memory.home].append(memory)
+    return groups.values()
+
+
+def _id_at_home(memory: Card | Memory) -> str:
+    return memory.id_at_home or memory.id
