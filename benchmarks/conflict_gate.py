@@ -17,15 +17,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import engram_md
-from engram_md.gate.comparison import CONFLICT, DUPLICATE
-from engram_md.gate.planner import Related
-from engram_md.gate.related import (
+from engram_md.compare.comparison import CONFLICT, DUPLICATE
+from engram_md.compare.related import (
     find_related,
     is_confirmed,
     is_hint,
     is_judged,
     with_model_verdicts,
 )
+from engram_md.compare.resemblance import Related
 from engram_md.stores.view import View
 
 PAIRS = Path(__file__).parent / "data" / "conflict_pairs.tsv"

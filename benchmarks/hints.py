@@ -18,7 +18,7 @@ from pathlib import Path
 import engram_md
 from benchmarks.conflict_gate import LABELS, PAIRS, Pair
 from benchmarks.real_notes import labelled, own
-from engram_md.gate.comparison import CONFLICT
+from engram_md.compare.comparison import CONFLICT
 
 WANTED = Path(__file__).parent / "data" / "hint_labels.tsv"
 CORRECTIONS = WANTED.with_name("corrections.tsv")

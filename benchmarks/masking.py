@@ -5,7 +5,7 @@ python -m benchmarks.masking
 
 import time
 
-from engram_md.memory.secrets import mask
+from engram_md.secrets.mask import mask
 
 NEAR_MISSES = (
     "a", "key", "key=", "token:", 'password="', "://a:", "curl ", "mysql ", "echo ", "sk-", "eyJ-",

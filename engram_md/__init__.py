@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from engram_md.code.anchors import DriftReason as DriftReason
     from engram_md.code.violations import Unchecked as Unchecked
     from engram_md.code.violations import Violation as Violation
+    from engram_md.compare.resemblance import Related as Related
     from engram_md.decay.decay import DecayChange as DecayChange
     from engram_md.decay.decay import Decayed as Decayed
     from engram_md.decay.sync import Synced as Synced
@@ -48,7 +49,6 @@ if TYPE_CHECKING:
     from engram_md.gate.inbox import Proposal as Proposal
     from engram_md.gate.planner import Effect as Effect
     from engram_md.gate.planner import Plan as Plan
-    from engram_md.gate.planner import Related as Related
     from engram_md.gate.submit import Approval as Approval
     from engram_md.gate.submit import Verdict as Verdict
     from engram_md.gate.submit import Written as Written
@@ -129,7 +129,8 @@ _NAMES = {
     "find.hits": "Hit",
     "gate.draft": "Draft",
     "gate.inbox": "Proposal",
-    "gate.planner": "Effect Plan Related",
+    "gate.planner": "Effect Plan",
+    "compare.resemblance": "Related",
     "gate.submit": "Approval Verdict Written",
     "graph.graph": "GraphView",
     "formats.entry": "Remark",

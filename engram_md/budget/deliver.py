@@ -10,9 +10,9 @@ from engram_md.budget.tokens import count_tokens
 from engram_md.budget.views import Item
 from engram_md.find.guidance import Guidance
 from engram_md.find.hits import Hit
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import Json, clip, counted
 from engram_md.repo.journal import Event
+from engram_md.secrets.mask import mask
 from engram_md.stores.usage import renew
 from engram_md.stores.view import View
 

@@ -4,12 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from engram_md.find.filters import Filters, select
-from engram_md.find.find import nearest_to_each
-from engram_md.find.hits import Hit
-from engram_md.gate.comparison import CONFLICT
-from engram_md.gate.planner import Related
-from engram_md.gate.related import (
+from engram_md.compare.comparison import CONFLICT
+from engram_md.compare.related import (
     MOST,
     classify,
     is_hint,
@@ -19,6 +15,10 @@ from engram_md.gate.related import (
     title_and_body,
     with_model_verdicts,
 )
+from engram_md.compare.resemblance import Related
+from engram_md.find.filters import Filters, select
+from engram_md.find.find import nearest_to_each
+from engram_md.find.hits import Hit
 from engram_md.llm.mode import Mode, mode_of
 from engram_md.memory.fields import Memory
 from engram_md.memory.text import HasHints, Json, clip, counted

@@ -13,12 +13,12 @@ from engram_md.checks.diff_overrides import Layers, new_overrides
 from engram_md.checks.diff_settings import SettingChange, setting_changes
 from engram_md.code.trees import GitTree, Tree, WorkTree
 from engram_md.code.violations import Unchecked, Violation, new_violations
+from engram_md.compare import related
+from engram_md.compare.comparison import DEPENDS_ON
+from engram_md.compare.related import with_model_verdicts
 from engram_md.errors import FormatError, GitError, UsageError
 from engram_md.find.packages import by_package
 from engram_md.find.paths import Asked
-from engram_md.gate import related
-from engram_md.gate.comparison import DEPENDS_ON
-from engram_md.gate.related import with_model_verdicts
 from engram_md.index.layers import FixedLayer, Layer, joined
 from engram_md.memory.conversion import as_converted
 from engram_md.memory.document import is_text, with_gaps

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from engram_md.code.anchors import Drift
-from engram_md.gate.planner import Related
+from engram_md.compare.resemblance import Related
 from engram_md.index.cards import Card
 from engram_md.index.snapshot import Snapshot
 from engram_md.memory.fields import READERS, Memory

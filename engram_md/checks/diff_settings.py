@@ -9,8 +9,8 @@ from typing import NamedTuple
 from engram_md.errors import FormatError
 from engram_md.memory.conversion import as_converted
 from engram_md.memory.document import MAX_HEADER_BYTES, decode_text
-from engram_md.memory.secrets import mask
 from engram_md.repo.settings import FILE_NAME, FORMAT, Settings
+from engram_md.secrets.mask import mask
 
 
 class SettingChange(NamedTuple):

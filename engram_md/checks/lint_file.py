@@ -17,8 +17,8 @@ from engram_md.memory.header import read_header
 from engram_md.memory.model import TYPE_SYNONYMS, TYPES, Problem, Severity, Status, Value
 from engram_md.memory.parse import kept_in
 from engram_md.memory.places import Places, Span, filled_span
-from engram_md.memory.secrets import NOT_SECRET, mask
 from engram_md.memory.text import clip
+from engram_md.secrets.mask import NOT_SECRET, mask
 
 _FIX = "'engram-md lint --fix'"
 # Words in their own right, though one slip away from a field.

@@ -9,8 +9,8 @@ from engram_md.code.claims import claims_of
 from engram_md.code.drift import DriftChecker
 from engram_md.code.evidence import Code
 from engram_md.memory.fields import Memory
-from engram_md.memory.secrets import MASK, masked_lines
 from engram_md.memory.text import clip, counted
+from engram_md.secrets.mask import MASK, masked_lines
 
 MAX_LINES = 60
 _MOST_COMPARED = 20_000  # Lines. difflib is quadratic at worst.

@@ -10,8 +10,8 @@ from math import prod
 from engram_md.code.bindings import Bindings
 from engram_md.code.claims import CONSTANTS, Claim, Kind, scales_of
 from engram_md.code.symbols import CodeFile, Symbol, bare_code, read_code
-from engram_md.memory.secrets import MASK, mask, masked_code
 from engram_md.memory.text import clip
+from engram_md.secrets.mask import MASK, mask, masked_code
 
 _NUMERAL = r"(?:0[xX][\da-fA-F_]+|\d[\d_]*(?:\.\d+)*(?:[eE]\d{1,2})?)"
 _PRODUCT = re.compile(rf"(?<![\w.]){_NUMERAL}(?: ?\* ?{_NUMERAL})*")

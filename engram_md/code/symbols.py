@@ -12,8 +12,8 @@ from engram_md.code.lexers import lexed_tokens
 from engram_md.code.parameters import Parameters
 from engram_md.code.released import released_digests
 from engram_md.code.tokens import tokens_of
-from engram_md.memory.secrets import masked_code
 from engram_md.memory.text import clip, one_line
+from engram_md.secrets.mask import masked_code
 
 if TYPE_CHECKING:
     from tree_sitter import Node

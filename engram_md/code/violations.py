@@ -11,9 +11,9 @@ from engram_md.code.file_set import FileSet
 from engram_md.code.symbols import CodeFile, read_code
 from engram_md.code.trees import Tree
 from engram_md.memory.fields import Memory
-from engram_md.memory.secrets import masked_lines
 from engram_md.memory.text import clip, one_line
 from engram_md.repo.git import Repository
+from engram_md.secrets.mask import masked_lines
 
 if TYPE_CHECKING:
     from engram_md.code.patterns import Pattern

@@ -13,13 +13,13 @@ from dataclasses import dataclass
 
 from engram_md.errors import GitError
 from engram_md.memory.dates import format_day, from_seconds, parse_date
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import Json, counted
 from engram_md.repo.files import replace_file
 from engram_md.repo.folder import Folder
 from engram_md.repo.git import Repository, fetch_refs, list_refs, push_refs, write_ref
 from engram_md.repo.journal import Use
 from engram_md.repo.nesting import all_stores
+from engram_md.secrets.mask import mask
 from engram_md.stores.open import OpenStores
 
 REFS = "refs/engram/usage/"

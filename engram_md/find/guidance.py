@@ -10,8 +10,8 @@ from engram_md.find.filters import Filters, select
 from engram_md.find.query import Query
 from engram_md.index import analyzer
 from engram_md.index.cards import Card
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import Json, clip
+from engram_md.secrets.mask import mask
 from engram_md.stores.view import View
 
 if TYPE_CHECKING:

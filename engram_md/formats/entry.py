@@ -20,8 +20,8 @@ from engram_md.memory.parse import parse
 from engram_md.memory.patch import BOOKKEEPING, Fields, render
 from engram_md.memory.provenance import DIGESTS, digest_of
 from engram_md.memory.readers import read_status
-from engram_md.memory.secrets import MASK, listed, mask
 from engram_md.memory.text import printable
+from engram_md.secrets.mask import MASK, listed, mask
 
 
 class Remark(NamedTuple):

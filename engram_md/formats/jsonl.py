@@ -16,8 +16,8 @@ from engram_md.memory.file_secrets import without_secrets
 from engram_md.memory.model import Scope
 from engram_md.memory.parse import parse
 from engram_md.memory.readers import read_line
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import printable
+from engram_md.secrets.mask import mask
 
 MARKER = "engram_md"
 FORMAT = 1

@@ -23,10 +23,10 @@ from engram_md.formats import (
 from engram_md.formats.entry import Entry, Remark, from_markdown
 from engram_md.memory.document import MAX_FILE_BYTES, decode_text
 from engram_md.memory.links import MARKDOWN
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import printable
 from engram_md.repo.git import find_repository
 from engram_md.repo.private import Fence, contained
+from engram_md.secrets.mask import mask
 
 MAX_FILES = 100_000
 MAX_JSON_BYTES = 256 << 20

@@ -8,7 +8,7 @@ from engram_md.index.cards import Card
 from engram_md.memory.document import read_document
 from engram_md.memory.outline import Block, blocks
 from engram_md.memory.patch import patch
-from engram_md.memory.secrets import Secret, find_secrets
+from engram_md.secrets.mask import Secret, find_secrets
 
 
 def checked_text(planner: Planner, card: Card | None, text: str) -> str:

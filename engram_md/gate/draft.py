@@ -14,7 +14,9 @@ from engram_md.memory.header import read_header
 from engram_md.memory.model import Status, Value
 from engram_md.memory.parse import presentable, quoted, read_fields, typed_values
 from engram_md.memory.patch import plain_value
-from engram_md.memory.secrets import (
+from engram_md.memory.text import clip, printable
+from engram_md.repo.machine_paths import portable, portable_field
+from engram_md.secrets.mask import (
     CLOSE_IT,
     MASK,
     NOT_SECRET,
@@ -27,8 +29,6 @@ from engram_md.memory.secrets import (
     replaced,
     with_lines,
 )
-from engram_md.memory.text import clip, printable
-from engram_md.repo.machine_paths import portable, portable_field
 from engram_md.stores.view import View
 
 Words = str | Sequence[str]

@@ -8,8 +8,9 @@ from datetime import datetime
 from typing import Any
 
 from engram_md.caller import Caller
+from engram_md.compare.resemblance import Related
 from engram_md.errors import EngramError, FormatError
-from engram_md.gate.planner import Effect, Plan, Related
+from engram_md.gate.planner import Effect, Plan
 from engram_md.index.cards import Card, digest, read_file
 from engram_md.memory import ids
 from engram_md.memory.dates import format_time, parse_date

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, NamedTuple
 
+from engram_md.compare.resemblance import Related
 from engram_md.errors import ConflictError, EngramError, FormatError
 from engram_md.find.paths import anchor_from_root
 from engram_md.gate.stamping import Restated, stamped
@@ -22,22 +23,6 @@ from engram_md.repo.change import Change, Edit
 from engram_md.repo.journal import Event
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View
-
-
-class Related(NamedTuple):
-    """An existing memory that a new one resembles. It is for the caller to act on."""
-
-    id: str
-    title: str
-    kind: str
-    """`possible_duplicate`, `possible_conflict` or `suggested_depends_on`."""
-    similarity: float
-    scope: str = "project"
-    reason: str = ""
-
-    def __str__(self) -> str:
-        where = " (global)" if self.scope == "global" else ""
-        return f"{self.kind.replace('_', ' ', 1)}: [mem:{self.id}]{where} {self.title}"
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
+from engram_md.compare.resemblance import Related
 from engram_md.errors import ConflictError, GitError
 from engram_md.gate import inbox
 from engram_md.gate.overrides import with_overrides
-from engram_md.gate.planner import Effect, Plan, Planner, Related
+from engram_md.gate.planner import Effect, Plan, Planner
 from engram_md.memory.model import Scope
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import HasHints, Json
 from engram_md.repo import settings
 from engram_md.repo.apply import apply
@@ -22,6 +22,7 @@ from engram_md.repo.folder import Folder
 from engram_md.repo.git import create_repository
 from engram_md.repo.journal import Event
 from engram_md.repo.machine_paths import portable
+from engram_md.secrets.mask import mask
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View
 

@@ -6,8 +6,8 @@ from engram_md.gate.bodies import checked_text, with_bullet, with_note, with_ope
 from engram_md.gate.entities import ensure_entity, entity_named
 from engram_md.gate.planner import Plan, Planner
 from engram_md.gate.submit import Approval, Verdict, Written, submit
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import one_line
+from engram_md.secrets.mask import mask
 from engram_md.stores.open import OpenStores
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from engram_md.index.analyzer import STOP_WORDS
 from engram_md.llm import prompts
-from engram_md.memory.secrets import MASK
 from engram_md.memory.text import CITATION, one_line
+from engram_md.secrets.mask import MASK
 
 if TYPE_CHECKING:
     from engram_md.llm.client import Model

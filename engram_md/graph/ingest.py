@@ -15,8 +15,8 @@ from engram_md.graph.link import relate
 from engram_md.index.cards import Card
 from engram_md.llm.mode import mode_of
 from engram_md.memory.ids import new_id
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import counted
+from engram_md.secrets.mask import mask
 from engram_md.sessions.transcripts import checked_messages
 from engram_md.stores.open import OpenStores
 from engram_md.write.save import AssistedWrite, Candidate, plan_save

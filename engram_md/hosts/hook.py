@@ -20,7 +20,7 @@ from engram_md.hosts.table import HOSTS, Host, Moment
 from engram_md.hosts.worktrees import Whereabouts, followed, note_call
 from engram_md.index.catalog import Stage
 from engram_md.index.model_files import find_model
-from engram_md.memory.secrets import mask
+from engram_md.secrets.mask import mask
 from engram_md.serve import client
 from engram_md.store import Store, open_store
 

@@ -21,9 +21,9 @@ from engram_md.memory.model import Scope, Status
 from engram_md.memory.patch import patch
 from engram_md.memory.provenance import DIGESTS, FILE, LEFT, SOURCE
 from engram_md.memory.readers import read_status
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import one_line
 from engram_md.memory.titles import Copied, marked
+from engram_md.secrets.mask import mask
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,12 @@ from engram_md.memory.document import decode
 from engram_md.memory.file_secrets import without_secrets
 from engram_md.memory.model import Scope
 from engram_md.memory.patch import patch
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import Json, counted, inert_json
 from engram_md.repo.files import replace_file
 from engram_md.repo.folder import is_memory_path
 from engram_md.repo.nesting import all_stores
 from engram_md.repo.sparse import refuse_to_shadow
+from engram_md.secrets.mask import mask
 from engram_md.stores.view import View
 
 # JSON allows these bare, but terminals obey some, and line readers break at others.

@@ -11,10 +11,10 @@ from engram_md.formats.source import File, read_files, read_source
 from engram_md.gate.import_marks import Known, contents_digest
 from engram_md.memory.model import Scope
 from engram_md.memory.provenance import FILE, LEFT, SOURCE, digest_of
-from engram_md.memory.secrets import mask
 from engram_md.repo.deleted import deleted, is_absent
 from engram_md.repo.folder import Folder
 from engram_md.repo.git import Repository
+from engram_md.secrets.mask import mask
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from engram_md.index.cards import Card
 from engram_md.memory.fields import Memory, file_of
 from engram_md.memory.model import Problem, Scope, Severity, Status
 from engram_md.memory.readers import bare_id
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import clip
+from engram_md.secrets.mask import mask
 
 T = TypeVar("T")
 RULE = "rule"

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engram_md.errors import GitError
-from engram_md.memory.secrets import find_secrets
 from engram_md.memory.text import Json
 from engram_md.repo.files import read_if_present
 from engram_md.repo.git import Repository, find_repository
+from engram_md.secrets.mask import find_secrets
 
 EXAMPLE = "git+https://HOST/OWNER/engram-md@TAG"
 RULE = (

@@ -16,10 +16,10 @@ from urllib.parse import SplitResult, urlsplit
 from engram_md.errors import ModelError
 from engram_md.llm import dialect
 from engram_md.llm.prompts import Prompt, conforms
-from engram_md.memory.secrets import MASK, mask
 from engram_md.memory.text import clip, one_line, printable
 from engram_md.repo.settings import Settings
 from engram_md.repo.state import user_folder
+from engram_md.secrets.mask import MASK, mask
 
 ATTEMPTS = 3
 FIRST_PAUSE = 0.25

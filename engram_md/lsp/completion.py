@@ -26,8 +26,8 @@ from engram_md.memory.fields import BOOLEAN, DATE, FIELDS, IDS, field_name
 from engram_md.memory.links import without_suffix
 from engram_md.memory.model import Scope
 from engram_md.memory.places import Span
-from engram_md.memory.secrets import MASK
 from engram_md.memory.text import counted
+from engram_md.secrets.mask import MASK
 
 TRIGGERS = [":", "[", "(", "/", "#", ",", " "]
 MOST = 40

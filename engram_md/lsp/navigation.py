@@ -21,10 +21,10 @@ from engram_md.memory.fields import FIELDS
 from engram_md.memory.links import Kind, read_links
 from engram_md.memory.model import Scope
 from engram_md.memory.places import Places, Span, span_of
-from engram_md.memory.secrets import masked_lines
 from engram_md.memory.text import clip, counted, printable
 from engram_md.read.show import Shown
 from engram_md.repo.private import contained
+from engram_md.secrets.mask import masked_lines
 
 _MOST_FILES = 50
 """That an anchor leads to."""

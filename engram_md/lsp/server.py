@@ -19,8 +19,8 @@ from engram_md.lsp.completion import TRIGGERS, complete
 from engram_md.lsp.editor import EXPECTED, Editor, Situation
 from engram_md.lsp.lending import WhileOpen
 from engram_md.lsp.symbols import workspace_symbols
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import printable
+from engram_md.secrets.mask import mask
 
 _TRUSTED_SECONDS = 10.0
 """Others change code unseen. Opening or saving a file renews older facts about it."""

@@ -15,8 +15,8 @@ from engram_md.locate import named_store
 from engram_md.mcp.tool import Tool
 from engram_md.memory.ids import new_id
 from engram_md.memory.model import Scope
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import HasHints, Report, clip, printable
+from engram_md.secrets.mask import mask
 from engram_md.store import Store, open_store
 
 _WARNINGS_SHOWN = 3

@@ -9,7 +9,7 @@ from engram_md.memory.document import Document, decode_text, read_document, with
 from engram_md.memory.header import Header, Node, read_header, scalars
 from engram_md.memory.parse import kept_in
 from engram_md.memory.patch import patch
-from engram_md.memory.secrets import (
+from engram_md.secrets.mask import (
     CLOSE_IT,
     MASK,
     NOT_SECRET,

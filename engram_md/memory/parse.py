@@ -15,7 +15,9 @@ from engram_md.memory.links import links_of
 from engram_md.memory.model import Problem, Scope, Severity, Status, Value
 from engram_md.memory.outline import outline
 from engram_md.memory.readers import read_kept, read_single, read_status
-from engram_md.memory.secrets import (
+from engram_md.memory.text import clip, printable
+from engram_md.memory.titles import Copied, current_title, how_copied
+from engram_md.secrets.mask import (
     CLOSE_IT,
     NOT_SECRET,
     UNCLOSED,
@@ -25,8 +27,6 @@ from engram_md.memory.secrets import (
     replaced,
     with_lines,
 )
-from engram_md.memory.text import clip, printable
-from engram_md.memory.titles import Copied, current_title, how_copied
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,12 @@ from engram_md.memory.dates import format_time, from_seconds
 from engram_md.memory.fields import READERS
 from engram_md.memory.file_secrets import masked_text
 from engram_md.memory.parse import parse
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import Json, clip, one_line, printable
 from engram_md.read.lost import find_lost
 from engram_md.repo.folder import Folder
 from engram_md.repo.journal import Version
 from engram_md.repo.later import LaterVersions
+from engram_md.secrets.mask import mask
 from engram_md.stores.view import View
 
 

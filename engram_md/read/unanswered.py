@@ -10,9 +10,9 @@ from engram_md.find.hits import Hit
 from engram_md.find.query import read_query
 from engram_md.index import analyzer
 from engram_md.memory.fields import Memory
-from engram_md.memory.secrets import MASK, mask
 from engram_md.memory.text import one_line, printable
 from engram_md.read.recall import candidates
+from engram_md.secrets.mask import MASK, mask
 from engram_md.stores.view import View
 
 MOST_LISTED = 30

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from engram_md.memory.model import Scope
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import clip, one_line, printable
 from engram_md.repo.messages import defused_body, defused_line
+from engram_md.secrets.mask import mask
 
 _SUBJECT_CHARACTERS = 72
 

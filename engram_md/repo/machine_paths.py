@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from engram_md.memory.model import Scope
-from engram_md.memory.secrets import NOT_SECRET
 from engram_md.repo.folder import Folder
+from engram_md.secrets.mask import NOT_SECRET
 
 _LITERAL_FIELDS = ("check", NOT_SECRET)
 # After a scheme, as in `sqlite:///`, or after a flag, as in `-I`, a path starts as well.

@@ -7,20 +7,20 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from engram_md.compare.related import title_and_body
+from engram_md.compare.sameness import same_groups, say_the_same
 from engram_md.errors import EngramError, FormatError, NotFoundError, UsageError
 from engram_md.gate import inbox
 from engram_md.gate.draft import Draft
 from engram_md.gate.planner import Effect, Planner
-from engram_md.gate.related import title_and_body
-from engram_md.gate.sameness import same_groups, say_the_same
 from engram_md.gate.submit import Approval, Policy, Written, unless_seen
 from engram_md.index import analyzer
 from engram_md.llm import prompts
 from engram_md.llm.mode import mode_of
 from engram_md.memory.document import decode_input
-from engram_md.memory.secrets import MASK, mask
 from engram_md.memory.text import counted, one_line
 from engram_md.repo.inbox import NOTES
+from engram_md.secrets.mask import MASK, mask
 from engram_md.sessions.transcripts import MAX_BYTES, Message, past_transcripts, read_transcript
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View

@@ -7,8 +7,8 @@ from engram_md.gate.submit import Written, create_store
 from engram_md.index.cards import digest
 from engram_md.memory.ids import file_name
 from engram_md.memory.model import Scope
-from engram_md.memory.secrets import MASK, find_secrets, listed, replaced, with_lines
 from engram_md.memory.text import printable
+from engram_md.secrets.mask import MASK, find_secrets, listed, replaced, with_lines
 from engram_md.stores.open import OpenStores
 
 

@@ -5,17 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from engram_md.compare.comparison import DUPLICATE, judge_wording
+from engram_md.compare.related import MOST, hints
+from engram_md.compare.resemblance import Related
 from engram_md.errors import EngramError, UsageError
-from engram_md.gate.comparison import DUPLICATE, judge_wording
 from engram_md.gate.draft import Draft
-from engram_md.gate.planner import Effect, Planner, Related
-from engram_md.gate.related import MOST, hints
+from engram_md.gate.planner import Effect, Planner
 from engram_md.gate.submit import Approval, Written, event_for
 from engram_md.index import analyzer
 from engram_md.llm.mode import mode_of
 from engram_md.memory.readers import read_ids
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import clip, one_line
+from engram_md.secrets.mask import mask
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View
 from engram_md.write.save import (

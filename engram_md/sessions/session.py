@@ -14,10 +14,10 @@ from engram_md.gate.planner import Plan, Planner
 from engram_md.gate.submit import Approval, Verdict, Written, submit
 from engram_md.index.cards import Card
 from engram_md.memory.ids import new_id
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import HasHints, Json, clip, one_line
 from engram_md.repo.folder import Folder
 from engram_md.repo.sessions import OpenSession
+from engram_md.secrets.mask import mask
 from engram_md.sessions.seance import SUMMARY, in_session
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View

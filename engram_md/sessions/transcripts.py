@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from engram_md.errors import EngramError, UsageError
 from engram_md.llm.client import parsed
-from engram_md.memory.secrets import UNCLOSED, hide_unclosed
+from engram_md.secrets.mask import UNCLOSED, hide_unclosed
 from engram_md.sessions.injected import refusal_reason, without_injected
 
 MAX_BYTES = 64 << 20

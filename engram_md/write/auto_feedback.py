@@ -3,16 +3,16 @@
 import re
 from typing import TYPE_CHECKING
 
+from engram_md.compare.related import JUDGED_CHARACTERS, title_and_body
 from engram_md.errors import UsageError
 from engram_md.gate.planner import Effect, find_one
-from engram_md.gate.related import JUDGED_CHARACTERS, title_and_body
 from engram_md.gate.submit import Approval, Written
 from engram_md.index import analyzer
 from engram_md.index.cards import Card
 from engram_md.llm import prompts
 from engram_md.llm.mode import mode_of
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import CITATION, clip
+from engram_md.secrets.mask import mask
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View
 from engram_md.write.feedback import feedback

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engram_md.compare.related import RECORD_TYPES
+from engram_md.compare.sameness import differences, same_groups, say_the_same
 from engram_md.errors import UsageError
 from engram_md.gate.planner import Effect, Plan, Planner
-from engram_md.gate.related import RECORD_TYPES
-from engram_md.gate.sameness import differences, same_groups, say_the_same
 from engram_md.gate.submit import Approval, Verdict, Written, describe, submit
 from engram_md.index import analyzer
 from engram_md.index.cards import Card
@@ -25,8 +25,8 @@ from engram_md.index.embedder import Floats
 from engram_md.index.embeddings import vectors_of
 from engram_md.memory.fields import FIELDS, Memory, Merge
 from engram_md.memory.model import Scope, Severity, Status, Value, without_stale_tag
-from engram_md.memory.secrets import MASK
 from engram_md.memory.text import Json, clip, counted
+from engram_md.secrets.mask import MASK
 from engram_md.stores.open import OpenStores
 
 MOST_PRINTED = 20

@@ -7,8 +7,8 @@ from engram_md.gate.bodies import file_with_note
 from engram_md.gate.planner import Effect, Plan, Planner, holder_of
 from engram_md.gate.submit import Approval, Verdict, Written, describe, submit
 from engram_md.index.cards import Card
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import counted
+from engram_md.secrets.mask import mask
 from engram_md.stores.open import OpenStores
 
 

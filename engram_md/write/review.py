@@ -17,11 +17,11 @@ from engram_md.memory.dates import format_day, format_time
 from engram_md.memory.document import decode_text, with_gaps
 from engram_md.memory.model import Scope
 from engram_md.memory.readers import bare_id
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import HasHints, Json, counted
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.folder import Folder
 from engram_md.repo.machine_paths import portable
+from engram_md.secrets.mask import mask
 from engram_md.stores.folders import Folders
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View

@@ -9,22 +9,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from engram_md.code.claims import claims_of
-from engram_md.errors import EngramError, UsageError
-from engram_md.find.edges import ENTITY
-from engram_md.gate import decay_marks
-from engram_md.gate.bodies import with_note
-from engram_md.gate.comparison import DUPLICATE
-from engram_md.gate.draft import CheckedDraft, Draft, check_draft
-from engram_md.gate.entities import mentions
-from engram_md.gate.planner import (
-    Effect,
-    Plan,
-    Planner,
-    Related,
-    plan_supersession,
-    resolve_references,
-)
-from engram_md.gate.related import (
+from engram_md.compare.comparison import DUPLICATE
+from engram_md.compare.related import (
     JUDGED_CHARACTERS,
     RECORD_TYPES,
     find_related,
@@ -32,6 +18,20 @@ from engram_md.gate.related import (
     is_confirmed,
     title_and_body,
     with_model_verdicts,
+)
+from engram_md.compare.resemblance import Related
+from engram_md.errors import EngramError, UsageError
+from engram_md.find.edges import ENTITY
+from engram_md.gate import decay_marks
+from engram_md.gate.bodies import with_note
+from engram_md.gate.draft import CheckedDraft, Draft, check_draft
+from engram_md.gate.entities import mentions
+from engram_md.gate.planner import (
+    Effect,
+    Plan,
+    Planner,
+    plan_supersession,
+    resolve_references,
 )
 from engram_md.gate.submit import (
     Approval,
@@ -53,8 +53,8 @@ from engram_md.memory.ids import new_id
 from engram_md.memory.model import DEFAULT_TYPE, STALE_TAG, Scope, Status, without_stale_tag
 from engram_md.memory.parse import parse
 from engram_md.memory.patch import render
-from engram_md.memory.secrets import MASK, mask
 from engram_md.memory.text import Json, clip, counted, one_line
+from engram_md.secrets.mask import MASK, mask
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View
 

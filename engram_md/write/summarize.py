@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from engram_md.budget.deliver import deliver
 from engram_md.budget.tokens import clip_tokens, count_tokens
 from engram_md.caller import pasteable
+from engram_md.compare.related import SUMMARY_TAG
 from engram_md.errors import UsageError
 from engram_md.find.edges import ENTITY
 from engram_md.find.filters import Filters, select
 from engram_md.find.hits import hits_of
 from engram_md.gate.draft import Draft
-from engram_md.gate.related import SUMMARY_TAG
 from engram_md.gate.submit import Approval, Written
 from engram_md.llm import prompts
 from engram_md.llm.mode import Mode

@@ -6,7 +6,7 @@ from engram_md.gate.planner import Effect, Planner, plan_supersession
 from engram_md.gate.submit import Approval, Written
 from engram_md.index.cards import Card
 from engram_md.memory.model import Status
-from engram_md.memory.secrets import mask
+from engram_md.secrets.mask import mask
 from engram_md.stores.open import OpenStores
 from engram_md.write.one_memory import change_one
 

@@ -1,6 +1,6 @@
 import pytest
 
-from engram_md.gate import comparison
+from engram_md.compare import comparison
 from tests.project import bodies
 from tests.statements import CALLS, REVERSED
 

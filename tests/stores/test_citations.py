@@ -17,7 +17,7 @@ COMMANDS = [
     ["brief", CITED],
     ["timeline", CITED],
     ["history", CITED],
-    ["expand", CITED],
+    ["expand"],
     ["graph", "--neighbour", CITED],
     ["update", CITED, "--tag", "size"],
     ["edit", CITED],
@@ -25,7 +25,6 @@ COMMANDS = [
     ["feedback", CITED, "positive"],
     ["auto-feedback", "Yes, that is right.", "--id", CITED],
     ["link", CITED, "serves", "top"],
-    ["supersede", CITED, "next"],
     ["restore", CITED],
     ["forget", CITED],
 ]
@@ -68,7 +67,7 @@ def test_a_citation_means_the_same_memory_everywhere(project, editing, without_a
 
     for command in COMMANDS:
         words = [citation if word is CITED else word for word in command]
-        said = here.run(*words).stdout
+        said = here.run(*words, stdin=citation).stdout
         if command[0] == "supersede":
             said += here.run("show", citation).stdout
         check(said, command[0])

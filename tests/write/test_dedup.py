@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from benchmarks import duplicates
-from engram_md.gate import comparison
+from engram_md.compare import comparison
 from tests.statements import AFTER, BEFORE, CALLS, PAIRS, REVERSED
 
 BILLING = "The billing service keeps its ledger in Postgres because refunds need transactions."

@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from engram_md.memory.secrets import MASK, mask
+from engram_md.secrets.mask import MASK, mask
 
 # `§` stands for the value.
 PASSWORDS = """

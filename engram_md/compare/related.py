@@ -6,10 +6,8 @@ It only ever suggests. `find_related` is wide, for the model to judge; `hints` i
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from engram_md.find.find import nearest
-from engram_md.find.hits import Hit
-from engram_md.gate import overlap
-from engram_md.gate.comparison import (
+from engram_md.compare import overlap
+from engram_md.compare.comparison import (
     COMPARED_CHARACTERS,
     CONFLICT,
     DEPENDS_ON,
@@ -18,11 +16,13 @@ from engram_md.gate.comparison import (
     judge_wording,
     passes_gate,
 )
-from engram_md.gate.planner import Related
+from engram_md.compare.resemblance import Related
+from engram_md.find.find import nearest
+from engram_md.find.hits import Hit
 from engram_md.llm import prompts
 from engram_md.memory.fields import Memory
-from engram_md.memory.secrets import mask
 from engram_md.memory.text import clip, one_line
+from engram_md.secrets.mask import mask
 from engram_md.stores.view import View
 
 if TYPE_CHECKING:

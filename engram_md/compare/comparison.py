@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import accumulate
 
-from engram_md.gate.sameness import GRAMMAR_WORDS, Wording
+from engram_md.compare.sameness import GRAMMAR_WORDS, Wording
 from engram_md.index import analyzer
 
 DUPLICATE = "possible_duplicate"

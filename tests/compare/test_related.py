@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks import conflict_gate
 from engram_md import Approval
-from engram_md.gate import comparison, overlap
+from engram_md.compare import comparison, overlap
 from tests.statements import (
     CALLS,
     COMPATIBLE,

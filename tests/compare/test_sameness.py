@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engram_md.gate.sameness import Wording, same_groups, say_the_same
+from engram_md.compare.sameness import Wording, same_groups, say_the_same
 
 
 @given(*[st.text("aA1 \n`*_-.,!?\"'#>)", max_size=12)] * 2)

@@ -3,7 +3,7 @@ import string
 
 import pytest
 
-from engram_md.memory.secrets import MASK, mask, mask_field, masked_lines
+from engram_md.secrets.mask import MASK, mask, mask_field, masked_lines
 
 # Built from pieces, so that secret scanners do not take this file for a leak.
 FILLER = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cache, lru_cache
 
-from engram_md.memory import secret_words
-from engram_md.memory.randomness import looks_random
-from engram_md.memory.secret_words import SPACED, UNSPACED
-from engram_md.memory.vendor_tokens import find_tokens
+from engram_md.secrets import words as secret_words
+from engram_md.secrets.randomness import looks_random
+from engram_md.secrets.vendor_tokens import find_tokens
+from engram_md.secrets.words import SPACED, UNSPACED
 
 
 class _Name(Enum):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from engram_md.memory.randomness import reads_as_words
+from engram_md.secrets.randomness import reads_as_words
 
 _ALNUM = "[A-Za-z0-9]"
 _HEX = "[0-9a-f]"

@@ -6,11 +6,13 @@ Saving, reading, editing, `lint`, import and export all ask here. `kept` is alwa
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from engram_md.memory.credentials import find_credentials
-from engram_md.memory.model import Value
-from engram_md.memory.private_spans import private_spans
+from engram_md.secrets.credentials import find_credentials
+from engram_md.secrets.private_spans import private_spans
+
+if TYPE_CHECKING:
+    from engram_md.memory.model import Value
 
 MASK = "[REDACTED]"
 NOT_SECRET = "not_secret"
@@ -110,8 +112,8 @@ def listed(places: Iterable[str]) -> str:
 
 
 def mask_field(
-    name: str, value: Value, kept: Sequence[str] = ()
-) -> tuple[Value, list[tuple[Secret, str]]]:
+    name: str, value: "Value", kept: Sequence[str] = ()
+) -> "tuple[Value, list[tuple[Secret, str]]]":
     """A value of front matter, masked at any depth, and each secret in it with its text."""
     found: list[tuple[Secret, str]] = []
 
@@ -119,7 +121,7 @@ def mask_field(
         found.extend((secret, text[secret.start : secret.end]) for secret in secrets)
         return replaced(text, secrets, by) if secrets else text
 
-    def masked(key: str, item: Value) -> Value:
+    def masked(key: str, item: "Value") -> "Value":
         if isinstance(item, list):
             return [masked(key, inner) for inner in item]
         if isinstance(item, dict):

@@ -1,0 +1,19 @@
+"""How a text resembles a memory. It loads nothing, since every write's result names it."""
+
+from typing import NamedTuple
+
+
+class Related(NamedTuple):
+    """An existing memory that a new one resembles. It is for the caller to act on."""
+
+    id: str
+    title: str
+    kind: str
+    """`possible_duplicate`, `possible_conflict` or `suggested_depends_on`."""
+    similarity: float
+    scope: str = "project"
+    reason: str = ""
+
+    def __str__(self) -> str:
+        where = " (global)" if self.scope == "global" else ""
+        return f"{self.kind.replace('_', ' ', 1)}: [mem:{self.id}]{where} {self.title}"

@@ -1,0 +1,1 @@
+"""Finds secrets and private spans in text, and masks them."""
