@@ -4,7 +4,7 @@ with engram_md.open_store("memories") as store:
     print(store.recall("why postgres", budget=800).text)
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, and `typing` is not imported: the command's warm path starts here.
 TYPE_CHECKING = False
