@@ -12,6 +12,7 @@ theme:
       scheme: slate
       primary: indigo
 markdown_extensions:
+  - pymdownx.snippets: {check_paths: true}
   - pymdownx.superfences
   - toc: {permalink: true}
 validation:
@@ -43,7 +44,9 @@ nav:
   - Inside:
       - benchmarks.md
       - architecture.md
+      - releasing.md
   - Reference:
+      - Changelog: changelog.md
       - compatibility.md
       - reference/cli.md
       - reference/mcp.md
