@@ -1,5 +1,6 @@
 """What the architecture page says of the tree, and of how to add to it."""
 
+import ast
 import inspect
 import json
 import os
@@ -65,14 +66,17 @@ def test_every_error_is_exported():
 
 @pytest.fixture
 def run_edited(project, tmp_path):
-    """Runs a copy of the package that has a new line before a given one."""
+    """Runs a copy of the package in which a class has one more field, after its others."""
     copy = tmp_path / "copy" / "engram_md"
     shutil.copytree(PACKAGE, copy)
 
-    def edit(path, before, line):
-        text = (copy / path).read_text("utf-8")
-        assert text.count(before) == 1
-        (copy / path).write_text(text.replace(before, f"    {line}\n{before}"), "utf-8")
+    def edit(kind, line):
+        file = copy / Path(inspect.getfile(kind)).relative_to(PACKAGE)
+        module = ast.parse(file.read_text("utf-8"))
+        [body] = (node.body for node in module.body if getattr(node, "name", "") == kind.__name__)
+        last = max(n for n, node in enumerate(body) if isinstance(node, ast.AnnAssign))
+        body.insert(last + 1, ast.parse(line).body[0])
+        file.write_text(ast.unparse(module), "utf-8")
         return run
 
     def run(*arguments):
@@ -89,7 +93,7 @@ def test_a_new_field_is_one_line(project, run_edited):
     line = (
         'owner: Annotated[str | None, Field(LINE, "Who.", Flag("--owner", "NAME", "Who."))] = None'
     )
-    run = run_edited("memory/fields.py", "    # fmt: on\n", line)
+    run = run_edited(engram_md.Memory, line)
     saved = run("save", "Invoices are sent on Mondays.", "--owner", "billing")["id"]
     assert "\nowner: billing\n" in next(project.memories.glob("*.md")).read_text()
     run("update", saved, "--owner", "finance")
@@ -100,7 +104,7 @@ def test_a_new_field_is_one_line(project, run_edited):
 def test_a_new_filter_is_one_line(project, run_edited):
     test = "lambda start, _: lambda card: card.path.startswith(start)"
     line = f'under: Annotated[str | None, Filter("Only there.", "PATH", {test})] = None'
-    run = run_edited("find/filters.py", "\n    def __post_init__", line)
+    run = run_edited(engram_md.Filters, line)
     project.note("one", "Invoices are sent on Mondays.")
     project.note("two", "Invoices are kept for ten years.")
     for asked in (["list", "--under", "tw"], ["search", "invoices under:tw"]):

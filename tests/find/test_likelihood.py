@@ -60,7 +60,7 @@ def test_keywords_alone_select_too(team, without_a_model, project):
 
 
 @pytest.mark.parametrize("name", ["firmware", "game", "pipeline"])
-def test_the_quality_of_selection_has_a_floor(tmp_path, name):
+def test_selection_does_not_regress_on_the_stores_that_it_was_fitted_on(tmp_path, name):
     [notes] = [notes for notes in real_notes.own(tmp_path) if notes.name == name]
     figures = real_notes.measure(notes)
     floors = {"found": 0.6, "reached": 0.8, "fact": 0.7, "precision": 0.55, "quiet": 0.6}
