@@ -854,6 +854,12 @@ class Store:
         record_miss(self._stores.view_of(None), command, query)
 
     @unlisted
+    def labelled_type(self, title: str, topic_key: str, scope: str | None) -> str | None:
+        from engram_md.write.labels import labelled_type
+
+        return self._stores.read(lambda view: labelled_type(view, title, topic_key, scope))
+
+    @unlisted
     def current_session(self) -> str | None:
         from engram_md.sessions.session import current_session
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 import regex
 
 from engram_md.checks.flaw import Fix, Flaw
+from engram_md.checks.lint_titles import outdated_title, with_title_marked
 from engram_md.errors import FormatError
 from engram_md.memory.document import Document, decode, read_document, split_lines
 from engram_md.memory.fields import PROSE_FIELDS, READERS
@@ -55,6 +56,7 @@ def check_file(path: str, data: bytes) -> Iterator[Flaw]:
         yield from _repairs(path, places, lines)
         yield from _slips(path, places)
         yield from _unused_kept(path, places)
+        yield from outdated_title(path, places)
     for located in secrets_in_file(data):
         line, opening = lines[located.line - 1], located.text.partition("\n")[0]
         span = filled_span(line, located.line - 1)
@@ -79,7 +81,10 @@ def fixed(data: bytes) -> bytes:
     for number, repaired in repairs.items():
         at = _first_header_line(document) + number - 1
         lines[at] = repaired + lines[at][len(lines[at].rstrip("\r\n")) :]
-    return document.encode("".join(lines))
+    mended = document.encode("".join(lines))
+    with suppress(FormatError):  # A header that cannot be patched keeps its title.
+        mended = with_title_marked(mended)
+    return mended
 
 
 def _repairs(path: str, places: Places, lines: Sequence[str]) -> Iterator[Flaw]:

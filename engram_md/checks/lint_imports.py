@@ -14,7 +14,6 @@ from engram_md.formats.source import read_files, read_source
 from engram_md.gate.import_marks import Known, contents_digest, is_as_imported, read_known
 from engram_md.index.cards import text_digest
 from engram_md.memory.document import read_document
-from engram_md.memory.fields import Memory
 from engram_md.memory.header import read_header
 from engram_md.memory.model import Problem, Severity
 from engram_md.memory.provenance import FILE
@@ -62,27 +61,14 @@ def outdated_imports(view: View, folder: Folder, files: Mapping[str, bytes]) -> 
 
 def served_twice(view: View, folder: Folder) -> Iterator[Problem]:
     """Each memory in force that was imported from a file which is also included."""
-    snapshot, now = view.snapshot, view.seconds
-    by_name = defaultdict(list)
-    for card in snapshot.cards:
-        if card.is_included:
-            by_name[posixpath.basename(card.file)].append(card)
-    for item in read_known(snapshot.own, folder.scope, now) if by_name else ():
-        for card in by_name[posixpath.basename(item.origin_file)] if item.is_in_force else ():
-            path = folder.from_top(card.file)
-            if _is_copy(item, path, snapshot.memory(card, now)):
-                message = f"served twice: a copy from {path}, which is included; forget the copy"
-                yield Problem(item.card.path, 1, message, Severity.WARNING)
-                break
-
-
-def _is_copy(item: Known, path: str, included: Memory) -> bool:
-    """Earlier versions recorded only the end of a path, so the text must agree too."""
-    if item.is_placed:
-        return item.file == path
-    own = item.memory
-    is_alike = own.title == included.title or (bool(own.body) and own.body in included.body)
-    return is_alike and f"/{path}".endswith(f"/{item.origin_file}")
+    snapshot = view.snapshot
+    included = {folder.from_top(card.file) for card in snapshot.cards if card.is_included}
+    if not included:
+        return
+    for item in read_known(snapshot.own, folder.scope, view.seconds):
+        if item.is_in_force and item.file in included:
+            message = f"served twice: a copy from {item.file}, which is included; forget the copy"
+            yield Problem(item.card.path, 1, message, Severity.WARNING)
 
 
 def _read(source: Path, store: Folder, environ: Mapping[str, str]) -> list[Entry]:

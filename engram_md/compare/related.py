@@ -45,17 +45,12 @@ _BRIEF_OVERLAP = 0.15  # A clause has little of a few sentences, even where it i
 _TITLE_OVERLAP = 0.45
 _SHORT_CHARACTERS = 400  # A few sentences. Any longer text has a "not" or a "now" somewhere.
 _LONG_SIMILARITY = 0.6  # Below it, long texts share rare words by chance.
+_MODEL = "model"
+_NEARNESS = "nearness"
+"""What has this basis is near enough to ask the model about, and is never told to anyone."""
 
 _Finding = tuple[str, str]
 """A kind of relation and the reason."""
-
-
-class _JudgedByModel(Related):
-    """A class and not a field, since proposals store a Related by position."""
-
-
-class _Faint(Related):
-    """Near enough to ask the model about, but not to tell anyone. It never reaches a proposal."""
 
 
 def neighbours(view: View, corpus: "Corpus", text: str, own_id: str | None = None) -> list[Hit]:
@@ -82,7 +77,7 @@ def hints(found: Iterable[Related]) -> tuple[Related, ...]:
 
 
 def is_hint(related: Related) -> bool:
-    return not isinstance(related, _Faint)
+    return related.basis != _NEARNESS
 
 
 def title_and_body(memory: Memory) -> str:
@@ -107,8 +102,8 @@ def classify(corpus: "Corpus", text: str, hit: Hit, *, is_stored: bool) -> Relat
     if kind == CONFLICT and is_record(hit.memory):
         kind, reason = DEPENDS_ON, SAME_SUBJECT
     similarity, scope = round(hit.similarity, 2), str(hit.memory.scope)
-    make = Related if finding else _Faint
-    return make(hit.id, clip(hit.title, 100), kind, similarity, scope, reason)
+    related = Related(hit.id, clip(hit.title, 100), kind, similarity, scope, reason)
+    return related if finding else related._replace(basis=_NEARNESS)
 
 
 def _judge_short(corpus: "Corpus", new: str, hit: Hit, is_stored: bool) -> _Finding | None:
@@ -184,7 +179,7 @@ def with_model_verdicts(
 
 
 def is_judged(related: Related) -> bool:
-    return isinstance(related, _JudgedByModel)
+    return related.basis == _MODEL
 
 
 def is_confirmed(related: Related) -> bool:
@@ -203,4 +198,4 @@ def _with_verdict(model: "Model", new: str, old: str, related: Related) -> Relat
         kind = DEPENDS_ON if related.kind == CONFLICT else related.kind
     else:
         return related
-    return _JudgedByModel(*related)._replace(kind=kind, reason=f"the model says: {reason}")
+    return related._replace(kind=kind, reason=f"the model says: {reason}", basis=_MODEL)

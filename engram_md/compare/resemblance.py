@@ -13,6 +13,8 @@ class Related(NamedTuple):
     similarity: float
     scope: str = "project"
     reason: str = ""
+    basis: str = "wording"
+    """It is `model` where a language model judged the two texts."""
 
     def __str__(self) -> str:
         where = " (global)" if self.scope == "global" else ""

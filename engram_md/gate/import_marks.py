@@ -13,7 +13,7 @@ from engram_md.memory.document import read_document
 from engram_md.memory.fields import Memory
 from engram_md.memory.header import read_header
 from engram_md.memory.model import STALE_TAG, Status
-from engram_md.memory.patch import Remarked, patch, remark_on
+from engram_md.memory.patch import patch
 from engram_md.memory.provenance import DIGESTS, FILE, LEFT, ORIGIN, SOURCE, digest_of
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".json")
@@ -77,11 +77,8 @@ def is_as_imported(data: bytes) -> bool:
 def retired(data: bytes) -> bytes:
     """The digest follows, so that this does not pass for an edit."""
     data = patch(data, {"status": Status.RETRACTED, LEFT: True})
-    document = read_document(data)
-    entry = read_header(document).entries[DIGESTS]
-    digests = f"{str(entry.node.value).partition('-')[0]}-{meaning(data)}"
-    remark = remark_on(document, entry)
-    return patch(data, {DIGESTS: Remarked(digests, remark) if remark else digests})
+    read = str(read_header(read_document(data)).values[DIGESTS]).partition("-")[0]
+    return patch(data, {DIGESTS: f"{read}-{meaning(data)}"})
 
 
 def _known(card: Card, memory: Memory) -> Known:

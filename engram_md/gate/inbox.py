@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -33,9 +33,9 @@ class Proposal:
     """Its edits carry no `before`: see `seen`."""
     seen: dict[str, str | None]
     """For each path, a digest of the file that the plan was made from."""
-    store: str = ""
+    _store: str = field(default="", repr=False)
     """The folder in which it was made. Every worktree of the clone sees it."""
-    needs: tuple[str, ...] = ()
+    _needs: tuple[str, ...] = field(default=(), repr=False)
     """The ids of the existing memories that it refers to."""
 
 
@@ -56,13 +56,13 @@ def propose(view: View, plan: Plan) -> Proposal:
         is_same = _gist(other) == gist
         if is_same and _existing(other) == _existing(made):
             return other
-        if is_same and other.store in ("", made.store):
+        if is_same and other._store in ("", made._store):
             withdraw(view.caller, folder, other)
         else:
             taken.add(other.id)
     snapshot = view.snapshot
     needs = {i for card in _cards(plan) for i in _references(card) if snapshot.get(card.scope, i)}
-    made = replace(made, needs=tuple(sorted(needs)))
+    made = replace(made, _needs=tuple(sorted(needs)))
     if name and name not in taken:
         made = replace(made, id=name)
     keep(view.caller, folder, made)
@@ -118,7 +118,7 @@ def misfit(view: View, proposal: Proposal, plan: Plan) -> str | None:
     snapshot, now = view.snapshot, view.seconds
     edited = {edit.path for edit in plan.change.edits}
     for card in _cards(plan):
-        for needed in _references(card).intersection(proposal.needs):
+        for needed in _references(card).intersection(proposal._needs):
             if not snapshot.get(card.scope, needed):
                 return f"refers to {needed}, which is not in this work tree"
         if card.topic_key and proposal.seen[card.path] is None:
@@ -168,8 +168,8 @@ def _encode(proposal: Proposal) -> bytes:
         "format": FORMAT,
         "id": proposal.id,
         "created": format_time(proposal.created),
-        "store": proposal.store,
-        "needs": proposal.needs,
+        "store": proposal._store,
+        "needs": proposal._needs,
         "subject": plan.change.subject,
         "details": plan.change.details,
         "edits": [

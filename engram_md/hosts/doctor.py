@@ -16,7 +16,7 @@ from engram_md.hosts.config import HostFile, guide_file, our_hooks, project_root
 from engram_md.hosts.guide import BEGIN
 from engram_md.hosts.installed import installed_hooks, installed_server, installed_wiring, is_wired
 from engram_md.hosts.table import CODEX, HOSTS, Host, Moment
-from engram_md.hosts.wiring import HARMLESS, server_words
+from engram_md.hosts.wiring import server_words
 from engram_md.index.model_files import find_model
 from engram_md.memory.model import Scope
 from engram_md.memory.text import HasHints, Json, counted
@@ -172,9 +172,7 @@ def _check(root: Path, host: Host, environ: Mapping[str, str]) -> Iterator[Findi
     hooks = installed_hooks(root, host)
     faults = list(_server_faults(root, host, installed_server(root, host), environ))
     expected = [event for event, hook in host.hooks.items() if hook.moment is not Moment.PROMPT]
-    # An older release had fewer hooks, which is no fault.
-    is_current = any(command.endswith(HARMLESS) for command in hooks.values())
-    if is_current and (missing := [event for event in expected if event not in hooks]):
+    if hooks and (missing := [event for event in expected if event not in hooks]):
         faults.append((f"{host.hooks_file} has no hook for {', '.join(missing)}", _again(host)))
     yield from (Finding(host.name, "fault", *fault) for fault in faults)
     if not faults:

@@ -60,15 +60,7 @@ def header(fields: Mapping[str, object]) -> str:
     if not fields:
         return ""
     import frontmatter
-    import yaml
-
-    class DoubleQuoting(yaml.SafeDumper):
-        """Quotes as released versions did, so that running setup again changes nothing."""
-
-        def choose_scalar_style(self) -> str:
-            style: str = super().choose_scalar_style()
-            return '"' if style == "'" else style
 
     post = frontmatter.Post("")
     post.metadata.update(fields)
-    return frontmatter.dumps(post, Dumper=DoubleQuoting, sort_keys=False) + "\n"
+    return frontmatter.dumps(post, sort_keys=False) + "\n"

@@ -9,7 +9,7 @@ from engram_md.errors import EngramError
 from engram_md.hosts.config import HostFile, read_hooks, read_server
 from engram_md.hosts.guide import BEGIN
 from engram_md.hosts.table import CLAUDE_CODE, COPILOT, HOSTS, SERVER, VSCODE, Host, Moment
-from engram_md.hosts.wiring import HARMLESS, NO_RECALL, Wiring, server_words
+from engram_md.hosts.wiring import NO_RECALL, Wiring, server_words
 from engram_md.memory.text import Json
 
 
@@ -72,7 +72,7 @@ def installed_wiring(root: Path, host: Host) -> Wiring | None:
         for event, hook in host.hooks.items()
         if hook.moment is Moment.PROMPT
     )
-    return Wiring(words[:at], options, bool(hooks) or _was_borrowing(root, host), recalls)
+    return Wiring(words[:at], options, bool(hooks), recalls)
 
 
 def _has_own_parts(root: Path, host: Host) -> bool:
@@ -88,9 +88,3 @@ def _names_us(root: Path, name: str | None) -> bool:
         return bool(name and SERVER in HostFile.read(root, name).parsed(str))
     except EngramError:
         return False
-
-
-def _was_borrowing(root: Path, host: Host) -> bool:
-    """6dc935b gave VS Code no hooks where Claude Code had some."""
-    borrowed = installed_hooks(root, CLAUDE_CODE).values() if host is VSCODE else ()
-    return any(not command.endswith(HARMLESS) for command in borrowed)

@@ -13,10 +13,9 @@ from engram_md.importers.identity import Placed
 from engram_md.memory.document import read_document
 from engram_md.memory.ids import derived_id
 from engram_md.memory.model import Status
-from engram_md.memory.patch import Remarked, patch
+from engram_md.memory.patch import patch
 from engram_md.memory.provenance import DIGESTS, ORIGIN
 from engram_md.memory.text import clip, counted, printable
-from engram_md.memory.titles import MARKS_COPIES
 from engram_md.repo.machine_paths import portable, portable_field, without_home_in_names
 
 _UNKNOWN = "x" * 12
@@ -92,9 +91,8 @@ def _file(
     for name, value in {**entry.header, **fields}.items():
         if (shared := portable_field(name, value, planner.folder, kept)) != value:
             fields[name] = shared
-    digests = f"{entry.digest}-{_UNKNOWN}"
     fields[ORIGIN] = without_home_in_names(entry.origin)
-    fields[DIGESTS] = Remarked(digests, MARKS_COPIES) if entry.is_excerpt else digests
+    fields[DIGESTS] = f"{entry.digest}-{_UNKNOWN}"
     fields["last_access"] = planner.now.date()
     if item.known and item.known.card.access_count:
         fields["access_count"] = item.known.card.access_count

@@ -1,12 +1,11 @@
 """Which memories have left their source. In any doubt, none has."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from engram_md.errors import FormatError, GitError
+from engram_md.errors import FormatError
 from engram_md.formats.entry import Entry, from_markdown
 from engram_md.formats.source import JSON
 from engram_md.gate.import_marks import Known
@@ -14,11 +13,9 @@ from engram_md.importers.whereabouts import Source
 from engram_md.memory.document import decode_text
 from engram_md.memory.patch import patch
 from engram_md.memory.provenance import FILE, SOURCE
-from engram_md.repo.deleted import deleted, is_inside
+from engram_md.repo.deleted import is_inside
 from engram_md.repo.folder import read_limited
 
-COMMITS_SEARCHED = 200
-"""Of those that changed a source, for the text of a memory that does not name its file."""
 # An import or an export rewrites these parts of a link, and leaves the words around them.
 _LINK_PARTS = re.compile(
     r"\[mem:[^\[\]\n]{1,200}\]|(?<=\])\([^()\n]{0,500}\)|(?<=\[\[)[^\[\]|\n]{1,400}\|"
@@ -39,14 +36,13 @@ def departed(
         if item.written_digest and item.is_in_force and item.card.path not in present
     ]
     reading = _Reading(source, entries)
-    placed = [
+    return [
         item
         for item in others
         if (path := source.file_of(item))
         and (item.file or is_same_place)
         and (source.has_lost(item) or reading.lacks(item, path))
     ]
-    return placed + list(_unplaced(source, reading, [k for k in others if not k.is_placed]))
 
 
 def worded_lines(text: str) -> list[str]:
@@ -89,48 +85,12 @@ class _Reading:
             return False
         if path in self._understood:
             return True
-        return _is_legible(path, self._files[path]) and not self.holds(known, path)
+        return _is_legible(path, self._files[path]) and not self._holds(known, path)
 
-    def holds(self, known: Known, path: str) -> bool:
+    def _holds(self, known: Known, path: str) -> bool:
         if path not in self._lines:
             self._lines[path] = _lines_of(self._files.get(path, b""))
         return _is_among(known, self._lines[path])
-
-
-def _unplaced(source: Source, reading: _Reading, memories: Sequence[Known]) -> Iterator[Known]:
-    """Earlier versions recorded a file's name alone. Its text, now or once, shows which it was."""
-    named = [item for item in memories if source.base and source.covers(item.origin_file)]
-    paths = {item.origin_file for item in named}
-    gone, versions = set(), {}
-    if paths and source.repository and (prefix := source.prefix) is not None:
-        gone = deleted(source.repository, (prefix + path for path in paths))
-        versions = _versions(source, paths)
-    for item in named:
-        path = item.origin_file
-        if f"{source.prefix}{path}" in gone or reading.lacks(item, path):
-            earlier = versions.get(path, ())
-            if reading.holds(item, path) or any(_is_among(item, lines) for lines in earlier):
-                yield item
-
-
-def _versions(source: Source, paths: set[str]) -> dict[str, list[set[str]]]:
-    """The lines of each of those files, in each of its committed versions."""
-    repository, prefix = source.repository, source.prefix or ""
-    found = defaultdict(list)
-    with suppress(GitError):  # There may be no commit yet.
-        if repository:
-            commits = repository.log("HEAD", [prefix + source.part or "."], f"-{COMMITS_SEARCHED}")
-            blobs = {
-                (path.removeprefix(prefix), blob)
-                for commit in commits
-                for change in commit.changes
-                for path, blob in ((change.old_path, change.old_blob), (change.path, change.blob))
-                if path.removeprefix(prefix) in paths
-            }
-            contents = repository.blobs(blob for _, blob in blobs)
-            for path, blob in blobs:
-                found[path].append(_lines_of(contents.get(blob, b"")))
-    return found
 
 
 def _is_among(known: Known, lines: set[str]) -> bool:

@@ -177,18 +177,12 @@ def _earlier_version(entry: Entry, rivals: Sequence[Known], is_same_source: bool
     if overlap(best) >= SAME_NOTE_OVERLAP:
         return best
     if entry.is_excerpt:
-        return max((k for k in rivals if _is_recut(entry, k)), key=overlap, default=None)
+        return None
     created = entry.get("created")
     is_same_age = created is not None and created == best.memory.created
     # A day alone proves little: every vault has a note for it.
     is_sure = is_same_age and (created.time() != time.min or entry.text("id") == best.card.id)
     return best if is_same_source or is_sure else None
-
-
-def _is_recut(entry: Entry, known: Known) -> bool:
-    """6dc935b left a point's headings out of its text, and kept some lists and files whole."""
-    old = known.memory.body
-    return old in entry.memory.body or _words(entry.memory.body) <= _words(f"{known.origin} {old}")
 
 
 def _words(text: str) -> set[str]:

@@ -41,8 +41,7 @@ def usual_sources(view: View) -> list[str]:
         return []
     found, include = {}, view.settings.include
     known = read_known(view.snapshot.own, folder.scope, view.seconds)
-    # Earlier versions recorded only the end of a path.
-    copied = {k.file or k.origin_file for k in known if k.is_in_force and not k.place}
+    copied = {item.file for item in known if item.is_in_force}
     imported, places = set(), UserPlaces(view.caller.environ, folder.top)
     for path in filter(is_includable, WorkTree(folder).files):
         name = path.rpartition("/")[2]
@@ -56,7 +55,7 @@ def usual_sources(view: View) -> list[str]:
         is_ours = stores[:1] == [folder.root] or not is_nested(folder)
         if is_ours and not is_within(path, include) and _is_worth_offering(folder, path, source):
             found[source] = True
-        if path in copied or (match and path.removeprefix(f"{source}/") in copied):
+        if path in copied:
             imported.add(source)
     return [source for source in found if source not in imported]
 

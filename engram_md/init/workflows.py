@@ -26,8 +26,6 @@ _VARIABLE = "${{ vars.ENGRAM_MD_SOURCE }}"
 _SETTING = re.compile(r"^  ENGRAM_MD_(STORE|SOURCE): (.*)$", re.MULTILINE)
 _COMMIT = re.compile(r"@[0-9a-f]{40,64}\b")
 _SEAL = "# `engram-md init --github` updates this file until you edit it. Checksum: "
-_UNSEALED = ("ad212a2073c3", "b0641fe40800")
-"""The checksums of what release 6dc935b wrote."""
 
 
 @dataclass(frozen=True)
@@ -167,8 +165,7 @@ def _unedited(text: str) -> _Settings | None:
     """The settings of a workflow that is otherwise as some version wrote it."""
     body, _, seal = text.partition(_SEAL)
     settings = _SETTING.findall(body)
-    is_ours = _checksum(body) in ((seal.strip(),) if seal else _UNSEALED)
-    if not is_ours or [name for name, _ in settings] != ["STORE", "SOURCE"]:
+    if _checksum(body) != seal.strip() or [name for name, _ in settings] != ["STORE", "SOURCE"]:
         return None
     return _Settings(*(value for _, value in settings))
 

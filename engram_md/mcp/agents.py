@@ -12,7 +12,7 @@ from engram_md.caller import Caller, find_store, pasteable
 from engram_md.errors import EngramError
 from engram_md.hosts.worktrees import Whereabouts, noted
 from engram_md.locate import named_store
-from engram_md.mcp.tool import Tool
+from engram_md.mcp.tool import Agent, Tool
 from engram_md.memory.ids import new_id
 from engram_md.memory.model import Scope
 from engram_md.memory.text import HasHints, Report, clip, printable
@@ -47,6 +47,7 @@ class Agents:
         self._lock = threading.Lock()
         self._prefix = f"mcp-{new_id()}"
         self._elsewhere: dict[Whereabouts, Agents] = {}
+        self._by_client: dict[str, Agent] = {}
         self._warned: set[tuple[str, str]] = set()
 
     def __enter__(self) -> Self:
@@ -78,7 +79,7 @@ class Agents:
         """`client` tells one connection from another."""
 
         def work(store: Store) -> Report:
-            bound = tool.bind(arguments)
+            bound = tool.bind(arguments, self._by_client.setdefault(client, Agent()))
             if tool.joins_session:
                 self._join_session(store)
             return bound(store)

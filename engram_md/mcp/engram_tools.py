@@ -1,6 +1,5 @@
 """The `engram` set, for prompts that already use those names."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema
@@ -9,7 +8,7 @@ from engram_md.errors import NotFoundError
 from engram_md.find.filters import Filters
 from engram_md.gate.draft import Draft
 from engram_md.gate.submit import Approval
-from engram_md.mcp.tool import Count, Texts, ToolSet, about
+from engram_md.mcp.tool import Agent, Count, Texts, ToolSet, about
 from engram_md.memory.text import Report
 from engram_md.sessions.meeting import Meeting
 from engram_md.sessions.seance import SUMMARY
@@ -32,8 +31,6 @@ Message = Annotated[
     dict[str, Any],
     WithJsonSchema({"type": "object", "properties": {"role": _TEXT, "content": _TEXT}}),
 ]
-_last_ended: dict[tuple[Path, str], str] = {}
-"""By store and agent, so that each agent gets back the summary of its own session."""
 
 
 @tools.saves
@@ -221,14 +218,15 @@ def engram_session_start(store: Store) -> Report:
 
 
 @tools.saves
-def engram_session_end(store: Store, summary: str = "") -> Report:
+def engram_session_end(store: Store, agent: Agent, summary: str = "") -> Report:
     """Close the session, with a summary for the next one."""
-    return _end(store, Summary(summary))
+    return _end(store, agent, Summary(summary))
 
 
 @tools.saves
 def engram_session_summary(
     store: Store,
+    agent: Agent,
     summary: str = "",
     goal: str = "",
     discoveries: Texts | None = None,
@@ -239,25 +237,20 @@ def engram_session_summary(
     session. After its end, get that summary."""
     given = Summary(summary, goal, discoveries or (), accomplished or (), files or ())
     if given != Summary(summary):
-        return _end(store, given)
+        return _end(store, agent, given)
     summarised = store.session_summary(given)
     if summarised.written.effects:
         return summarised
-    ended = _last_ended.get(_agent(store))
-    filters = Filters(type=SUMMARY, session=ended, scope=store.folder.scope)
+    filters = Filters(type=SUMMARY, session=agent.ended_session, scope=store.folder.scope)
     latest = store.list(limit=1, filters=filters)
     return store.show(latest[0].id, full=True) if latest else summarised
 
 
-def _end(store: Store, summary: Summary) -> Report:
+def _end(store: Store, agent: Agent, summary: Summary) -> Report:
     ended = store.session_summary(summary, end=True)
     if ended.written.effects:
-        _last_ended[_agent(store)] = ended.session
+        agent.ended_session = ended.session
     return ended
-
-
-def _agent(store: Store) -> tuple[Path, str]:
-    return store.root, store.caller.environ.get("ENGRAM_MD_AGENT", "")
 
 
 @tools.reads

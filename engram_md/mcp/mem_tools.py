@@ -1,6 +1,5 @@
 """The `mem` set, for prompts that already use those names."""
 
-import re
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -9,7 +8,7 @@ from engram_md.errors import NotFoundError, UsageError
 from engram_md.find.filters import Filters
 from engram_md.gate.draft import Draft
 from engram_md.mcp.tool import Count, Extended, ToolSet, about
-from engram_md.memory.model import DEFAULT_TYPE, canonical_type, without_stale_tag
+from engram_md.memory.model import canonical_type
 from engram_md.memory.text import Report, one_line
 from engram_md.store import Store
 
@@ -31,16 +30,6 @@ Scope = Literal["project", "personal", "global"] | None
 Neighbours = Annotated[int, Field(ge=0)]
 _OUR_TYPES = {"architecture": "decision", "bugfix": "error"}
 """As `import` reads them. Under their own names they would fade as facts do."""
-# Not `context` or `episode`: a wrong guess of those would make a memory fade within weeks.
-_LABELS = {
-    **{kind: kind for kind in ("decision", "rule", "pattern", "preference", "workflow", "error")},
-    "todo": "todo",
-    "adr": "decision",
-    "convention": "pattern",
-    "bug": "error",
-    "gotcha": "error",
-    **_OUR_TYPES,
-}
 
 
 def _scope(scope: Scope) -> str | None:
@@ -49,18 +38,6 @@ def _scope(scope: Scope) -> str | None:
 
 def _type(given: str | None) -> str | None:
     return given and _OUR_TYPES.get(canonical_type(given), given)
-
-
-def _labelled_type(store: Store, title: str, key: str, scope: Scope) -> str | None:
-    """From `Decision: …` or `decision/…`, unless the topic has been given a type before."""
-    labels = re.match(r"(\w+):\s", without_stale_tag(title)), re.match(r"(\w+)[:/]", key)
-    kinds = (_LABELS.get(canonical_type(label[1])) for label in labels if label)
-    if (kind := next(filter(None, kinds), None)) and key:
-        home = _scope(scope) or store.folder.scope
-        for hit in store.list(filters=Filters(topic=key, scope=home)):
-            if (hit.memory.topic_key or "").casefold() == key.casefold():
-                return kind if hit.type == DEFAULT_TYPE else None
-    return kind
 
 
 @tools.saves
@@ -78,7 +55,7 @@ def mem_save(
     """Save a memory and get its id. Saving a topic_key again updates that memory in place."""
     if not (text := content or observation):
         raise UsageError("there is nothing to save; give content")
-    kind = _type(type) or _labelled_type(store, title, one_line(topic_key or ""), scope)
+    kind = _type(type) or store.labelled_type(title, topic_key or "", _scope(scope))
     draft = Draft(text, kind, title, topic_key=topic_key, session=session_id or None)
     return store.save(draft, scope=_scope(scope))
 

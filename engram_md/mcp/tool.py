@@ -1,5 +1,5 @@
 """Turns a function of a Store into a tool: its docstring is the description, and its other
-parameters are the schema."""
+parameters are the schema. One that is named `agent` is given the `Agent`."""
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
@@ -25,6 +25,13 @@ Adapter = Callable[..., Report]
 
 def about(description: str) -> Any:
     return Field(description=description)
+
+
+@dataclass
+class Agent:
+    """What a server remembers of one client from call to call."""
+
+    ended_session: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,7 @@ class Tool:
             "annotations": {**hints, "openWorldHint": False},
         }
 
-    def bind(self, given: Mapping[str, Any]) -> Callable[[Store], Report]:
+    def bind(self, given: Mapping[str, Any], agent: Agent) -> Callable[[Store], Report]:
         """Checks the arguments. A null counts as absent."""
         given = {name: value for name, value in given.items() if value is not None}
         unused = [name for name in self.ignored if given.pop(name, None)]
@@ -83,6 +90,8 @@ class Tool:
         def call(store: Store) -> Report:
             if unused:
                 store.caller.warn(f"{self.name} ignores {', '.join(unused)}")
+            if "agent" in inspect.signature(self.adapter).parameters:
+                return self.adapter(store, **dict(values), agent=agent)
             return self.adapter(store, **dict(values))
 
         return call
@@ -91,7 +100,9 @@ class Tool:
     def _arguments(self) -> type[BaseModel]:
         _, *parameters = inspect.signature(self.adapter).parameters.values()
         fields: dict[str, Any] = {
-            p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
+            p.name: (p.annotation, ... if p.default is p.empty else p.default)
+            for p in parameters
+            if p.name != "agent"
         }
         return create_model(self.name, __config__=_STRICT, **fields)
 

@@ -71,7 +71,7 @@ def patch_read(
     old = header.values
     changes = {name: new for name, new in fields.items() if not _same(name, old.get(name), new)}
     title, entry = fields.get("title"), header.entries.get("title")
-    if title and entry and remark_on(document, entry):
+    if title and entry and (isinstance(title, Remarked) or remark_on(document, entry)):
         changes["title"] = title  # Whoever gives a copied title again has chosen it.
     if body is not None and body.strip() == document.body.strip():
         body = None

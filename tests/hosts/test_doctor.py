@@ -1,13 +1,12 @@
-import json
 import os
 import sys
-from pathlib import Path
 
 import pytest
 
+from engram_md.hosts.table import HOSTS
+from engram_md.hosts.wiring import HARMLESS
+
 COMMAND = f"'{sys.executable}' -m engram_md"
-RELEASED = Path(__file__).parents[1] / "data/wiring-6dc935b.json"
-"""What that commit's `setup HOST --tools mem --recall-on-prompt` wrote."""
 
 
 def faults(project):
@@ -55,10 +54,11 @@ def test_half_a_wiring(project, file, old, said):
 
 
 @pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "vscode"])
-def test_the_wiring_of_a_release_is_noticed_and_updated_with_its_flags(project, monkeypatch, name):
+def test_outdated_wiring_is_noticed_and_updated_with_its_flags(project, monkeypatch, name):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), os.pathsep)
-    for path, text in json.loads(RELEASED.read_text("utf-8"))[name].items():
-        project.write(path, text)
+    project.run("setup", name, "--tools", "mem", "--recall-on-prompt")
+    hooks = project.root / HOSTS[name].hooks_file
+    hooks.write_text(hooks.read_text().replace(HARMLESS, ""))
     assert "an older release" in project.run("doctor").stdout
     project.run("setup")
     assert "an older release" not in project.run("doctor").stdout

@@ -3,7 +3,6 @@ import os
 import pytest
 
 import engram_md
-from engram_md.memory.patch import patch
 
 RECORD = "# {n}. {title}\n\nDate: 2024-0{n}-01\n\n## Status\n\n{status}\n\n## Decision\n\n{text}\n"
 AGENTS = "# Guide\n\n## Limits\n\n**Never**\n\n- Commit the signing key\n- Edit generated files\n"
@@ -167,14 +166,11 @@ def test_init_offers_the_usual_files_and_keeps_the_settings_comments(project):
     assert "does not exist" in project.run("init", "--include", "gone", exit=1).stderr
 
 
-@pytest.mark.parametrize("names_its_file", [True, False])
-def test_what_was_imported_is_not_offered_and_lint_tells_if_it_is_included(project, names_its_file):
+def test_what_was_imported_is_not_offered_and_lint_tells_if_it_is_included(project):
     record = RECORD.format(n=1, title="A", status="Accepted", text="Use A.")
     project.write("docs/adr/0001-a.md", record)
     project.run("import", "docs/adr", "--yes")
     [copy] = project.memories.glob("*.md")
-    if not names_its_file:
-        copy.write_bytes(patch(copy.read_bytes(), {"imported_file": None, "import_source": None}))
     assert "docs/adr" not in project.run("init").stdout
     including(project, "docs/adr")
     [problem] = project.json("lint")["problems"]

@@ -17,7 +17,8 @@ from tests.team import put_on_path
 
 SOURCE = "git+https://example.com/team/engram-md@v1"
 OURS = Path(__file__).parents[2] / ".github/workflows"
-RELEASED = Path(__file__).parents[1] / "data/workflows-6dc935b"
+RELEASED = Path(__file__).parents[1] / "data/workflows-8ae26ae"
+TEMPLATES = Path(workflows.__file__).parent / "templates"
 PATHS = [f".github/workflows/{name}" for name in NAMES]
 
 
@@ -71,9 +72,9 @@ def test_an_edited_workflow_is_kept(project):
     assert file.read_text() == "name: Mine\n"
 
 
-def as_released(project, store="memories", source=f'"{SOURCE}"', newline="\n", folder=RELEASED):
+def as_released(project, store="memories", source=f'"{SOURCE}"', newline="\n"):
     for name, path in zip(NAMES, PATHS, strict=True):
-        text = (folder / name).read_text().replace("__STORE__", json.dumps(store))
+        text = (RELEASED / name).read_text().replace("__STORE__", json.dumps(store))
         project.write(path, text.replace("__SOURCE__", source).replace("\n", newline))
 
 
@@ -93,9 +94,7 @@ def test_a_released_workflow_is_updated_and_keeps_its_source(project, newline, s
 
 def test_a_workflow_pinned_to_an_earlier_commit_gets_this_one(project, monkeypatch, tmp_path):
     url, old, new = "https://example.com/e.git", "a" * 40, "b" * 40
-    as_released(
-        project, source=f'"git+{url}@{old}"', folder=RELEASED.with_name("workflows-8ae26ae")
-    )
+    as_released(project, source=f'"git+{url}@{old}"')
     installed_from(
         monkeypatch, tmp_path, {"url": url, "vcs_info": {"vcs": "git", "commit_id": new}}
     )
@@ -113,7 +112,7 @@ def test_a_given_source_replaces_the_old_one(project):
 def test_a_later_version_updates_what_this_one_wrote(project, monkeypatch, tmp_path):
     project.run("init", "--github", "--source", SOURCE)
     for name in NAMES:
-        project.write(tmp_path / "templates" / name, (RELEASED / name).read_text() + "# Later.\n")
+        project.write(tmp_path / "templates" / name, "# Later.\n" + (TEMPLATES / name).read_text())
     monkeypatch.setattr(workflows, "__file__", str(tmp_path / "workflows.py"))
     assert project.json("init", "--github")["workflows"]["updated"] == PATHS
 

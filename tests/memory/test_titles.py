@@ -1,8 +1,8 @@
 import pytest
 
-from engram_md.memory.patch import Remarked, render
+from engram_md.memory.patch import render
 from engram_md.memory.provenance import digest_of
-from engram_md.memory.titles import MARKS_COPIES, Copied, marked, under_heading
+from engram_md.memory.titles import Copied, marked, under_heading
 from tests.aging import OLD, decay, edit, text
 
 pytestmark = pytest.mark.usefixtures("new_year", "without_a_model")
@@ -12,6 +12,10 @@ LONG = "Deploy on Mondays, once the release manager has signed the checklist and
 
 def title(project, name="a"):
     return project.json("show", name, "--no-touch")["title"]
+
+
+def about_titles(project):
+    return [found for found in project.json("lint")["problems"] if "title" in found["message"]]
 
 
 def tagged(project, **fields):
@@ -30,7 +34,7 @@ def imported(project, point, heading="Releases", has_comment=True):
     fields |= {
         "id": "point",
         "imported_from": f"web/AGENTS.md#Team/{heading}",
-        "import_digest": Remarked(digests, MARKS_COPIES) if has_comment else digests,
+        "import_digest": digests,
     }
     (project.memories / "point.md").write_bytes(render(fields, body))
     project.commit()
@@ -84,7 +88,12 @@ def test_a_chosen_title_stays_even_if_it_repeated_the_text(project):
 def test_an_imported_title_follows_the_text(project, point, heading, has_comment):
     name = imported(project, point, heading, has_comment)
     before = title(project, name)
+    assert not about_titles(project)
     edit(project, name, "\nDeploy on Mondays", "\nDeploy on Fridays")
+    if not has_comment:
+        assert title(project, name) == before and about_titles(project)
+        assert project.json("lint", "--fix")["fixed"] == ["point.md"]
+    assert not about_titles(project)
     assert title(project, name) == before.replace("Mondays", "Fridays")
     assert before.startswith(f"{heading}: Deploy on Mondays")
 
@@ -94,7 +103,16 @@ def test_an_imported_title_that_was_reworded_stays(project, has_comment):
     name = imported(project, "Deploy on Mondays.", has_comment=has_comment)
     edit(project, name, "Releases: Deploy on Mondays.", "Releases: Deploy on Mondays!")
     edit(project, name, "\nDeploy on Mondays", "\nDeploy on Fridays")
+    assert project.json("lint", "--fix")["fixed"] == []
     assert title(project, name) == "Releases: Deploy on Mondays!"
+
+
+def test_lint_marks_an_imported_title_once_and_before_any_edit(project):
+    name = imported(project, "Deploy on Mondays.", has_comment=False)
+    assert project.json("lint", "--fix")["fixed"] == ["point.md"]
+    assert project.json("lint", "--fix")["fixed"] == []
+    project.run("update", name, "Deploy on Fridays.", "--yes")
+    assert title(project, name) == "Releases: Deploy on Fridays."
 
 
 def test_an_imported_title_follows_updates_and_tags_until_it_is_given(project, clock):

@@ -8,6 +8,7 @@ import pytest
 
 from engram_md import Caller, open_store
 from engram_md.mcp.server import choose_tools
+from engram_md.mcp.tool import Agent
 from tests.project import Project
 
 TEXT = "Keep the module small."
@@ -75,7 +76,7 @@ def test_a_citation_means_the_same_memory_everywhere(project, editing, without_a
     with closing(open_store(caller=Caller(here.root))) as store:
         for name, given in TOOLS:
             arguments = {key: citation if value is CITED else value for key, value in given.items()}
-            check(tools[name].bind(arguments)(store).text, name)
+            check(tools[name].bind(arguments, Agent())(store).text, name)
         for route, parameter in ROUTES:
             check(json.dumps(store.page(route, urlencode({parameter: citation}))), route)
 
