@@ -3,8 +3,9 @@
 import os
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from engram_md.code.anchors import Anchor, AnchorState, Drift, DriftLevel, DriftReason, parse_anchor
 from engram_md.code.claims import claims_of
@@ -18,23 +19,13 @@ from engram_md.memory.text import Json
 from engram_md.repo.folder import Folder
 
 
-class _Affected(NamedTuple):
-    memory: Memory
-    anchors: tuple[AnchorState, ...]
-
-
-class Doubt(_Affected):
+@dataclass(frozen=True)
+class Doubt:
     """A memory that the change breaks or touches, with the anchors that changed or went."""
 
+    memory: Memory
+    anchors: tuple[AnchorState, ...]
     reasons: tuple[DriftReason, ...] = ()
-    """Only by name, since callers unpack the tuple."""
-
-    def __new__(
-        cls, memory: Memory, anchors: tuple[AnchorState, ...], reasons: tuple[DriftReason, ...] = ()
-    ) -> Self:
-        doubt = super().__new__(cls, memory, anchors)
-        doubt.reasons = reasons
-        return doubt
 
     @property
     def drift(self) -> Drift:
@@ -100,7 +91,8 @@ def judge(
             states = tuple(state for state in drift.anchors if is_new(state, earlier))
             terms = {reason.term for reason in earlier.reasons}
             reasons = tuple(reason for reason in drift.reasons if reason.term not in terms)
-            doubts += [Doubt(memory, states, reasons)] if states or reasons else []
+            if states or reasons:
+                doubts.append(Doubt(memory, states, reasons))
         unchanged = frozenset(
             memory.path
             for memory, drift in found

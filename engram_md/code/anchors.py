@@ -1,9 +1,10 @@
 """Anchors: the paths, globs and symbols that a memory is about, and the state of each."""
 
 import re
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from engram_md.memory.text import Json
 
@@ -115,22 +116,12 @@ class DriftReason(NamedTuple):
     text: str
 
 
-class _Anchors(NamedTuple):
-    anchors: tuple[AnchorState, ...] = ()
-
-
-class Drift(_Anchors):
+@dataclass(frozen=True)
+class Drift:
     """How far the code has moved from a memory."""
 
+    anchors: tuple[AnchorState, ...] = ()
     reasons: tuple[DriftReason, ...] = ()
-    """Only by name, since callers unpack the tuple."""
-
-    def __new__(
-        cls, anchors: tuple[AnchorState, ...] = (), reasons: tuple[DriftReason, ...] = ()
-    ) -> Self:
-        drift = super().__new__(cls, anchors)
-        drift.reasons = reasons
-        return drift
 
     @property
     def level(self) -> DriftLevel:

@@ -3,17 +3,15 @@
 import hashlib
 import marshal
 import sqlite3
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from engram_md.repo.caches import cache_name
 from engram_md.repo.database import Database
 from engram_md.repo.folder import Folder
 
 T = TypeVar("T")
-VERSION = 6
-"""Raise it with any change to what an answer holds or to how one is found."""
 _SCHEMA = "CREATE TABLE IF NOT EXISTS answers (question BLOB PRIMARY KEY, answer BLOB);"
 _KEPT = 200_000
 
@@ -22,8 +20,7 @@ class Answers:
     """A question holds all that its answer depends on. Answers are made of built-in values."""
 
     def __init__(self, folder: Folder) -> None:
-        name = f"code-{VERSION}-py{sys.version_info.minor}.sqlite"
-        self._database = Database(folder.state / name, _SCHEMA)
+        self._database = Database(folder.state / cache_name() / "code.sqlite", _SCHEMA)
         self._new: dict[bytes, bytes] = {}
 
     def get(self, question: object) -> Any:

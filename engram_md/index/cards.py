@@ -27,8 +27,6 @@ from engram_md.memory.model import (
 )
 from engram_md.memory.text import link_targets, without_link_targets
 
-VERSION = 9
-"""Raise it with any change to parsing, passages, the analyzer or a stored layout."""
 SUBJECT_MARK = "^"
 """Before a term of a memory's subject, in the keyword index."""
 _LEAD_CHARACTERS = 160
@@ -168,10 +166,6 @@ class Card(NamedTuple):
     @property
     def date(self) -> float | None:
         return self.updated or self.created
-
-
-LAYOUT: str = f"{zlib.crc32(repr((Card._fields, _FIELDS)).encode()):08x}"
-"""Changes with the fields of either form, so that an older index is never misread."""
 
 
 class Reading(NamedTuple):

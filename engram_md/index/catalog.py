@@ -3,7 +3,6 @@
 import os
 import sqlite3
 import stat
-import sys
 import time
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,20 +12,20 @@ from typing import Any
 from engram_md.caller import Progress
 from engram_md.errors import ConflictError, FormatError
 from engram_md.index import cards
-from engram_md.index.cards import VERSION, Card, DamagedError, Reading
+from engram_md.index.cards import Card, DamagedError, Reading
 from engram_md.index.recent import Recent
 from engram_md.memory.document import CONFLICT
 from engram_md.memory.fields import Memory
 from engram_md.memory.ids import derived_id
 from engram_md.memory.model import Problem
+from engram_md.repo.caches import cache_name, mark_caches_used
 from engram_md.repo.database import Cache, is_damage
 from engram_md.repo.folder import UNSETTLED, Folder, Listing, scan, stamp
 from engram_md.repo.git import is_unmerged
 from engram_md.repo.renames import Origins, current_origins
 from engram_md.repo.watch import Watcher, watch
 
-# Marshal's format differs between Pythons.
-STATE_NAME = f"index-{VERSION}-{cards.LAYOUT}-py{sys.version_info.minor}"
+STATE_NAME = cache_name()
 _BATCH = 500
 _REFUSED = 2  # In place of a stamp, so that the link is read again once it may be followed.
 _KEPT_IN_MEMORY = 1024
@@ -157,6 +156,7 @@ class Catalog:
         return bool(changed)
 
     def _load(self) -> dict[str, int]:
+        mark_caches_used(self.folder.state)
         rows = self._database.rows("SELECT * FROM files")
         self._readings = {path: cards.unpack_reading(sealed) for path, _, sealed in rows}
         return {path: file_stamp for path, file_stamp, _ in rows}

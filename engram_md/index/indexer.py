@@ -16,6 +16,7 @@ from engram_md.index.embedder import Embedder
 from engram_md.index.embeddings import Embeddings
 from engram_md.index.segments import DRAFT_SUFFIX, SUFFIX, Segment, build_draft, build_segment
 from engram_md.index.snapshot import Snapshot
+from engram_md.repo.caches import mark_caches_used, remove_unused_caches
 from engram_md.repo.files import is_disk_full, replace_file
 from engram_md.repo.state import hold_lock, hold_lock_if_free
 
@@ -41,6 +42,7 @@ class Indexer:
         self.embedded = 0
         """How many passages this object has had to embed."""
         self._state = state
+        mark_caches_used(state)
         name = "+".join([embedder.name if embedder else "keywords", *languages])
         self._folder = state / STATE_NAME / name
         self._drafts = self._folder.with_name(name + "-drafts")
@@ -185,11 +187,10 @@ class Indexer:
             )
 
     def _tidy(self, spent: Sequence[Segment]) -> None:
-        """Removes merged segments, what an interrupted run left, and other versions' indexes."""
+        """Removes merged segments, what an interrupted run left, and caches that nobody uses."""
         unwanted = {segment.path for segment in spent}
         unwanted |= {path for path in self._folder.glob("*") if path.suffix != SUFFIX}
-        version = STATE_NAME.rpartition("-")[0] + "-"
-        unwanted |= {p for p in self._state.glob("index-*") if not p.name.startswith(version)}
+        remove_unused_caches(self._state)
         for path in unwanted:
             self._unsaved.pop(path.name, None)
             with suppress(OSError):

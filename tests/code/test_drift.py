@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from engram_md import Approval, Draft
@@ -253,7 +255,7 @@ def test_many_users_of_a_name_do_not_hide_its_definition(project, store, remembe
     for number in range(15):
         project.write(f"src/b{number}.py", "from ledger import MAX_RETRIES\n")
     project.commit()
-    for cache in project.root.glob(".git/**/code-*"):
+    for cache in project.root.glob(".git/**/code.sqlite*"):
         cache.unlink()
     assert level(store, memory) == "none"
 
@@ -323,14 +325,15 @@ def test_another_anchor_does_not_clear_a_contradiction(project, store, remember)
     assert drift(store, memory)["reasons"] == ["`MAX_RETRIES` is now 3, not 5"]
 
 
-def test_reasons_reach_json_and_leave_the_released_tuples_whole(project, store, remember):
+def test_reasons_reach_json_and_count_in_a_comparison(project, store, remember):
     remember("Go through `LedgerWriter`.")
     edit(project, "LedgerWriter", "Book")
     [listed] = project.json("list", "--drifted")["results"]
     assert listed["drift"]["reasons"] == ["`LedgerWriter` no longer exists"]
     [doubt] = store.diff("HEAD").doubts
-    (_, anchors), (same,) = doubt, doubt.drift
-    assert anchors == same == ()
+    assert doubt.anchors == ()
+    assert doubt != replace(doubt, reasons=())
+    assert doubt.drift != replace(doubt.drift, reasons=())
     assert doubt.drift.level == "broken"
 
 
