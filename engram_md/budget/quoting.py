@@ -3,6 +3,7 @@
 import re
 
 from engram_md.memory.text import inert
+from engram_md.prose import fenced_blocks
 
 SECTIONS = (
     "Rules", "Pinned", "Active context", "Last session", "Recent decisions", "Recent progress",
@@ -22,7 +23,6 @@ _OURS = re.compile(
 )
 _TOP_HEADING = re.compile(r"#\s|=+\s*$")
 _ANY_HEADING = re.compile(r"#+\s|(?:=+|-+)\s*$")
-_FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
 _CODE_INDENT = 4
 
 
@@ -32,21 +32,19 @@ def quoted(text: str, title: str = "", lead: str = "", among_sections: bool = Fa
     `lead` goes before the first line, which is then safe as it is. The memory's own `title` may
     stand as a heading, and so may lower ones, unless the text will stand `among_sections`.
     """
-    lines, fence = inert(text).split("\n"), ""
+    lines, first = inert(text).split("\n"), 1 if lead else 0
+    fenced = fenced_blocks("\n".join(lines[first:]))
+    code = {first + number for block in fenced for number in block.lines}
     heading = _ANY_HEADING if among_sections else _TOP_HEADING
-    for number in range(1 if lead else 0, len(lines)):
+    for number in range(first, len(lines)):
         line = lines[number]
         indent = _INDENT.match(line)
         start = indent.end() if indent else 0
         rest = line[start:]
-        is_code = fence or line[:start].expandtabs().startswith(" " * _CODE_INDENT)
+        is_code = number in code or line[:start].expandtabs().startswith(" " * _CODE_INDENT)
         is_heading = not is_code and heading.match(rest) and rest.strip("# ") != title
         if is_heading or _OURS.match(rest):
             lines[number] = f"{line[:start]}\\{rest}"
-        elif fence:
-            fence = "" if rest.startswith(fence) and not rest.strip(fence[0] + " ") else fence
-        elif opening := _FENCE.match(rest):
-            fence = opening[0]
-    if fence:  # Or whatever follows would read as code.
-        lines.append(fence)
+    if fenced and fenced[-1].takes_the_rest:
+        lines.append(fenced[-1].fence)
     return inert(lead + "\n".join(lines))

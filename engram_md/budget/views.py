@@ -15,8 +15,9 @@ from engram_md.index import analyzer
 from engram_md.memory.dates import format_day, format_time
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import DEFAULT_TYPE, STALE_TAG, TYPES, Scope, Status, without_stale_tag
-from engram_md.memory.statements import excerpt, has_clutter, statements, without_comments
+from engram_md.memory.statements import excerpt, has_clutter, statements
 from engram_md.memory.text import Json, one_line, without_link_targets
+from engram_md.prose import is_fence, sentences, without_code, without_comments
 
 LINE_TOKENS = 27  # With the id, type and date, about 40 a line.
 TITLE_TOKENS = 14
@@ -28,9 +29,7 @@ LISTED = ("id", "title", "type", "status", "path", "scope", "date")
 _INTERNAL = ("passages", "stated", "fingerprint", "status_text", "verdict", "id_at_home")
 MEMORY_FIELDS = tuple(field.name for field in fields(Memory) if field.name not in _INTERNAL)
 _PRINTABLE = (*MEMORY_FIELDS, "date", "citation", "retention", "score", "hook")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:[-*+|#]|\d+\.))")
 _TYPE_OR_DATE = re.compile(rf"\W*(?:(?:{'|'.join(TYPES)})\s|\d{{4}}-\d\d-\d\d\s)")
-_FENCES = ("```", "~~~")
 _MARKUP = re.compile(r"^[\s…]*(?:(?:[-*+>]|\d+\.)\s+)?|\*\*")
 
 
@@ -122,12 +121,11 @@ def hook(hit: Hit, query: str) -> str:
     ):
         fallback = memory.key_facts[0]
     wanted = _terms_of(query) - _terms_of(memory.title)
-    sentences = [
-        sentence.strip()
-        for sentence in _SENTENCE_END.split(_passages(memory, hit.passages[:1]))
-        if wanted and not sentence.lstrip("… \n").startswith(("#", "```", "<!--"))
-    ]
-    best = max([fallback, *sentences], key=lambda s: len(wanted & _terms_of(s)))
+    if not wanted:
+        return _plain_text(fallback)
+    passage = sentences(without_code(_passages(memory, hit.passages[:1])))
+    said = (one for one in passage if not one.lstrip("… \n").startswith(("#", "<!--")))
+    best = max([fallback, *said], key=lambda s: len(wanted & _terms_of(s)))
     return _plain_text(best)
 
 
@@ -164,7 +162,7 @@ def _as_own_title(memory: Memory, text: str) -> str | None:
         if title.endswith("…") or not memory.has_own_title
         else (f"{begins} ".startswith(f"{named} ") and len(named) * 2 > len(begins))
     )
-    if not is_repeat or text.startswith((*_FENCES, "#", "…")):
+    if not is_repeat or is_fence(text) or text.startswith(("#", "…")):
         return None
     return text if title == memory.title else f"{STALE_TAG} {without_stale_tag(text)}"
 

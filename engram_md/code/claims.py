@@ -11,17 +11,16 @@ from typing import NamedTuple
 
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import without_stale_tag
-from engram_md.memory.text import CITATION, without_link_targets
+from engram_md.memory.text import CITATION, one_line, without_link_targets
+from engram_md.prose import sentences, without_code
 
 MAX_CHARACTERS = 20_000
 MAX_CLAIMS = 120
 _OF_THE_PAST = ("episode", "session", "meeting", "progress")
 _NEAR = 80  # Characters between a name and a value that is said to be its own.
 _MAY_NAME_CODE = re.compile(r"[`_]|[a-z][A-Z]|\w[./(][\w)]|--\w")
-_NOT_PROSE = re.compile(
-    r"^ *(```|~~~).*?(?:^ *\1|\Z)|<!--.*?(?:-->|\Z)|\b\w+://[^\s`]+|[!-~]{400,}", re.M | re.S
-)
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+(?![a-z]*`[\s,.])|\n\s*\n|\n(?=\s*[-*|#\d])")
+_NOT_PROSE = re.compile(r"<!--.*?(?:-->|\Z)|\b\w+://[^\s`]+|[!-~]{400,}", re.S)
+_SEMICOLON = re.compile(r"(?<=;)\s+(?![a-z]*`[\s,.])")
 # What follows these is said not to be in the code, so its going confirms the memory.
 _BANS = (
     r"\b(?:never|(?:do|must|should|may) ?n[o'’]t|no (?:longer|new)|stop(?:ped)? using"
@@ -130,9 +129,9 @@ def scales_of(unit: str) -> tuple[float, ...]:
 
 @lru_cache(maxsize=16_384)
 def _claims(text: str, contract: str) -> tuple[Claim, ...]:
-    prose = _NOT_PROSE.sub("\n\n", CITATION.sub("", without_link_targets(text)))
-    sentences = _SENTENCE_END.split(f"{contract}\n\n{prose}")
-    found = (claim for sentence in sentences for claim in _in_sentence(" ".join(sentence.split())))
+    prose = _NOT_PROSE.sub("\n\n", CITATION.sub("", without_link_targets(without_code(text))))
+    clauses = (c for one in sentences(f"{contract}\n\n{prose}") for c in _SEMICOLON.split(one))
+    found = (claim for clause in clauses for claim in _in_sentence(one_line(clause)))
     return tuple(dict.fromkeys(found))[:MAX_CLAIMS]
 
 

@@ -8,8 +8,8 @@ from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from engram_md.index import analyzer
-from engram_md.memory.statements import without_comments
 from engram_md.memory.text import one_line
+from engram_md.prose import sentences, without_comments
 
 if TYPE_CHECKING:
     from engram_md.index.corpus import Corpus
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 _OPENING_CHARACTERS = 4000  # A page. It says what a document is about, and bounds the work.
 _ALIKE_SHARE = 0.5  # Of the terms. Rewordings of a sentence keep so many.
 _FEWEST_TERMS = 3  # A heading of two words is in many a sentence.
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?![a-z])|\n\s*\n|\n(?=\s*(?:[-*+#|]|\d+\.))")
 _LINKED_ITEM = re.compile(r"\s*(?:[-*+|]|\d+\.)\s*(?:\[\[|\[[^\]]+\]\((?!#|\w+:))")
 
 
@@ -103,5 +102,5 @@ def _terms(text: str) -> frozenset[str]:
 
 
 def _sentences(text: str) -> list[str]:
-    bare = (one_line(part).lstrip("#-*+ ") for part in _SENTENCE_BREAK.split(text))
+    bare = (one_line(part).lstrip("#-*+ ") for part in sentences(text))
     return list(dict.fromkeys(filter(None, bare)))

@@ -13,6 +13,8 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from engram_md.prose import fenced_lines, sentence_spans
+
 _ARTICLES = ("a", "an", "the")
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _SPELT_OUT = {
@@ -40,7 +42,6 @@ _UNITS = {
 _QUANTITY = re.compile(r"(\d+(?:\.\d+)?)([A-Za-z]+|%)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,000)+")
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
-_FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?!.*`)|~{3,})")
 _MARKER = re.compile(r"(?:[-*+>]|\d{1,9}[.)]|#{1,6}) +|(?=[|<])|(?=[-=]+$)")
 _LITERAL = r"""(?P<ticks>`{1,4})[^`]+(?P=ticks)|"[^"]{0,500}"|(?<!\w)'[^']{0,500}'(?!\w)"""
 _EMPHASIS = re.compile(
@@ -193,25 +194,26 @@ def _ended(item: str) -> str:
 
 
 def _blocks(text: str) -> Iterator[tuple[str | None, str]]:
-    """Each paragraph, item or heading, unwrapped, with its marker. A line of code has None."""
-    fence, marker, hanging = "", "", 0
+    """Gives each paragraph, item or heading, unwrapped, with its marker. A line of code has None.
+
+    `prose.blocks` will not do: Markdown drops the indentation within a paragraph, which is all
+    that tells two pieces of unfenced YAML or Python apart.
+    """
+    text = text.strip("\n")
+    code, marker, hanging = fenced_lines(text), "", 0
     lines: list[str] = []
-    for line in [*text.strip("\n").split("\n"), ""]:
+    for number, line in enumerate([*text.split("\n"), ""]):
         content = line.strip()
         indent = line[: len(line) - len(line.lstrip())]
-        opening, found = _FENCE.match(line), _MARKER.match(content)
-        if lines and content and not (opening or found) and indent in ("", " " * hanging):
+        is_code, found = number in code, _MARKER.match(content)
+        if lines and content and not (is_code or found) and indent in ("", " " * hanging):
             lines.append(content)
             continue
         if lines:
             yield marker, " ".join(lines)
             lines = []
-        if fence or opening or (content and indent and not found):
+        if is_code or (content and indent and not found):
             yield None, line
-            if not fence:
-                fence = opening[1] if opening else ""
-            elif content.startswith(fence) and not content.strip(fence[0]):
-                fence = ""
         elif found:
             # "+" stays apart from "-": they may be the sides of a diff, or for and against.
             marker = f"\n{indent}{found[0].strip().replace('*', '-').replace(')', '.')}"
@@ -238,12 +240,15 @@ def _sentences(prose: str) -> Iterator[list[Word]]:
         )
     if "*" in prose or "_" in prose:
         prose = _EMPHASIS.sub(_without_emphasis, prose)
+    ends = {start + len(prose[start:end].rstrip()) for start, end in sentence_spans(prose)}
     for found in _CHUNK.finditer(prose):
         if found[0].isalpha():
             sentence.append(Word(found[0]))
             continue
         sentence += _parts(found[0], is_last=found.end() == len(prose))
-        if sentence[-1] in (Word(_STOP), Word("?")):
+        if sentence[-1] in (Word(_STOP), Word("?")) and (
+            found.end() in ends or found[0][-1] == ";"
+        ):
             yield sentence
             sentence = []
     yield sentence

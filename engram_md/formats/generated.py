@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from engram_md.memory.outline import parser
+from engram_md.prose import parser
 
 _COMMENT = re.compile(r"<!--([^<>]{1,300})-->")
 _TAG = re.compile(r"<(/?)(claude-mem-context|laravel-boost-guidelines|skills_system)\b[^<>]*>")

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from engram_md.prose import without_code
+
 _OBLIGES = re.compile(
     r"\b(?:must|mustn['’]t|shall|should|shouldn['’]t|do not|don['’]t|never|may not|forbidden"
     r"|prohibited|banned|disallowed|mandatory|off[- ]limits|under no circumstances"
@@ -30,7 +32,7 @@ _RULE_HEADING = re.compile(
     r"|guardrails|non-negotiables?|standards)\b",
     re.I,
 )
-_CODE = re.compile(r"(?s)```.*?```|`[^`\n]*`")
+_CODE = re.compile(r"`[^`\n]*`")
 _NUMBER = re.compile(r"(?m)^ *\d+[.)] ")
 
 
@@ -50,4 +52,5 @@ def is_rule(labels: Sequence[str], text: str) -> bool:
 
 
 def _prose(markdown: str) -> str:
-    return _NUMBER.sub("", _CODE.sub("code", markdown).replace("*", "").replace("_", " "))
+    prose = _CODE.sub("code", without_code(markdown))
+    return _NUMBER.sub("", prose.replace("*", "").replace("_", " "))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Value
+from engram_md.prose import fenced_blocks
 from engram_md.repo.state import user_folder
 
 
@@ -79,7 +80,7 @@ def marked_in(header: Mapping[str, Value], memory: Memory) -> Personal | None:
 def _is_chat(body: str) -> bool:
     """A chat opens with a speaker and has both sides. A note that quotes one has its own start."""
     first = _TURN.search(body)
-    if first is None or "```" in (opening := body[: first.start()]):
+    if first is None or fenced_blocks(opening := body[: first.start()]):
         return False
     if sum(bool(line.strip()) for line in opening.split("\n")) > _CHAT_OPENING_LINES:
         return False

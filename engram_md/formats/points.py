@@ -7,8 +7,8 @@ from itertools import pairwise, zip_longest
 
 from engram_md.formats.generated import lines_outside_code
 from engram_md.formats.obligations import binds
-from engram_md.memory.outline import blocks
 from engram_md.memory.text import clip, one_line
+from engram_md.prose import FENCE, blocks
 
 LIST_CHARACTERS = 1200
 """About 300 tokens. A rule is given whole or not at all, so a longer list is cut into parts."""
@@ -30,7 +30,7 @@ _NAMES_THE_FILE = re.compile(
 _PROPER_NAME = re.compile(r"[!-~]+(?: [^a-z ][!-~]*){0,3}")
 _NUMBERING = re.compile(r"^\d+(?:\.\d+)*[.)] +|^\d+(?:\.\d+)+ +")
 _NO_CONTENT = re.compile(r"(?s)[-*_\s]*|<!--(?:(?!-->).)*-->")
-_NO_PARAGRAPH = re.compile(r"\s*(?:```|~~~|[|>#<]|[-*+]\s|\d+[.)]\s)| {4}|\t|.*\n *:?-+:? *\|")
+_NO_PARAGRAPH = re.compile(rf"\s*(?:{FENCE}|[|>#<]|[-*+]\s|\d+[.)]\s)| {{4}}|\t|.*\n *:?-+:? *\|")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]{0,60})>")
 _HTML = ("details", "div", "p", "ul", "ol", "li", "table", "tr", "td", "pre", "code", "summary")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from engram_md.formats.entry import Entry
 from engram_md.memory.labels import Label, label_of, labelled
-from engram_md.memory.outline import Block, blocks, parser
 from engram_md.memory.readers import read_single, without_struck
+from engram_md.prose import Block, blocks, parser
 
 Stated = tuple[Label, str]
 _LONGEST_LINE = 2000

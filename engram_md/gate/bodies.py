@@ -6,8 +6,8 @@ from engram_md.gate.draft import Draft, check_draft
 from engram_md.gate.planner import Planner
 from engram_md.index.cards import Card
 from engram_md.memory.document import read_document
-from engram_md.memory.outline import Block, blocks
 from engram_md.memory.patch import patch
+from engram_md.prose import Block, blocks
 from engram_md.secrets.mask import Secret, find_secrets
 
 

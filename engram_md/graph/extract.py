@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from engram_md.index.analyzer import STOP_WORDS
 from engram_md.llm import prompts
 from engram_md.memory.text import CITATION, one_line
+from engram_md.prose import sentence_spans, without_code
 from engram_md.secrets.mask import MASK
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _NAME = re.compile(
     r"|(?<![\w./-])(?P<word>[a-z][a-z\d]*(?:(?:_[a-z\d]+)+|(?:[A-Z][a-z\d]+)+))\b"
     rf"|(?<![\w'’])(?P<proper>{_CAPITALISED}(?: {_CAPITALISED}){{0,3}})"
 )
-_NOISE = re.compile(r"```(?s:.*?)(?:```|\Z)|https?://\S+")
+_URL = re.compile(r"https?://\S+")
 _COMMON = frozenset(
     """a after all also an and are as ask at before both but by can could dear did do does
     everyone everything for from good great he hello here hey hi how i if in is it just let lol
@@ -51,7 +52,7 @@ _ADOPTED = re.compile(
     re.I | re.M,
 )
 """Where a name in small letters shows by its place: `we use kafka for events`."""
-_SENTENCE = re.compile(r"(?:[^.!?:\n]|[.:](?=\w))+")
+_CLAUSE = re.compile(r"""(?:[ "'“(*+>#-]|\d+[.)] )*(?P<words>(?:[^:\n]|:(?=\w))*)""")
 
 
 class _Span(NamedTuple):
@@ -72,7 +73,7 @@ def extract(model: "Model | None", text: str) -> Extracted:
     text = CITATION.sub(",", text.replace(MASK, ","))[:READ_CHARACTERS]
     text = unicodedata.normalize("NFKC", text)
     if model is None:
-        return _by_wording(_NOISE.sub(".", text))
+        return _by_wording(_URL.sub(".", without_code(text)))
     reply = model.ask(prompts.EXTRACT, message=text) or {"entities": [], "relations": []}
     named = [(one_line(entity["name"]), entity["kind"]) for entity in reply["entities"]]
     entities = dict([pair for pair in named if _is_in(pair[0], text)][:MOST_ENTITIES])
@@ -94,11 +95,13 @@ def _is_in(name: str, text: str) -> bool:
 
 
 def _by_wording(text: str) -> Extracted:
-    headings = [range(*found.span()) for found in _SENTENCE.finditer(text) if _is_heading(found[0])]
+    clauses = [c for span in sentence_spans(text) for c in _CLAUSE.finditer(text, *span)]
+    headings = [range(*clause.span()) for clause in clauses if _is_heading(clause["words"])]
+    openings = {clause.start("words") for clause in clauses}
     spans = [
         span
         for found in _NAME.finditer(text)
-        if (span := _named(found))
+        if (span := _named(found, openings))
         and not (
             found["proper"] and _is_plain(span.name) and any(span.start in h for h in headings)
         )
@@ -135,7 +138,7 @@ def _is_plain(name: str) -> bool:
     return all(word.isalpha() and (is_shouted or word.istitle()) for word in words)
 
 
-def _named(found: re.Match[str]) -> _Span | None:
+def _named(found: re.Match[str], openings: set[int]) -> _Span | None:
     """A capital that opens a sentence is no proof of a name."""
     text, (start, end) = found.string, found.span()
     words = (found["code"] or found["word"] or found["proper"]).split(" ")
@@ -145,8 +148,6 @@ def _named(found: re.Match[str]) -> _Span | None:
         end -= len(words.pop()) + 1
     if not 1 < len(name := " ".join(words)) <= _LONGEST_NAME:
         return None
-    before = text[:start].rstrip(" \"'“(*->#")
-    is_opening = not before or before[-1] in ".!?:\n"
-    if found["proper"] and is_opening and name == name.capitalize():
+    if found["proper"] and start in openings and name == name.capitalize():
         return _Span(start, end, name) if _RELATION.match(text, end) else None
     return _Span(start, end, name)

@@ -27,6 +27,7 @@ from engram_md.memory.links import without_suffix
 from engram_md.memory.model import Scope
 from engram_md.memory.places import Span
 from engram_md.memory.text import counted
+from engram_md.prose import fenced_lines
 from engram_md.secrets.mask import MASK
 
 TRIGGERS = [":", "[", "(", "/", "#", ",", " "]
@@ -266,9 +267,10 @@ def _link(buffer: Buffer, cursor: Span, view: EditorView, unsaved: Unsaved | Non
 
 
 def _is_in_code(buffer: Buffer, cursor: Span) -> bool:
-    """By counting, since the span or the block is not closed yet."""
-    fences = sum(line.lstrip().startswith(("```", "~~~")) for line in buffer.lines[: cursor.line])
-    return bool(fences % 2 or buffer.line(cursor.line).count("`", 0, cursor.start) % 2)
+    """Backticks are counted, since the span is not closed yet."""
+    if cursor.line in fenced_lines("\n".join(map(buffer.line, range(cursor.line + 1)))):
+        return True
+    return bool(buffer.line(cursor.line).count("`", 0, cursor.start) % 2)
 
 
 def _wiki_name(view: EditorView, unsaved: Unsaved, card: Card) -> str:

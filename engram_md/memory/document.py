@@ -7,6 +7,7 @@ import webencodings
 
 from engram_md.errors import EncodingError, FormatError
 from engram_md.memory.fields import READERS, field_name
+from engram_md.prose import fenced_lines
 
 MAX_FILE_BYTES = 1 << 20
 MAX_HEADER_BYTES = 64 << 10
@@ -125,15 +126,12 @@ def _refuse_nulls(text: str) -> None:
 
 def _refuse_conflict(lines: tuple[str, ...]) -> None:
     """Markers that lie wholly inside a code block are an example, not a conflict."""
-    in_code = False
-    opened = 0
-    for number, line in enumerate(lines, 1):
-        if line.startswith("<<<<<<<") and not in_code:
-            opened = number
+    code, opened = fenced_lines("\n".join(line.rstrip() for line in lines)), 0
+    for number, line in enumerate(lines):
+        if line.startswith("<<<<<<<") and number not in code:
+            opened = number + 1
         elif line.startswith(">>>>>>>") and opened:
             raise FormatError(CONFLICT, opened)
-        elif line.lstrip(" ").startswith(("```", "~~~")):
-            in_code = not in_code
 
 
 def _find_fences(lines: tuple[str, ...]) -> tuple[int, int] | None:

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
-from itertools import accumulate, chain, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 from engram_md.memory.labels import Label, label_of
 from engram_md.memory.model import Passage
 from engram_md.memory.opening import ABOUT_THE_DOCUMENT, as_shown, is_aside, wording
 from engram_md.memory.text import clip, one_line, without_link_targets
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
+from engram_md.prose import Block, is_fence, parser, sentence_spans
+from engram_md.prose import blocks as blocks
 
 # In UTF-8 bytes, so that CJK fits the model too: about 110 tokens, near the length that
 # MiniLM was trained on.
@@ -21,19 +19,7 @@ TITLE_CHARACTERS = 80
 SUMMARY_CHARACTERS = 800
 MAX_KEY_FACTS = 12
 VERDICT = re.compile(r"\b(decision|outcome|conclusion|summary|result|resolution|fix)$", re.I)
-_BREAKS = (r"\n", r"(?<=[.!?])\s+|(?<=[。！？])", r"\s+", rf"(?s).{{{PASSAGE_BYTES // 4}}}")
-
-
-class Block(NamedTuple):
-    kind: str
-    """`h1` to `h6`, `paragraph`, `item` or `other`."""
-    start: int
-    end: int
-    text: str
-
-    @property
-    def is_heading(self) -> bool:
-        return self.kind.startswith("h")
+_BREAKS = (r"\n", None, r"\s+", rf"(?s).{{{PASSAGE_BYTES // 4}}}")  # None is a sentence's end.
 
 
 class Outline(NamedTuple):
@@ -63,32 +49,6 @@ def has_heading(body: str) -> bool:
     """Whether a heading names the whole text, and not only a section of it."""
     text, parts = _unwrapped(body, blocks(body))
     return _own_heading(parts, _said(text, parts)) is not None
-
-
-@lru_cache(maxsize=256)  # The format readers ask about each file several times.
-def blocks(body: str) -> list[Block]:
-    """The top-level blocks, with each item of a list as a block."""
-    if "\n" not in body and body[:1].isalpha():  # The common one-line note needs no parser.
-        return [Block("paragraph", 0, len(body), body)]
-    offsets = [0, *accumulate(len(line) + 1 for line in body.split("\n"))]
-    tokens = parser().parse(body)
-    found = []
-    for n, token in enumerate(tokens):
-        is_item = token.type == "list_item_open" and token.level == 1
-        if not token.map or (token.level and not is_item) or token.type.endswith("list_open"):
-            continue
-        kind = {"heading_open": token.tag, "paragraph_open": "paragraph"}.get(token.type, "other")
-        inline = next((t.content for t in tokens[n + 1 : n + 3] if t.type == "inline"), "")
-        end = min(offsets[token.map[1]], len(body))
-        found.append(Block("item" if is_item else kind, offsets[token.map[0]], end, inline))
-    return found
-
-
-@cache
-def parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt("commonmark").enable("table").disable("inline")
 
 
 def _unwrapped(body: str, found: list[Block]) -> tuple[str, list[Block]]:
@@ -170,7 +130,7 @@ def _title(
         lead = next((block for block in said if block.kind != "other"), said[0])
         return clip(one_line(lead.text.partition("\n")[0]), TITLE_CHARACTERS)
     # Nothing but code, a table or headings, in a file that has no name of its own.
-    lines = (line for line in body.split("\n") if not line.startswith(("```", "~~~")))
+    lines = (line for line in body.split("\n") if not is_fence(line))
     bare = (as_shown(line).strip("#|->` ") for line in lines)
     line = next(filter(None, bare), "")
     return clip(line.replace(" | ", ", ") if body.startswith("|") else line, TITLE_CHARACTERS)
@@ -228,7 +188,10 @@ def pieces(body: str, start: int, end: int, level: int = 0) -> Iterator[tuple[in
     if len(text.encode()) <= PASSAGE_BYTES or level == len(_BREAKS):
         yield start, end
         return
-    cuts = [start + found.end() for found in re.finditer(_BREAKS[level], text)]
+    if pattern := _BREAKS[level]:
+        cuts = [start + found.end() for found in re.finditer(pattern, text)]
+    else:
+        cuts = [start + stop for _, stop in sentence_spans(text)]
     for left, right in zip([start, *cuts], [*cuts, end], strict=True):
         if left < right:
             yield from pieces(body, left, right, level + 1)

@@ -9,23 +9,18 @@ from typing import TYPE_CHECKING
 
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import without_stale_tag
-from engram_md.memory.outline import PASSAGE_BYTES, VERDICT, parser, pieces
+from engram_md.memory.outline import PASSAGE_BYTES, VERDICT, pieces
 from engram_md.memory.text import one_line, without_link_targets
+from engram_md.prose import parser, sentence_spans, without_comments
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
-_COMMENT = re.compile(r"(`+)[^`]+\1|<!--(?:(?!<!--).)*?-->", re.S)
 _TAG = re.compile(r"<[^<>]*>")
 _CONTENTS_ENTRY = re.compile(
     r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]\(#[^\s)]*\)|\[\[?_?TOC_?\]\]?|\{:toc\}", re.I
 )
 _BARE_LINK = re.compile(r"\[[^\[\]]+\](?:\(\S+\)|\[[^\[\]]*\])\.?|<?https?://\S+")
-_NOT_AN_END = r"`[^`]*`|\b(?:e\.g|i\.e|vs|cf|etc|incl|approx|resp|z\.B)\."
-_SENTENCE_END = re.compile(
-    rf"{_NOT_AN_END}|(?P<end>(?<=\D)[.!?][\"'”)*_]*\s+(?![a-z\s])|\d\.\s+(?=[A-Z][a-z])"
-    r"|[。！？]\s*|\n(?=\*\*|\w+: ))"
-)
 _REFERS_BACK = re.compile(
     r"[*_]*(?:It|Its|This|These|That|Those|They|So|But|However|Thus|Therefore|Hence|Instead"
     r"|Otherwise|Unless|Except|Then|Besides|Similarly|For example|Both)\b"
@@ -99,10 +94,6 @@ def excerpt(found: Sequence[Statement], chosen: Collection[int], linked: int | N
         last = number
     more = "\n…" if last < len(found) - 1 else ""
     return (text + _closing(found, last) + more).lstrip("\n")
-
-
-def without_comments(text: str) -> str:
-    return _COMMENT.sub(lambda found: found[0] if found[1] else "", text)
 
 
 def _opening(found: Sequence[Statement], number: int, last: int) -> str:
@@ -253,11 +244,10 @@ def _tied(sentences: Sequence[str], place: int) -> Iterator[int]:
 
 
 def _sentences(text: str) -> Iterator[tuple[int, int]]:
-    ends = [found.end() for found in _SENTENCE_END.finditer(text) if found["end"]]
-    for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
+    for start, end in sentence_spans(text):
         if end - start > _LONGEST_SENTENCE:
             yield from ((start + a, start + b) for a, b in _runs_of_lines(text[start:end]))
-        elif end > start:
+        else:
             yield start, end
 
 

@@ -14,6 +14,7 @@ from engram_md.memory.outline import TITLE_CHARACTERS
 from engram_md.memory.patch import Remarked, remark_on
 from engram_md.memory.provenance import ORIGIN
 from engram_md.memory.text import clip, one_line, without_link_targets
+from engram_md.prose import is_fence
 
 
 class Copied(StrEnum):
@@ -39,7 +40,7 @@ def how_copied(document: Document, header: Header) -> Copied | None:
 
 
 def under_heading(heading: str, text: str) -> str:
-    lines = (line for line in text.split("\n") if not line.startswith(("```", "~~~")))
+    lines = (line for line in text.split("\n") if not is_fence(line))
     opening = without_link_targets(next(lines, "")).replace("**", "")
     return clip(one_line(f"{heading}: {opening}"), TITLE_CHARACTERS).rstrip(":")
 

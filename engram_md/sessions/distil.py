@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +19,7 @@ from engram_md.llm import prompts
 from engram_md.llm.mode import mode_of
 from engram_md.memory.document import decode_input
 from engram_md.memory.text import counted, one_line
+from engram_md.prose import sentences, without_code
 from engram_md.repo.inbox import NOTES
 from engram_md.secrets.mask import MASK, mask
 from engram_md.sessions.transcripts import MAX_BYTES, Message, past_transcripts, read_transcript
@@ -43,8 +44,7 @@ MOST_CANDIDATES = 50
 _GROUNDED_SHARE = 0.6  # Leaves room for a draft's own connecting words, but not for a new claim.
 PART_CHARACTERS = 6000  # With the prompt and the reply, within Ollama's default 4,096 tokens.
 _SENTENCE_CHARACTERS = range(20, 400)
-_CODE = re.compile(r"^ *(```|~~~)(?s:.*?)(?:^ *\1|\Z)", re.M)
-_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+|\n(?![a-z])")
+_NEW_LINE = re.compile(r"\n(?![a-z])")  # In a chat, a line often ends without a stop.
 _MARKUP = re.compile(r"^[\s>#]*(?:(?:[-*+]|\d+[.)])\s+)?|\*\*")
 _UNSETTLED = re.compile(
     r"[?:]$|\b(?:maybe|perhaps|might|not sure|never mind|whether|what if|let me)\b", re.I
@@ -177,7 +177,8 @@ def _read(stores: OpenStores, file: Path) -> list[Message]:
 def find_statements(messages: Sequence[Message]) -> Iterator[Statement]:
     """The English sentences that state a decision, rule or preference, word for word."""
     for message in messages:
-        for raw in _SENTENCE_END.split(_CODE.sub("\n", mask(message.content))):
+        lines = _NEW_LINE.split(without_code(mask(message.content)))
+        for raw in chain.from_iterable(map(sentences, lines)):
             sentence = one_line(_MARKUP.sub("", raw))
             if len(sentence) not in _SENTENCE_CHARACTERS or _UNSETTLED.search(sentence):
                 continue

@@ -2,6 +2,8 @@
 
 import re
 
+from engram_md.prose import FENCE
+
 _HOST_TAGS = (
     r"system[-_](?:reminder|instructions?|message|notification|info)|(?:local-)?command-[a-z]+"
     r"|(?:task|bash|agent|subagent)[-_]notification|bash-(?:std(?:out|err)|exit-code|output)"
@@ -13,7 +15,7 @@ _HOST_TAGS = (
 )
 _AROUND_TYPED = ("command-args", "bash-input", "user-memory-input", "user_query")
 _TAG = re.compile(
-    rf"(?P<code>^ *```.*$|`[^`\n]{{1,300}}`)"
+    rf"^ *(?P<fence>{FENCE}).*$|`[^`\n]{{1,300}}`"
     rf"|<(?P<name>{'|'.join(_AROUND_TYPED)}|{_HOST_TAGS})(?:\s[^<>]{{0,1000}})?>",
     re.M,
 )
@@ -49,16 +51,21 @@ def refusal_reason(result: str) -> str:
 
 
 def _without_tags(text: str) -> str:
-    """A tag in code, or one that a sentence only names, was typed."""
+    """A tag in code, or one that a sentence only names, was typed.
+
+    Fences are paired here, since one within a host's block must not pair with one outside it.
+    """
     last_closed = {tag[1]: tag.start() for tag in _CLOSING_TAG.finditer(text)}
-    kept, start, position, in_code = [], 0, 0, False
-    last_fence = text.rfind("```")
+    kept, start, position, fence = [], 0, 0, ""
+    last_fence = {sign: text.rfind(sign * 3) for sign in "`~"}
     own_block: dict[str, int] = {}
     while found := _TAG.search(text, position):
         position, name = found.end(), found["name"]
-        if not name and found[0].lstrip().startswith("```") and found[0].count("```") == 1:
-            in_code = not in_code and position <= last_fence
-        if not name or in_code:
+        if (run := found["fence"]) and fence:
+            fence = "" if run.startswith(fence) else fence
+        elif run and position <= last_fence[run[0]]:
+            fence = run
+        if not name or fence:
             continue
         is_closed = last_closed.get(name, 0) >= position
         starts_line = text[found.start() - 1 : found.start()] in ("", "\n")

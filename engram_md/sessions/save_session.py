@@ -16,6 +16,7 @@ from engram_md.index import analyzer
 from engram_md.llm.mode import mode_of
 from engram_md.memory.readers import read_ids
 from engram_md.memory.text import clip, one_line
+from engram_md.prose import is_fence
 from engram_md.secrets.mask import mask
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View
@@ -104,7 +105,7 @@ def save_lines(
 
 
 def _says_something(line: str) -> bool:
-    return bool(line.strip()) and not line.lstrip().startswith(("#", "```"))
+    return bool(line.strip()) and not line.lstrip().startswith("#") and not is_fence(line)
 
 
 def _read_line(number: int, line: str) -> Line:

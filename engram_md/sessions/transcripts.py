@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from engram_md.errors import EngramError, UsageError
 from engram_md.llm.client import parsed
+from engram_md.prose import fenced_blocks
 from engram_md.secrets.mask import UNCLOSED, hide_unclosed
 from engram_md.sessions.injected import refusal_reason, without_injected
 
@@ -20,7 +21,7 @@ _CODEX_ROLES = {
     "agent_message": "assistant", "AgentMessage": "assistant",
 }  # fmt: skip
 _WHO = "user|human|assistant|ai|agent|claude|codex"
-_SPEAKER = re.compile(rf"^(?:#+ *({_WHO}):? *$|\**({_WHO})\**:\** *|```)", re.I | re.M)
+_SPEAKER = re.compile(rf"^(?:#+ *({_WHO}):? *$|\**({_WHO})\**:\** *)", re.I | re.M)
 _JSON_START = re.compile(r'\s*(?:\[\s*)?(?:\{\s*"|\])')
 _WRAPPING = re.compile(r"\ufeff?(?:\s*+(?://|# )[^\n]*+){0,20}\s*+(?:```(?:jsonl?)?)?")
 _OPENING_LINES = 50
@@ -99,12 +100,11 @@ def _tidy(messages: Iterable[Message]) -> list[Message]:
 
 def _spoken(text: str) -> Iterator[Message]:
     """`user: postgres` in a code block is no speaker, unless that block is never closed."""
-    role, start, in_code = "user", 0, False
-    last_fence = text.rfind("\n```")
+    code = {number for block in fenced_blocks(text) if block.is_closed for number in block.lines}
+    role, start, line, counted = "user", 0, 0, 0
     for label in _SPEAKER.finditer(text):
-        if label[0] == "```":
-            in_code = not in_code and label.start() <= last_fence
-        if in_code or label[0] == "```":
+        line, counted = line + text.count("\n", counted, label.start()), label.start()
+        if line in code:
             continue
         yield Message(role, text[start : label.start()])
         is_person = (label[1] or label[2]).lower() in ("user", "human")
