@@ -1,11 +1,10 @@
-"""Turns text into vectors with the local model, and chooses the embedder that the settings name."""
+"""Turns text into vectors with the local model."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -13,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engram_md.errors import ModelError
-from engram_md.index.model_files import ModelFiles, download_model, find_model
-from engram_md.repo.settings import Settings
+from engram_md.index.model_files import ModelFiles
 
 MAX_TOKENS = 256
 MAX_THREADS = 8
@@ -139,36 +137,3 @@ def _session(onnxruntime: Any, files: ModelFiles) -> Any:
 
 def _damaged(network: Path, error: Exception) -> str:
     return f"{network} or its tokenizer cannot be loaded ({error}); delete it to fetch it again"
-
-
-def embedder_settings(settings: Settings) -> object:
-    """Equal for two sets of settings that choose the same embedder."""
-    if settings.embed_url:
-        return [value for name, value in vars(settings).items() if name.startswith("embed_")]
-    return settings.model, settings.model_file
-
-
-def choose_embedder(
-    settings: Settings,
-    environ: Mapping[str, str],
-    warn: Callable[[str], None],
-    insist: bool,
-    spend: Callable[[Mapping[str, int]], None],
-) -> Embedder | None:
-    """None means keywords only. `insist` tries a download again however lately one failed.
-
-    `spend` is told of an endpoint's calls and tokens.
-    """
-    try:
-        if settings.embed_url:
-            from engram_md.index.remote_embedder import RemoteEmbedder
-
-            return RemoteEmbedder(settings, spend)
-        if settings.model == "none":
-            return None
-        files = find_model(settings, environ) or download_model(settings, environ, warn, insist)
-        # Whoever wants an embedder wants FAISS and Whoosh next, and they are slow to import.
-        return OnnxEmbedder(files, lambda: import_module("engram_md.index.segments"))
-    except ModelError as error:
-        warn(f"searching by keywords only: {error}")
-        return None

@@ -69,7 +69,7 @@ class SearchIndex:
 
     def load(self, settings: Settings, caller: Caller, insist: bool = False) -> "Indexer":
         """Loads the model. `insist` tries a download again however lately one failed."""
-        from engram_md.index.embedder import choose_embedder, embedder_settings
+        from engram_md.index.embedder_choice import choose_embedder, embedder_settings
 
         wanted = embedder_settings(settings)
         with self._lock:

@@ -100,7 +100,9 @@ def test_nothing_on_the_board_writes_or_counts_as_use(project, store, ledger, bo
 
 def test_only_a_question_needs_the_model(ledger, board, monkeypatch):
     loads = []
-    monkeypatch.setattr("engram_md.index.embedder.choose_embedder", lambda *_: loads.append(1))
+    monkeypatch.setattr(
+        "engram_md.index.embedder_choice.choose_embedder", lambda *_: loads.append(1)
+    )
     for route in (*ROUTES, "unanswered"):
         board.get(route, id="postgres", q="ledger", within="text")
     assert not loads
