@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from urllib.parse import unquote
 
@@ -23,12 +23,12 @@ def is_index(page: Entry) -> bool:
     return 2 * sum(bool(_LINK.search(line)) for line in lines) >= len(lines)
 
 
-def index_labels(pages: Iterable[Entry]) -> dict[str, str]:
-    """What the indexes call each file."""
+def index_labels(page: Entry) -> dict[str, str]:
+    """What the page calls each file, if it is an index."""
+    if not is_index(page):
+        return {}
     return {
         posixpath.normpath(posixpath.join(page.folder, unquote(target))): label
-        for page in pages
-        if is_index(page)
         for label, target in reversed(_LINK.findall(page.memory.body))
         if not label.endswith(".md")
     }
@@ -38,10 +38,10 @@ def is_memory(page: Entry) -> bool:
     return bool(page.text("name")) and _kind(page) in _TYPES
 
 
-def read(page: Entry, labels: Mapping[str, str]) -> Entry:
+def read(page: Entry, label: str | None) -> Entry:
     page = replace(page, format="claude-code-memory").retyped(_TYPES[_kind(page)])
     return page.defaulting(
-        title=name_as_title(labels.get(page.file) or page.text("name")),
+        title=name_as_title(label or page.text("name")),
         summary=page.text("description"),
         updated=first_date(_metadata(page).get("modified")),
     )

@@ -1,8 +1,7 @@
 """Architecture decision records, in the MADR and Nygard forms, and numbered proposals."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
@@ -17,7 +16,7 @@ from engram_md.memory.opening import as_shown
 from engram_md.memory.outline import blocks
 from engram_md.memory.text import clip
 
-_USUAL_SERIES = "ADR"
+USUAL_SERIES = "ADR"
 _NUMBER = re.compile(
     r"(?:(?P<series>[a-z]{1,6})[-_ ]?#?)?(?!\d{4}-\d\d-\d\d)(?P<number>\d{1,5})(?:[-_.: ：]|$)",
     re.I,
@@ -45,32 +44,24 @@ def is_record(page: Entry) -> bool:
     if page.stem.lower().startswith("adr"):
         return True
     has_status = any(label is Label.STATUS for label, _ in stated(page))
-    if not _is_numbered(page):
+    if not is_numbered(page):
         return has_status and sections >= {Label.CONTEXT, Label.DECISION}
     # In a vault, a number only orders the notes, and anything may have a status.
     return Label.DECISION in sections or (has_status and page.format != vaults.FORMAT)
 
 
-def is_in_log(page: Entry) -> bool:
-    """For a file in a folder that has records."""
-    return _is_numbered(page) or is_record(page)
+def is_numbered(page: Entry) -> bool:
+    """In a folder that has records, this is enough to be one."""
+    number = _NUMBER.match(page.stem)
+    return bool(number and (not number["series"] or _KNOWN_SERIES.match(page.stem)))
 
 
 def is_furniture(page: Entry) -> bool:
     return bool(_FURNITURE.fullmatch(page.stem))
 
 
-def series_by_folder(pages: Iterable[Entry]) -> dict[str, str]:
-    """The prefix that most records of each folder give themselves, such as `TEP`."""
-    found = defaultdict[str, Counter[str]](Counter)
-    for page in pages:
-        if (series := _own_series(page)) and is_in_log(page):
-            found[page.folder][series] += 1
-    return {folder: counts.most_common(1)[0][0] for folder, counts in found.items()}
-
-
-def read(page: Entry, series: Mapping[str, str]) -> Entry:
-    own = _own_series(page) or series.get(page.folder, _USUAL_SERIES)
+def read(page: Entry, own: str, others: Collection[str]) -> Entry:
+    """`own` is the prefix of the record's number, such as `TEP`. It may refer to `others` too."""
     given = stated(page)
     page = replace(page, format="decision-records").retyped("decision")
     if number := _NUMBER.match(page.stem):
@@ -84,7 +75,7 @@ def read(page: Entry, series: Mapping[str, str]) -> Entry:
     deciding = statuses.deciding(lines)
     page = _with_status(page, lines, deciding)
     standing = deciding.standing if deciding else None
-    known = {own, _USUAL_SERIES, *series.values()}
+    known = {own, *others}
     older = [name for line in (*lines, *claims) for name in line.supersedes]
     retiring = lines if standing and standing.retires else []
     newer = [name for line in (*retiring, *claims) for name in line.superseded_by]
@@ -109,12 +100,7 @@ def _section(heading: str) -> Label | None:
     return label_of(english[1] if english else re.split("[:：]", heading)[0])
 
 
-def _is_numbered(page: Entry) -> bool:
-    number = _NUMBER.match(page.stem)
-    return bool(number and (not number["series"] or _KNOWN_SERIES.match(page.stem)))
-
-
-def _own_series(page: Entry) -> str | None:
+def own_series(page: Entry) -> str | None:
     """From the file's name, or from a title or heading that has the file's number."""
     if not (own := _NUMBER.match(page.stem)):
         return None

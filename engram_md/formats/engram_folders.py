@@ -29,11 +29,11 @@ def root_of(page: Entry) -> str | None:
     return page.file if is_worded else None  # One file or one folder of such a store, on its own.
 
 
-def why_not_a_memory(page: Entry, roots: Collection[str]) -> str | None:
-    folder, slash, name = page.file.rpartition("/")
+def why_not_a_memory(file: str, roots: Collection[str]) -> str | None:
+    folder, slash, name = file.rpartition("/")
     if name.lower() in _GENERATED and folder + slash in roots:
         return "a page that engram generates, not a memory"
-    above, backups, _ = f"/{page.file}".partition("/backups/")
+    above, backups, _ = f"/{file}".partition("/backups/")
     return "a backup of a memory" if backups and f"{above}/"[1:] in roots else None
 
 

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -34,11 +35,27 @@ class Stored(NamedTuple):
     aliases: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Address:
+    """Where an entry is in its source, and the names that lead to it."""
+
+    origin: str
+    folder: str
+    root: str
+    names: tuple[tuple[int, str], ...]
+    """Each has its rank, and is in the form in which names are compared."""
+
+
+def address_of(entry: Entry) -> Address:
+    names = tuple((rank, _key(name)) for rank, name in _names(entry))
+    return Address(folded(entry.origin), entry.folder, entry.root, names)
+
+
 class Links:
     """Knows each memory by every name that its source might use for it."""
 
     def __init__(
-        self, placed: Iterable[tuple[Entry, Target]], known: Sequence[Stored] = ()
+        self, placed: Iterable[tuple[Entry, Target]] = (), known: Sequence[Stored] = ()
     ) -> None:
         self._files = {folded(k.origin): k.target for k in known}
         self._stored = {k.target.id: k.target for k in known}
@@ -48,12 +65,15 @@ class Links:
             for alias in item.aliases if item.origin else ():
                 self._earlier.setdefault(_key(alias), set()).add(item.target)
         for entry, target in placed:
-            self._files[folded(entry.origin)] = target
-            for rank, name in _names(entry):
-                for folder in (entry.folder, None):
-                    self._names.setdefault((rank, folder, _key(name)), set()).add(target)
+            self.add(address_of(entry), target)
 
-    def find(self, entry: Entry, name: str) -> Target | None:
+    def add(self, address: Address, target: Target) -> None:
+        self._files[address.origin] = target
+        for rank, name in address.names:
+            for folder in (address.folder, None):
+                self._names.setdefault((rank, folder, name), set()).add(target)
+
+    def find(self, entry: Entry | Address, name: str) -> Target | None:
         """The source's own files come first, and of those the ones in the same folder."""
         if link := named_at(name, 0, len(name)):  # As a vault's properties give it.
             name = link.target
@@ -71,7 +91,7 @@ class Links:
             or _only(self._earlier.get(key))
         )
 
-    def ids(self, entry: Entry, names: Iterable[str], missing: list[str]) -> list[str]:
+    def ids(self, entry: Entry | Address, names: Iterable[str], missing: list[str]) -> list[str]:
         """A name that leads nowhere stays as it was typed, and is added to `missing`."""
         found = {name: self.find(entry, name) for name in names}
         ids = {name: target.id for name, target in found.items() if target and target != WITHHELD}
@@ -105,7 +125,7 @@ class Links:
         }
         return {name: value for name, value in relinked.items() if value != values[name]}
 
-    def _file(self, entry: Entry, name: str) -> Target | None:
+    def _file(self, entry: Entry | Address, name: str) -> Target | None:
         name = name.replace("\\", "/")
         start = entry.root if name.startswith("/") else entry.folder
         path = folded(posixpath.normpath(posixpath.join(start, name.lstrip("/"))))

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from engram_md.formats.entry import Entry, from_markdown
 from engram_md.memory.concepts import RESERVED, VERSION_KEY, has_okf_keys, stale_after
@@ -25,24 +25,53 @@ _LISTING = re.compile(r"#+ .*|[-*+] +\[[^\[\]]{1,300}\]\(.*|")
 _LINKED_CITATION = re.compile(r"(\[mem:[^\[\]\n]{1,200}\])\([^()\s]{1,2000}\.md\)")
 
 
-def bundle_roots(pages: Sequence[Entry]) -> set[str]:
+@dataclass(frozen=True)
+class Signs:
+    """What one page shows of being in a bundle."""
+
+    file: str
+    folder: str
+    name: str
+    has_type: bool
+    has_description: bool
+    has_okf_keys: bool
+    declares_bundle: bool
+    is_listing: bool
+    rooted_links: tuple[str, ...]
+
+
+def signs_of(page: Entry) -> Signs:
+    return Signs(
+        file=page.file,
+        folder=page.folder,
+        name=_name(page),
+        has_type=bool(page.text("type")),
+        has_description=bool(page.text("description")),
+        has_okf_keys=has_okf_keys(page.header),
+        declares_bundle=_name(page) == "index.md" and VERSION_KEY in page.header,
+        is_listing=_is_listing(page),
+        rooted_links=tuple(_ROOTED_LINK.findall(page.memory.body)),
+    )
+
+
+def bundle_roots(pages: Sequence[Signs]) -> set[str]:
     """The folders that are evidently bundles: by their own word, or by what their pages carry."""
-    roots = {page.folder for page in pages if _declares_bundle(page)}
-    others = [page for page in pages if root_of(page, roots) is None]
-    concepts = [page for page in others if _name(page) not in RESERVED and page.text("type")]
-    listed = {page.folder for page in others if _is_listing(page)}
+    roots = {page.folder for page in pages if page.declares_bundle}
+    others = [page for page in pages if _root_of(page, roots) is None]
+    concepts = [page for page in others if page.name not in RESERVED and page.has_type]
+    listed = {page.folder for page in others if page.is_listing}
     evident = [
         page
         for page in concepts
-        if has_okf_keys(page.header) or (page.folder in listed and page.text("description"))
+        if page.has_okf_keys or (page.folder in listed and page.has_description)
     ]
     if not evident:
         return roots
     balance: Counter[str] = Counter()
     for page in others:
-        if _name(page) not in RESERVED and _name(page).lower() != "readme.md":
-            balance.update(dict.fromkeys(_above(page.folder), 1 if page.text("type") else -1))
-    tops = {page.folder for page in others if _name(page) in RESERVED} | _link_roots(others)
+        if page.name not in RESERVED and page.name.lower() != "readme.md":
+            balance.update(dict.fromkeys(_above(page.folder), 1 if page.has_type else -1))
+    tops = {page.folder for page in others if page.name in RESERVED} | _link_roots(others)
     for folder in {page.folder for page in evident}:
         found = [
             top for top in _above(folder) if balance[top] > 0 and (top == folder or top in tops)
@@ -51,21 +80,24 @@ def bundle_roots(pages: Sequence[Entry]) -> set[str]:
     return roots
 
 
-def root_of(page: Entry, roots: Collection[str]) -> str | None:
-    return next((folder for folder in _above(page.folder) if folder in roots), None)
+def bundle_of(page: Signs, roots: Collection[str]) -> str | None:
+    """The root of the bundle, if the page may be one of its concepts, its index or its log."""
+    if page.has_type or page.name in RESERVED:
+        return _root_of(page, roots)
+    return None
 
 
-def is_reserved(page: Entry, roots: Collection[str]) -> bool:
+def is_reserved(page: Entry) -> bool:
     """One with an id is a memory that happens to have such a name."""
-    return _name(page) in RESERVED and not page.text("id") and root_of(page, roots) is not None
+    return _name(page) in RESERVED and not page.text("id")
 
 
-def is_concept(page: Entry, roots: Collection[str]) -> bool:
-    return bool(page.text("type")) and root_of(page, roots) is not None
+def is_concept(page: Entry) -> bool:
+    return bool(page.text("type"))
 
 
-def read(page: Entry, roots: Collection[str]) -> Entry:
-    page = replace(_with_plain_citations(page), format=FORMAT, root=root_of(page, roots) or "")
+def read(page: Entry, root: str) -> Entry:
+    page = replace(_with_plain_citations(page), format=FORMAT, root=root)
     # An export gives every concept a description, which is no reason to stop following the text.
     if one_line(page.text("description")) == one_line(outline(page.memory.body, "").summary):
         page = page.having(description=None)
@@ -114,8 +146,8 @@ def _with_data(page: Entry, data: bytes) -> Entry:
     return replace(page, data=new.data, memory=new.memory, header=new.header)
 
 
-def _declares_bundle(page: Entry) -> bool:
-    return _name(page) == "index.md" and VERSION_KEY in page.header
+def _root_of(page: Signs, roots: Collection[str]) -> str | None:
+    return next((folder for folder in _above(page.folder) if folder in roots), None)
 
 
 def _is_listing(page: Entry) -> bool:
@@ -124,13 +156,13 @@ def _is_listing(page: Entry) -> bool:
     return all(_LISTING.fullmatch(line.strip()) for line in page.memory.body.split("\n"))
 
 
-def _link_roots(pages: Sequence[Entry]) -> set[str]:
+def _link_roots(pages: Sequence[Signs]) -> set[str]:
     """The folders from which some link that starts with `/` leads to a page."""
     files = {page.file for page in pages}
     return {
         folder
         for page in pages
-        for target in _ROOTED_LINK.findall(page.memory.body)
+        for target in page.rooted_links
         for folder in _above(page.folder)
         if posixpath.join(folder, target) in files
     }

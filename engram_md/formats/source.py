@@ -21,6 +21,7 @@ from engram_md.formats import (
     vaults,
 )
 from engram_md.formats.entry import Entry, Remark, from_markdown
+from engram_md.formats.surroundings import Role, Surroundings, traits_of
 from engram_md.memory.document import MAX_FILE_BYTES, decode_text
 from engram_md.memory.links import MARKDOWN
 from engram_md.memory.text import printable
@@ -175,6 +176,15 @@ def _unreadable(error: OSError) -> str:
     return f"cannot be read: {error.strerror}"
 
 
+class Opened(NamedTuple):
+    """What a file gives on its own."""
+
+    page: Entry | None
+    """Its Markdown, whose meaning depends on the pages around it."""
+    found: tuple[Entry | Remark, ...] = ()
+    """What came of any other file."""
+
+
 def read_source(files: Iterable[File | Remark]) -> tuple[list[Entry], list[Remark]]:
     """What a source holds, and what in it is skipped."""
     found: list[Entry | Remark] = []
@@ -187,25 +197,53 @@ def read_source(files: Iterable[File | Remark]) -> tuple[list[Entry], list[Remar
     for file in files:
         if isinstance(file, Remark):
             found.append(file)
-            continue
-        if known.is_setting(file.path):
-            continue
-        try:
-            if _is_json(file):
-                found += _read_json(file)
-            elif known.is_template(*file):
-                found.append(Remark(file.path, "a template of the vault, not a note"))
-            else:
-                pages.append(known.placed(from_markdown(*file)))
-        except FormatError as error:
-            where = f"line {error.line}: " if error.line > 1 else ""
-            found.append(Remark(file.path, f"{where}{error}"))
-    found += _read_pages(pages)
+        elif not known.is_setting(file.path):
+            opened = open_file(file, known)
+            found += opened.found
+            if opened.page:
+                pages.append(opened.page)
+    traits = [traits_of(page) for page in pages]
+    surroundings = Surroundings(traits)
+    for page, own in zip(pages, traits, strict=True):
+        found += read_page(page, surroundings.role_of(own))
     skipped = [item for item in found if isinstance(item, Remark)]
     return (
         [item for item in found if isinstance(item, Entry)],
         [Remark(*(printable(mask(part)) for part in remark)) for remark in skipped],
     )
+
+
+def open_file(file: File, known: vaults.Vaults) -> Opened:
+    try:
+        if _is_json(file):
+            return Opened(None, tuple(_read_json(file)))
+        if known.is_template(*file):
+            return Opened(None, (Remark(file.path, "a template of the vault, not a note"),))
+        return Opened(known.placed(from_markdown(*file)))
+    except FormatError as error:
+        where = f"line {error.line}: " if error.line > 1 else ""
+        return Opened(None, (Remark(file.path, f"{where}{error}"),))
+
+
+def read_page(page: Entry, role: Role) -> Iterator[Entry | Remark]:
+    if role.bundle is not None and okf.is_reserved(page):
+        yield Remark(page.origin, "the index or log of a bundle, not a concept")
+    elif role.bundle is not None and okf.is_concept(page):
+        yield notes.with_dates_and_alias(okf.read(page, role.bundle))
+    elif claude_memory.is_index(page):
+        yield Remark(page.origin, "an index of the other files, not a memory")
+    elif agents_md.is_instructions(page):
+        yield from agents_md.read(page)
+    elif role.why_skipped:
+        yield Remark(page.origin, role.why_skipped)
+    elif engram_folders.root_of(page) is not None:
+        yield notes.with_dates_and_alias(engram_folders.read(page))
+    elif claude_memory.is_memory(page):
+        yield notes.with_dates_and_alias(claude_memory.read(page, role.label))
+    elif role.series:
+        yield notes.with_dates_and_alias(decision_records.read(page, role.series, role.all_series))
+    else:
+        yield notes.with_dates_and_alias(notes.read(page))
 
 
 def _is_json(file: File) -> bool:
@@ -234,32 +272,3 @@ def _read_json(file: File) -> Iterable[Entry | Remark]:
         if jsonl.MARKER in records[0]:
             return jsonl.read(file.path, "\n".join(map(json.dumps, records)))
     raise FormatError("JSON, but not an export that engram-md knows")
-
-
-def _read_pages(pages: list[Entry]) -> Iterator[Entry | Remark]:
-    labels = claude_memory.index_labels(pages)
-    record_folders = {page.folder for page in pages if decision_records.is_record(page)}
-    series = decision_records.series_by_folder(p for p in pages if p.folder in record_folders)
-    roots = {root for page in pages if (root := engram_folders.root_of(page)) is not None}
-    bundles = okf.bundle_roots(pages)
-    for page in pages:
-        if okf.is_reserved(page, bundles):
-            yield Remark(page.origin, "the index or log of a bundle, not a concept")
-        elif okf.is_concept(page, bundles):
-            yield notes.with_dates_and_alias(okf.read(page, bundles))
-        elif claude_memory.is_index(page):
-            yield Remark(page.origin, "an index of the other files, not a memory")
-        elif agents_md.is_instructions(page):
-            yield from agents_md.read(page)
-        elif reason := engram_folders.why_not_a_memory(page, roots):
-            yield Remark(page.origin, reason)
-        elif page.folder in record_folders and decision_records.is_furniture(page):
-            yield Remark(page.origin, "the index or template of a decision log, not a decision")
-        elif engram_folders.root_of(page) is not None:
-            yield notes.with_dates_and_alias(engram_folders.read(page))
-        elif claude_memory.is_memory(page):
-            yield notes.with_dates_and_alias(claude_memory.read(page, labels))
-        elif page.folder in record_folders and decision_records.is_in_log(page):
-            yield notes.with_dates_and_alias(decision_records.read(page, series))
-        else:
-            yield notes.with_dates_and_alias(notes.read(page))

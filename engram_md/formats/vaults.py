@@ -39,6 +39,12 @@ class Vaults:
         root, marker, name = path.rpartition(f"{MARKER}/")
         return bool(marker) and name in SETTINGS and root.rstrip("/") in self._templates
 
+    def around(self, path: str) -> tuple[str, tuple[str, ...]] | None:
+        """All that the vaults have to say about a file: its vault's root and template settings."""
+        if (root := self._root(path)) is None:
+            return None
+        return root, tuple(self._templates[root])
+
     def is_template(self, path: str, data: bytes) -> bool:
         if (root := self._root(path)) is None:
             return False
@@ -56,7 +62,7 @@ class Vaults:
 
     def _root(self, path: str) -> str | None:
         """Of the nearest vault around a file."""
-        while path.strip("/"):
+        while self._templates and path.strip("/"):
             if (path := posixpath.dirname(path)) in self._templates:
                 return path
         return None

@@ -1,32 +1,28 @@
 """The memories that a store includes, kept in step with their files."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache, partial
 
-from engram_md.errors import ConflictError
-from engram_md.index import cards
-from engram_md.index.cards import Card, DamagedError, Reading
+from engram_md.errors import FormatError
+from engram_md.index import cards, steps
+from engram_md.index.cards import Card, DamagedError
 from engram_md.index.catalog import STATE_NAME
 from engram_md.index.sources import Sources
+from engram_md.index.steps import Served, StaleError, Steps
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Problem
 from engram_md.repo.database import Cache, is_damage
 from engram_md.repo.folder import UNSETTLED, Folder
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS readings (name TEXT PRIMARY KEY, stamps BLOB, readings BLOB);
-CREATE TABLE IF NOT EXISTS records (
-    path TEXT, digest BLOB, name TEXT, memory BLOB, PRIMARY KEY (path, digest, name)
-);
-"""
-_ALL = ""
+_SCHEMA = steps.SCHEMA + "CREATE TABLE IF NOT EXISTS outcome (stamps BLOB, served BLOB);"
 
 
 class IncludedCatalog:
     """Paths are from the top of the repository.
 
-    What a file means depends on those beside it, so a change has its whole group read again.
+    The outcome is kept whole, so that a command loads no reader while no file has changed.
     """
 
     is_included = True
@@ -35,6 +31,7 @@ class IncludedCatalog:
         self.folder = folder
         self._database = Cache(folder.state / STATE_NAME / "included.sqlite", _SCHEMA)
         self._stamps: bytes | None = None
+        self._served: dict[tuple[str, bytes], Served] = {}
         self.cards: list[Card] = []
         """A new list after each change."""
         self.problems: list[Problem] = []
@@ -42,26 +39,20 @@ class IncludedCatalog:
         """What the readers made of single files. Only `lint` tells these."""
 
     def refresh(self, include: Sequence[str]) -> None:
-        found = Sources(self.folder, include)
-        stamps = _digest(found.stamps, found.problems)
-        if stamps and stamps == self._stamps:
-            return
-        groups = [self._read(found, name, files) for name, files in found.groups.items()]
-        readings = [reading for group in groups for reading in group]
-        if len(groups) > 1 and _are_entangled(groups):
-            readings = self._read(found, _ALL, found.stamps)
-        self._stamps = stamps
-        self.cards = [reading.card for reading in readings if reading.card]
-        self.problems = found.problems + [p for r in readings if not r.card for p in r.problems]
-        self.notes = [p for r in readings if r.card for p in r.problems]
+        with suppress(StaleError):  # The second look usually finds the files at rest.
+            return self._refresh(include)
+        return self._refresh(include)
 
     def memory(self, card: Card) -> Memory:
-        with suppress(DamagedError, sqlite3.Error):
-            query = "SELECT memory FROM records WHERE path = ? AND digest = ?"
-            if rows := self._database.rows(query, (card.path, card.digest)):
-                return cards.unpack_memory(rows[0][0])
-        self.discard()
-        raise ConflictError(f"{card.path} changed while it was being read; try again")
+        try:
+            if served := self._served.get((card.path, card.digest)):
+                return served.memory(steps.saved_product(self._database, served.key))
+        except StaleError:
+            self._database.keep({"DELETE FROM outcome": [()]})
+            self._stamps = None
+        except (DamagedError, sqlite3.Error):
+            self.discard()
+        raise StaleError(card.path)
 
     def discard(self) -> None:
         self._database.discard()
@@ -70,51 +61,65 @@ class IncludedCatalog:
     def close(self) -> None:
         self._database.close()
 
-    def _read(self, found: Sources, name: str, files: Mapping[str, int]) -> list[Reading]:
-        stamps = _digest(files, found.duplicates(files))
-        if stamps and (kept := self._kept(name, stamps)) is not None:
-            return kept
-        readings, memories = found.read(files)
-        records = [
-            (card.path, card.digest, name, cards.pack_memory(memories[card.path]))
-            for card, _ in readings
-            if card
-        ]
-        sealed = cards.seal([*map(cards.pack_reading, readings)])
-        self._database.keep(
-            {
-                "DELETE FROM records WHERE name = ?": [(name,)],
-                "REPLACE INTO readings VALUES (?, ?, ?)": [(name, stamps, sealed)],
-                "INSERT INTO records VALUES (?, ?, ?, ?)": records,
-            }
-        )
-        return readings
-
-    def _kept(self, name: str, stamps: bytes) -> list[Reading] | None:
-        query = "SELECT readings FROM readings WHERE name = ? AND stamps = ?"
+    def _refresh(self, include: Sequence[str]) -> None:
+        found = Sources(self.folder, include)
+        stamps = _digest(found.stamps, found.problems)
+        if stamps and stamps == self._stamps:
+            return
         try:
-            rows = self._database.rows(query, (name, stamps))
-            return [*map(cards.unpack_reading, cards.unseal(rows[0][0]))] if rows else None
+            if (served := self._kept(stamps)) is None:
+                served = self._read(found, stamps)
         except (DamagedError, sqlite3.Error) as error:
             if isinstance(error, sqlite3.Error) and not is_damage(error):
                 raise
             self.discard()
+            served = self._read(found, stamps)
+        readings = [item.reading for item in served]
+        self._stamps = stamps
+        self._served = {(c.path, c.digest): item for item in served if (c := item.reading.card)}
+        self.cards = [reading.card for reading in readings if reading.card]
+        self.problems = found.problems + [p for r in readings if not r.card for p in r.problems]
+        self.notes = [p for r in readings if r.card for p in r.problems]
+
+    def _kept(self, stamps: bytes | None) -> list[Served] | None:
+        rows = self._database.rows("SELECT served FROM outcome WHERE stamps = ?", [stamps])
+        if not rows:
             return None
+        return [Served(cards.unpack_reading(data), key) for data, key in cards.unseal(rows[0][0])]
+
+    def _read(self, found: Sources, stamps: bytes | None) -> list[Served]:
+        from engram_md.index.in_place import serve  # Loads every format's reader.
+
+        work, content = Steps(self._database), cache(partial(_content, found))
+        digests, failed = {}, []
+        for path, stamp in sorted(found.stamps.items()):
+            try:
+                if stamp == UNSETTLED:
+                    digests[path] = cards.digest(content(path))
+                else:
+                    digests[path] = work.run(_hash, (path, stamp), content, path).brief
+            except FormatError as error:
+                failed.append(Served(cards.unreadable(path, error)))
+            except StaleError:  # It has gone since it was listed.
+                continue
+        served = serve(digests, content, work) + failed
+        sealed = cards.seal([(cards.pack_reading(reading), key) for reading, key in served])
+        work.finish(
+            {"DELETE FROM outcome": [()], "INSERT INTO outcome VALUES (?, ?)": [(stamps, sealed)]}
+        )
+        return served
+
+
+def _content(found: Sources, path: str) -> bytes:
+    if (data := found.content(path)) is None:
+        raise StaleError(path)
+    return data
+
+
+def _hash(content: Callable[[str], bytes], path: str) -> tuple[bytes, bytes]:
+    return cards.digest(content(path)), b""
 
 
 def _digest(stamps: Mapping[str, int], others: object) -> bytes | None:
     """None while a file is so new that another change might not move its stamp."""
     return None if UNSETTLED in stamps.values() else cards.digest(ascii((stamps, others)).encode())
-
-
-def _are_entangled(groups: Iterable[Sequence[Reading]]) -> bool:
-    """Whether two share an id, or one names a memory that it lacks and another may have."""
-    seen: set[str] = set()
-    for group in groups:
-        found = [reading.card for reading in group if reading.card]
-        ids = {card.id for card in found}
-        named = {name for c in found for name in (*c.supersedes, *c.superseded_by, *c.depends_on)}
-        if named - ids or ids & seen:
-            return True
-        seen |= ids
-    return False

@@ -3,16 +3,13 @@
 import os
 import posixpath
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from engram_md.errors import FormatError, GitError
-from engram_md.index import cards
-from engram_md.index.cards import Reading
 from engram_md.locate import STORE_NAME
-from engram_md.memory.fields import Memory
 from engram_md.memory.links import MARKDOWN
 from engram_md.memory.model import Problem, Severity
 from engram_md.repo.folder import Folder, read_limited, stamp
@@ -35,8 +32,6 @@ class Sources:
         self._now = time.time_ns()
         self.stamps: dict[str, int] = {}
         """Of each file to read, and of whatever else decides how they are read."""
-        self.groups: dict[str, dict[str, int]] = {}
-        """The same by what is read together: a folder, or the files named from one folder."""
         self.problems: list[Problem] = []
         self._fence = Fence(folder.top)
         reals = {path: real for path in sorted(include, key=len) if (real := self._usable(path))}
@@ -54,38 +49,26 @@ class Sources:
             if files and not public:
                 self._refuse(path, "is ignored by git, and so is private", Severity.WARNING)
             else:
-                self._add(path, public, os.path.isdir(reals[path]))
+                self._add(path, public)
+        for path in [path for path in self.stamps if self._is_duplicate(path)]:
+            del self.stamps[path]
 
-    def duplicates(self, paths: Iterable[str]) -> list[str]:
-        """The links to files that are included themselves, as CLAUDE.md often is to AGENTS.md."""
-        top = self._folder.top
-        reals = {path: contained(top, top / path) for path in paths if os.path.islink(top / path)}
-        return [
-            path
-            for path, real in reals.items()
-            if real and real.relative_to(top).as_posix() in self.stamps
-        ]
-
-    def read(self, paths: Collection[str]) -> tuple[list[Reading], dict[str, Memory]]:
-        from engram_md.index.in_place import read_in_place  # Loads every format's reader.
-
-        files, failed = {}, []
-        for path in sorted({*paths}.difference(self.duplicates(paths))):
-            try:
-                if (data := self._content(path)) is not None:
-                    files[path] = data
-            except FormatError as error:
-                failed.append(cards.unreadable(path, error))
-        readings, memories = read_in_place(files)
-        return readings + failed, memories
-
-    def _content(self, path: str) -> bytes | None:
+    def content(self, path: str) -> bytes | None:
+        """None if the file has gone. Raises FormatError if it may not or cannot be read."""
         if path.endswith("/"):
             return b""
         real = contained(self._folder.top, self._folder.top / path)
         if real is None or is_includable(path) != is_includable(real.name):
             raise FormatError("the link leads outside the repository, or not to Markdown")
         return read_limited(str(real)) if real.is_file() else None
+
+    def _is_duplicate(self, path: str) -> bool:
+        """Whether it links to a file that is included itself, as CLAUDE.md may to AGENTS.md."""
+        top = self._folder.top
+        if not os.path.islink(f"{top}/{path}"):
+            return False
+        real = contained(top, top / path)
+        return real is not None and self._fence.name(real) in self.stamps
 
     def _usable(self, path: str) -> Path | None:
         if (real := contained(self._folder.top, self._folder.top / path)) is None:
@@ -110,7 +93,7 @@ class Sources:
         self._refuse(path, _TOO_MANY)
         return {}
 
-    def _add(self, path: str, files: Mapping[str, str], is_folder: bool) -> None:
+    def _add(self, path: str, files: Mapping[str, str]) -> None:
         top, stamps = self._fence.top, dict[str, int]()
         for name, real in files.items():
             if name.endswith("/"):
@@ -125,8 +108,6 @@ class Sources:
             if os.path.isdir(self._folder.top / above / _VAULT):
                 stamps |= self._vault(f"{above / _VAULT}/")
         self.stamps |= stamps
-        group = path if is_folder else f"{posixpath.dirname(path)}/*"
-        self.groups.setdefault(group, {}).update(stamps)
 
     def _vault(self, marker: str) -> dict[str, int]:
         from engram_md.formats.vaults import SETTINGS

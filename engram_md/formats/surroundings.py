@@ -1,0 +1,85 @@
+"""What the pages of a source make of each other, worked out from a few traits of each."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from engram_md.formats import claude_memory, decision_records, engram_folders, okf
+from engram_md.formats.entry import Entry
+
+
+@dataclass(frozen=True)
+class Traits:
+    """All that is needed of a page to give it and the other pages their roles."""
+
+    file: str
+    folder: str
+    is_record: bool
+    is_numbered: bool
+    is_furniture: bool
+    series: str | None
+    """The prefix that it gives its own number, such as `TEP`."""
+    labels: Mapping[str, str]
+    """What it calls other files, if it is an index."""
+    engram_root: str | None
+    bundle: okf.Signs
+
+    @property
+    def fits_a_log(self) -> bool:
+        return self.is_record or self.is_numbered
+
+
+@dataclass(frozen=True)
+class Role:
+    """All that the other pages have to say about how a page is read.
+
+    It holds only what bears on that page, since an included page is read again when this changes.
+    """
+
+    bundle: str | None
+    """The root of its bundle."""
+    why_skipped: str | None
+    label: str | None
+    """What an index calls it."""
+    series: str | None
+    """The prefix of its number, if it is in a decision log."""
+    all_series: tuple[str, ...]
+
+
+def traits_of(page: Entry) -> Traits:
+    return Traits(
+        file=page.file,
+        folder=page.folder,
+        is_record=decision_records.is_record(page),
+        is_numbered=decision_records.is_numbered(page),
+        is_furniture=decision_records.is_furniture(page),
+        series=decision_records.own_series(page),
+        labels=claude_memory.index_labels(page),
+        engram_root=engram_folders.root_of(page),
+        bundle=okf.signs_of(page),
+    )
+
+
+class Surroundings:
+    def __init__(self, pages: Sequence[Traits]) -> None:
+        self._labels = {file: label for page in pages for file, label in page.labels.items()}
+        self._engram_roots = {page.engram_root for page in pages if page.engram_root is not None}
+        self._bundles = okf.bundle_roots([page.bundle for page in pages])
+        self._logs = {page.folder for page in pages if page.is_record}
+        counts = defaultdict[str, Counter[str]](Counter)
+        for page in pages:
+            if page.series and page.fits_a_log and page.folder in self._logs:
+                counts[page.folder][page.series] += 1
+        self._series = {folder: found.most_common(1)[0][0] for folder, found in counts.items()}
+        self._all_series = tuple(sorted({decision_records.USUAL_SERIES, *self._series.values()}))
+
+    def role_of(self, page: Traits) -> Role:
+        why_skipped = engram_folders.why_not_a_memory(page.file, self._engram_roots)
+        is_by_records = page.folder in self._logs
+        if is_by_records and page.is_furniture and not why_skipped:
+            why_skipped = "the index or template of a decision log, not a decision"
+        bundle, label = okf.bundle_of(page.bundle, self._bundles), self._labels.get(page.file)
+        if not (is_by_records and page.fits_a_log):
+            return Role(bundle, why_skipped, label, None, ())
+        series = page.series or self._series.get(page.folder, decision_records.USUAL_SERIES)
+        return Role(bundle, why_skipped, label, series, self._all_series)
