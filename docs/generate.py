@@ -16,6 +16,21 @@ from engram_md.repo.settings import Settings
 
 FOLDER = Path(__file__).parent / "reference"
 NOTICE = "<!-- Written by docs/generate.py. Change the code, then run `make fix`. -->"
+# The first two releases listed these, so they stay. They are working state, and promise nothing.
+WORKING_TYPES = ("Event", "Passage")
+WORKING_FIELDS = {
+    engram_md.Advice: ("told",),
+    engram_md.AssistedWrite: ("lead",),
+    engram_md.Change: ("not_to_commit",),
+    engram_md.Hit: ("passages",),
+    engram_md.Linted: ("from_here", "from_top"),
+    engram_md.Memory: ("passages", "stated", "verdict"),
+    engram_md.MemoryChange: ("has_same_evidence",),
+    engram_md.Plan: ("types", "events"),
+    engram_md.Proposal: ("seen",),
+    engram_md.Results: ("full", "fields", "explain", "with_reasons"),
+}
+"""Besides these, the page leaves out every field that is declared with `repr=False`."""
 
 
 def cli_page() -> Iterator[str]:
@@ -68,9 +83,11 @@ def python_page() -> Iterator[str]:
     yield (
         "Every result has `text`, which is what the command prints, and `to_json()`. Expected "
         "failures derive from `EngramError`. Import every name from `engram_md` itself: the module "
-        "paths below it are private, and may change in any release."
+        "paths below it are private, and so is any attribute that this page does not name."
     )
     for name in engram_md.__all__:
+        if name in WORKING_TYPES:
+            continue
         value = getattr(engram_md, name)
         yield f"## {name}"
         yield from _described(value) if inspect.isfunction(value) else _class(value)
@@ -79,9 +96,7 @@ def python_page() -> Iterator[str]:
 def _class(kind: type) -> Iterator[str]:
     if kind.__doc__ and not kind.__doc__.startswith(f"{kind.__name__}("):
         yield inspect.cleandoc(kind.__doc__)
-    if is_dataclass(kind):
-        yield "Fields: " + ", ".join(f"`{field.name}`" for field in fields(kind)) + "."
-    elif names := getattr(kind, "_fields", None):
+    if names := _public_fields(kind):
         yield "Fields: " + ", ".join(f"`{name}`" for name in names) + "."
     if members := getattr(kind, "__members__", None):
         yield "Values: " + ", ".join(f"`{member}`" for member in members.values()) + "."
@@ -92,6 +107,13 @@ def _class(kind: type) -> Iterator[str]:
         if inspect.isfunction(method) and is_listed:
             yield f"### {name}"
             yield from _described(method)
+
+
+def _public_fields(kind: type) -> list[str]:
+    names = getattr(kind, "_fields", ())
+    if is_dataclass(kind):
+        names = [field.name for field in fields(kind) if field.repr]
+    return [name for name in names if name not in WORKING_FIELDS.get(kind, ())]
 
 
 def _described(function: object) -> Iterator[str]:
