@@ -7,9 +7,7 @@ leave only one, so that no pin depends on the ranking.
 import sys
 from pathlib import Path
 
-from engram_md import Approval, Caller, Draft, Meeting, init_store
-
-UNLISTED_COMMANDS = ["ss"]
+UNLISTED_COMMANDS = ["ss", "query"]
 
 MCP_SERVERS = [
     "mcp",
@@ -148,6 +146,17 @@ import notes --dry-run --json
 import notes --json
 init --hook --github --source git+https://example.com/engram-md --json
 setup claude-code --dry-run --json
+query 'billing ledger in Postgres' --topic billing/db --json
+decision list --json
+recall 'billing ledger in Postgres' --topic billing/db --wide --json
+show {included} --json
+list --touched --json
+status --stores --json
+advise web/app.ts --json
+advise --since HEAD~1 --json
+export --format okf --output ../bundle --json
+init --include notes --json
+lint --format github
 """.strip().splitlines()
 
 # These run while the board does. `{latest}` is the number of the last decision before them.
@@ -177,82 +186,6 @@ BOARD_ROUTES = [
     "/api/memory?id=nothing",
     "/api/memories?order=nothing",
     "/api/nothing",
+    "/api/attention",
+    "/api/unanswered",
 ]
-
-
-def calls(ids):
-    """By the name of a function or a method of Store, a function that calls it.
-
-    Those that guess get nothing to guess from, so that their pins do not depend on the guess.
-    """
-    question = "billing ledger in Postgres"
-    yes = Approval(yes=True)
-
-    def replace_source(store):
-        original = store.source(ids["release"])
-        return store.replace_source(ids["release"], original, original + b"Then wait.\n")
-
-    def as_of(store):
-        with store.as_of("HEAD~1") as past:
-            return past
-
-    return {
-        "init_store": lambda store: init_store(store.root),
-        "status": lambda store: store.status(),
-        "index": lambda store: store.index(),
-        "search": lambda store: store.search(question),
-        "recall": lambda store: store.recall(question),
-        "show": lambda store: store.show(ids["ledger"]),
-        "list": lambda store: store.list(),
-        "evaluate": lambda store: store.evaluate(_QUESTIONS.format("billing/db")),
-        "prime": lambda store: store.prime(),
-        "brief": lambda store: store.brief(ids["symbol"]),
-        "advise": lambda store: store.advise(["tools/report.py"]),
-        "relevant": lambda store: store.relevant(["src/ledger.py"]),
-        "think": lambda store: store.think(question),
-        "ask": lambda store: store.ask(question),
-        "summarize": lambda store: store.summarize(),
-        "conflicts": lambda store: store.conflicts(),
-        "graph": lambda store: store.graph(),
-        "history": lambda store: store.history(ids["rounding"]),
-        "timeline": lambda store: store.timeline(ids["ledger"]),
-        "seance": lambda store: store.seance("refund rounding"),
-        "expand": lambda store: store.expand(f"[mem:{ids['files']}]"),
-        "lint": lambda store: store.lint(),
-        "diff": lambda store: store.diff("HEAD~2"),
-        "export": lambda store: store.export(),
-        "source": lambda store: store.source(ids["ledger"]),
-        "proposals": lambda store: store.proposals(),
-        "accept": lambda store: store.accept(ids["single"]),
-        "reject": lambda store: store.reject(ids["batch"]),
-        "decay": lambda store: store.decay(),
-        "sync": lambda store: store.sync(),
-        "save": lambda store: store.save(Draft("Never reuse a number.", "rule"), approval=yes),
-        "save_session": lambda store: store.save_session("TYPE: fact | TEXT: Fonts are bundled."),
-        "observe": lambda store: store.observe("We decided to bill monthly."),
-        "update": lambda store: store.update(ids["release"], Draft(tags=["release"])),
-        "replace_source": replace_source,
-        "feedback": lambda store: store.feedback(ids["release"], "negative"),
-        "auto_feedback": lambda store: store.auto_feedback("Good morning.", ids["staging"]),
-        "verify": lambda store: store.verify(ids["ledger"]),
-        "restore": lambda store: store.restore(ids["wrong"]),
-        "supersede": lambda store: store.supersede(ids["wrong"], ids["file"]),
-        "forget": lambda store: store.forget(ids["folder"]),
-        "add_entity": lambda store: store.add_entity("Gateway", "service"),
-        "link": lambda store: store.link("Ledger", "uses", "Gateway"),
-        "meeting": lambda store: store.meeting(Meeting("Billing review")),
-        "ingest": lambda store: store.ingest([{"role": "user", "content": "ok"}]),
-        "distil": lambda store: store.distil("ok"),
-        "session_context": lambda store: store.session_context(),
-        "session_summary": lambda store: store.session_summary("Numbered.", end=True),
-        "start_session": lambda store: store.start_session("Speed up the export"),
-        "dedup": lambda store: store.dedup(),
-        "cleanup": lambda store: store.cleanup(),
-        "import_from": lambda store: store.import_from(store.root.parent / "notes"),
-        "wants_push_hook": lambda store: store.wants_push_hook(),
-        "install_push_hook": lambda store: store.install_push_hook(),
-        "write_workflows": lambda store: store.write_workflows("git+https://example.com/engram-md"),
-        "as_of": as_of,
-        "for_caller": lambda store: store.for_caller(Caller()),
-        "close": lambda store: store.close(),
-    }

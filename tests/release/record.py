@@ -5,20 +5,19 @@ It runs under pytest for the isolation that the tests have. No ordinary run coll
 
 import json
 import os
-import re
 import shlex
 from pathlib import Path
 
 import engram_md
 from tests.project import Project
-from tests.release import cases, pins, stores, story, surface
+from tests.release import cases, manual, pins, stores, story, surface
 
 # The fields that a file states, as opposed to those derived from its text.
 _STATED = (
     "id", "path", "type", "title", "body", "topic_key", "importance", "confidence", "status",
     "supersedes", "superseded_by", "created", "updated", "last_access", "expires", "access_count",
     "tags", "aliases", "roles", "session", "pinned", "depends_on", "relations", "anchors",
-    "contract", "check", "prs",
+    "contract", "check", "prs", "not_secret",
 )  # fmt: skip
 
 
@@ -26,8 +25,9 @@ def test_record(tmp_path, monkeypatch):
     commit = os.environ["RELEASE"]
     release = pins.FOLDER / commit
     assert not release.exists(), "a release is recorded once"
-    changed = Project(Path(engram_md.__file__).parent).git("diff", "--name-only", commit, "--", ".")
-    assert not changed, f"engram_md is not as it was in {commit}"
+    package = Path(engram_md.__file__).parent
+    changed = Project(package).git("diff", "--name-only", commit, "--", ".", "../docs")
+    assert not changed, f"engram_md or its manual is not as it was in {commit}"
 
     ids = _record_store(release, tmp_path / "story", monkeypatch)
 
@@ -36,10 +36,10 @@ def test_record(tmp_path, monkeypatch):
         cases.set_scene(project, ids, monkeypatch)
         return project
 
+    page = (package.parent / "docs/reference/python.md").read_text("utf-8")
     unlisted = [f"engram-md {name}" for name in cases.UNLISTED_COMMANDS]
     found = {
-        "python": surface.python_names(engram_md.__all__),
-        "results": surface.python_results(scene("results"), ids, cases.calls(ids)),
+        "python": manual.shown(surface.python_names(engram_md.__all__), page),
         "commands": surface.commands([*surface.listed_commands(), *unlisted]),
         "output": surface.outputs(scene("output"), ids, cases.COMMAND_LINES),
         "mcp": surface.mcp_tools(scene("mcp"), cases.MCP_SERVERS),
@@ -55,7 +55,7 @@ def _record_store(release, folder, monkeypatch):
     project, ids = story.tell(folder, monkeypatch)
     stores.keep(project, release)
     listed = project.json("list", "--all", "--full")["results"]
-    memories = [{name: memory[name] for name in _STATED if memory[name]} for memory in listed]
+    memories = [{name: memory[name] for name in _STATED if memory.get(name)} for memory in listed]
     lines = [json.dumps(memory, ensure_ascii=False) + "\n" for memory in memories]
     Project(release).write("store/memories.jsonl", "".join(lines))
     Project(release).write("store/ids.json", json.dumps(ids, indent=2) + "\n")
@@ -63,11 +63,7 @@ def _record_store(release, folder, monkeypatch):
 
 
 def _without_a_case(found):
-    methods = re.findall(r"Store\.(\w+)", " ".join(found["python"]))
     reporting = [name for name, facts in found["commands"].items() if "--json" in facts]
     run = [f"engram-md {line} " for line in found["output"] if "--json" in shlex.split(line)]
     run = [line.replace("--store messy ", "") for line in run]
-    return [
-        *(name for name in methods if name not in found["results"]),
-        *(name for name in reporting if not any(line.startswith(f"{name} ") for line in run)),
-    ]
+    return [name for name in reporting if not any(line.startswith(f"{name} ") for line in run)]

@@ -17,6 +17,7 @@ NOW = "2026-06-03T12:00:00Z"
 
 # The index and the caches beside the journal are derived from the files.
 _LOCAL = (
+    "**/memories/inbox/**/*",
     ".git/engram-md-inbox/**/*",
     ".git/engram-md/*/journal.sqlite",
     ".git/engram-md/*/clone",

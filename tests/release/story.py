@@ -18,6 +18,12 @@ FILES = {
         "## Context\n\nReceivers time out.\n\n## Decision\n\nWebhooks go through a queue.\n"
     ),
     "AGENTS.md": "# Conventions\n\n- Always write dates in ISO order.\n",
+    "docs/decisions/0001-pdf.md": (
+        "# 1. Send invoices as PDF\n\nDate: 2025-12-01\n\n## Status\n\nAccepted\n\n"
+        "## Decision\n\nInvoices are sent as PDF.\n"
+    ),
+    "CLAUDE.md": "# Style\n\n- Never abbreviate a currency.\n",
+    "web/app.ts": "export const PAGE_SIZE = 25;\n",
     "memories/upgrade.md": (
         "---\nid: upgrade\ntype: todo\nstatus: open\ncreated: 2026-01-05\n---\n"
         "Upgrade the PDF renderer.\n"
@@ -44,10 +50,12 @@ SAVES = {
     "monday": "fact 'Reminders go out on Mondays.' --tag billing",
     "symbol": (
         "pattern 'Amounts are in cents.' --anchor src/ledger.py#post --contract post(amount)"
-        " --pinned"
+        " --pinned --yes"
     ),
     "file": "fact 'Failed charges are tried again.' --anchor src/limits.toml",
     "folder": "preference 'Keep receipts short — naïve readers skim.' --anchor src/mail",
+    "claim": "fact '`SENDER` is billing, in `src/mail/send.py`.'",
+    "sample": "fact 'The demo login is password=Tr0ub4dor3xyz' --not-secret Tr0ub4dor3xyz",
     "languages": (
         "error 'The tax rate is written out in each client.' --anchor src/tax.go#Rate"
         " --anchor src/tax.rs#rate --anchor src/tax.ts#rate --anchor 'src/tax.*'"
@@ -92,6 +100,16 @@ def tell(folder, monkeypatch):
     ids["summary"] = run("session end --summary 'Refund rounding is fixed.'")["id"]
     project.commit("Fix refund rounding")
 
+    at("2026-05-30T09:00:00Z")
+    package = Project(project.root / "web")
+    run("init --no-hook --include docs/decisions --include CLAUDE.md")
+    ids["included"] = run("show docs/decisions/0001-pdf.md --no-touch")["id"]
+    run("init web/memories --no-commit --no-hook")
+    line = "save pattern '`PAGE_SIZE` is 25.' --anchor app.ts#PAGE_SIZE --depends-on {ledger}"
+    ids["package"] = run(line, package)["id"]
+    ids["download"] = run("save fact 'Customers download invoices.' --depends-on {included}")["id"]
+    project.commit("Add the web package")
+
     at("2026-06-01T09:00:00Z")
     run("recall 'ledger in Postgres' --topic billing/db")
     run("decay")
@@ -113,6 +131,7 @@ def tell(folder, monkeypatch):
     lines = "TYPE: rule | TEXT: Never edit a migration.\nTYPE: fact | TEXT: CI runs on Debian."
     ids["batch"] = run(f"save-session '{lines}'")["proposal"]
     run("observe 'Ask whether credit notes need numbers.'")
+    ids["package_rule"] = run("save rule 'Never inline a style.'", package)["proposal"]
     run("session start --session invoices --goal 'Number the invoices'")
     assert not project.dirty
     return project, ids

@@ -10,12 +10,11 @@ import shlex
 import subprocess
 import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Sequence
 from contextlib import ExitStack, chdir, closing, contextmanager
 from dataclasses import fields, is_dataclass
 from http.client import HTTPConnection
 from itertools import combinations
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import click
@@ -31,11 +30,8 @@ _KINDS = {
     bool: "boolean",
     int | float: "number",
     str: "string",
-    bytes: "bytes",
-    Path: "path",
-    Mapping: "object",
-    Set: "set",
-    list | tuple: "array",
+    dict: "object",
+    list: "array",
 }
 # Objects whose keys are data, such as words or the parts of a score.
 _FREE_KEYS = {"explain", "parts", "suggestions", "tags", "top_tags", "word_hits"}
@@ -49,7 +45,6 @@ _WAIT_SECONDS = 120
 
 def python_names(names):
     found = {"engram_md": dict.fromkeys(engram_md.__all__, "")}
-    found["engram_md"]["__version__"] = _kind(engram_md.__version__)
     for name in (name for name in names if name in engram_md.__all__):
         value = getattr(engram_md, name)
         found |= _class(name, value) if inspect.isclass(value) else {f"{name}()": _signature(value)}
@@ -62,7 +57,7 @@ def _class(name, kind):
     if issubclass(kind, Sequence) and not issubclass(kind, str):
         facts["is Sequence"] = ""
     if issubclass(kind, enum.Enum):
-        return {name: facts | {member.name: repr(member.value) for member in kind}}
+        return {name: facts | {f"has {member.value}": "" for member in kind}}
     found = {name: facts}
     if is_dataclass(kind):
         facts |= {field.name: "attribute" for field in fields(kind)}
@@ -71,7 +66,7 @@ def _class(name, kind):
         value = getattr(kind, member)
         if member not in facts and callable(value):
             found[f"{name}.{member}()"] = _signature(value, skip=1)
-        elif kind is not engram_md.Store:  # Its `root` is pinned on an instance.
+        else:
             facts[member] = "attribute"
     facts |= {member: "" for member in _PROTOCOLS if hasattr(kind, member)}
     return found
@@ -81,12 +76,11 @@ def _is_exported(kind):
     return any(kind is getattr(engram_md, name) for name in engram_md.__all__)
 
 
-def _public(value):
+def _public(kind):
     """Without what exceptions, sequences and tuples all have."""
-    kind = value if inspect.isclass(value) else type(value)
     bases = [base for base in (Exception, Sequence, tuple) if issubclass(kind, base)]
     inherited = {name for base in bases for name in dir(base)}
-    return [name for name in dir(value) if not name.startswith("_") and name not in inherited]
+    return [name for name in dir(kind) if not name.startswith("_") and name not in inherited]
 
 
 def _signature(function, skip=0):
@@ -117,33 +111,8 @@ def _requires(names):
     return {REQUIRES: ",".join(names)} if names else {}
 
 
-def python_results(project, ids, subjects):
-    """What each method returns. The name of its class counts only if that is exported."""
-    calls, found = cases.calls(ids), {}
-    with chdir(project.root), project.open() as store:
-        for method in (subject for subject in subjects if subject in calls):
-            found |= _result(method, calls[method](store))
-    return found
-
-
-def _result(method, value):
-    if value is None or isinstance(value, bool | bytes):
-        return {method: {f"is {_kind(value) or None}": ""}}
-    facts = {f"is {base.__name__}": "" for base in type(value).__mro__ if _is_exported(base)}
-    found = {method: facts}
-    for name in ["root"] if isinstance(value, engram_md.Store) else _public(value):
-        member = getattr(value, name)
-        if not inspect.ismethod(member):
-            facts[name] = _kind(member)
-        elif member.__self__ is value:
-            found[f"{method}().{name}()"] = _signature(member)
-    return found
-
-
 def _kind(value):
-    """Nothing for None, or for an instance of one of engram-md's own classes."""
-    if hasattr(value, "_fields"):
-        return ""
+    """Null has no kind."""
     return next((name for kind, name in _KINDS.items() if isinstance(value, kind)), "")
 
 

@@ -4,7 +4,14 @@ import json
 
 import pytest
 
+from tests.project import Project
+from tests.release.pins import RELEASES
+
 ANCHORED = ("symbol", "file", "folder", "languages")
+
+since_8ae26ae = pytest.mark.parametrize(
+    "release", [one for one in RELEASES if one.name != "6dc935b"], ids=lambda one: one.name
+)
 
 
 def show(project, memory_id):
@@ -174,3 +181,35 @@ def test_sync_publishes_on_the_ref_that_the_clone_already_has(old):
     assert old.json("sync")["clones"] == 1
     [published] = refs("--git-dir", "../origin.git")
     assert published in before
+
+
+def test_the_title_of_an_imported_point_follows_its_text_after_the_upgrade_step(old, ids):
+    old.run("lint", "--fix")
+    assert old.json("import", "AGENTS.md", "--yes")["unchanged"] == 1
+    old.run("update", ids["point"], "Always write dates with the day first.", "--yes")
+    assert "ISO" not in show(old, ids["point"])["title"]
+
+
+@since_8ae26ae
+def test_a_claim_in_a_fingerprint_breaks_without_history(old, ids):
+    edit(old, "web/app.ts", "25", "50")
+    old.git("checkout", "-q", "--orphan", "squashed")
+    old.commit()
+    [broken] = Project(old.root / "web").json("list", "--drifted")["results"]
+    assert broken["id"] == ids["package"]
+
+
+@since_8ae26ae
+def test_an_included_record_keeps_the_id_by_which_it_is_cited(old, ids):
+    assert show(old, ids["download"])["depends_on"] == [ids["included"]]
+    assert "sent as PDF" in show(old, ids["included"])["body"]
+
+
+@since_8ae26ae
+def test_a_package_keeps_its_memories_references_and_proposals(old, ids):
+    package = Project(old.root / "web")
+    [needed] = show(package, ids["package"])["depends_on"]
+    assert show(package, needed)["id"] == ids["ledger"]
+    assert package.json("lint")["errors"] == 0
+    rule = package.json("review", "--accept", ids["package_rule"])["id"]
+    assert "inline a style" in (package.memories / show(package, rule)["path"]).read_text("utf-8")

@@ -1,4 +1,4 @@
-"""Whatever a program could use in a release, it still can. More may be added."""
+"""What a release's manual showed still works. More may be added."""
 
 import os
 import shutil
@@ -25,11 +25,6 @@ def test_python_names_and_signatures(release):
     assert_kept(pinned, surface.python_names(pinned["engram_md"]))
 
 
-def test_what_python_methods_return(release, scene, ids):
-    pinned = pins.read(release / "results.txt")
-    assert_kept(pinned, surface.python_results(scene, ids, pinned))
-
-
 def test_commands_arguments_and_flags(release):
     pinned = pins.read(release / "commands.txt")
     assert_kept(pinned, surface.commands(pinned))
@@ -43,9 +38,11 @@ def test_json_keys_and_exit_codes(release, scene, ids, monkeypatch):
     assert_kept(pinned, surface.outputs(scene, ids, pinned))
 
 
-def test_mcp_tools_and_arguments(release, old):
-    pinned = pins.read(release / "mcp.txt")
-    assert_kept(pinned, surface.mcp_tools(old, [line for line in pinned if line.startswith("mcp")]))
+def test_mcp_tools_and_arguments(project):
+    # Servers are slow to start, and their tools do not depend on the store.
+    found = surface.mcp_tools(project, cases.MCP_SERVERS)
+    for release in pins.RELEASES:
+        assert_kept(pins.read(release / "mcp.txt"), found)
 
 
 def test_board_routes_and_keys(release, scene, ids):
