@@ -34,15 +34,17 @@ def is_export(content: object) -> bool:
 def read(path: str, content: Row) -> Iterator[Entry | Remark]:
     """A session has no scope of its own, but its summary retells its observations."""
     found = [*_read_tables(path, content)]
-    marks = defaultdict(list)
+    marks: dict[str | None, list[Personal | None]] = defaultdict(list)
     for item in found:
-        if isinstance(item, Entry) and item.memory.type != "session":
+        if isinstance(item, Entry) and item.memory.session:
             marks[item.memory.session].append(item.personal)
     for item in found:
-        if isinstance(item, Entry) and item.memory.type == "session" and item.memory.session:
-            own = marks.get(item.memory.session)
-            if own and all(own):
-                item = replace(item, personal=Personal("its session holds only personal notes"))
+        if (
+            isinstance(item, Entry)
+            and item.memory.type == "session"
+            and any(marks[item.memory.session])
+        ):
+            item = replace(item, personal=Personal("its session holds personal notes"))
         yield item
 
 

@@ -84,10 +84,11 @@ def test_engrams_personal_rows_take_their_sessions_summary_along(project):
     rows = [
         {"id": 1, "session_id": "a", "title": MARK, "content": "Pay.", "scope": "personal"},
         {"id": 2, "session_id": "b", "title": "Queue", "content": "Kafka.", "scope": "project"},
+        {"id": 3, "session_id": "a", "title": "Cache", "content": "Redis.", "scope": "project"},
     ]
     sessions = [{"id": "a", "summary": f"On {MARK}."}, {"id": "b", "summary": "On queues."}]
     export = json.dumps({"sessions": sessions, "observations": rows})
-    assert project.json("import", "-", stdin=export)["created"] == 4
+    assert project.json("import", "-", stdin=export)["created"] == 5
     assert (in_global(project), is_shared(project)) == (2, False)
 
 
