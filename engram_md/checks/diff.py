@@ -114,9 +114,13 @@ def diff_between(stores: OpenStores, fork: str, head: str | None) -> MemoryDiff:
     listed = _with_related(stores.view_of(after), [c for c in found if c.kind != BOOKKEEPING])
     listed.sort(key=lambda change: (not change.is_rule, change.memory.path))
     active = [after.memory(card, now) for card in after.active(now)]
-    judged = judge(folder, before, active, fork, head)
-    tree = GitTree(folder, repository, repository.tree(head)) if head else WorkTree(folder)
-    findings = new_violations(active, tree, repository, fork, head)
+    judged, findings = Judged([], frozenset(), {}), list[Violation | Unchecked]()
+    tree: Tree = WorkTree(folder)
+    if folder.code_repository == repository:  # A submodule's commits change no code.
+        judged = judge(folder, before, active, fork, head)
+        if head:
+            tree = GitTree(folder, repository, repository.tree(head))
+        findings += new_violations(active, tree, repository, fork, head)
     return MemoryDiff(
         fork,
         head,

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from engram_md.checks.diff_changes import MemoryChange
 from engram_md.index.cards import Card
-from engram_md.index.layers import Layer, home_name, joined, path_from
-from engram_md.index.snapshot import Snapshot, claims_place_of
+from engram_md.index.layers import Layer, home_name, joined
+from engram_md.index.snapshot import Snapshot
 from engram_md.locate import STORE_NAME
 from engram_md.memory.model import Status
-from engram_md.repo.folder import Folder
+from engram_md.repo.folder import Folder, path_from
 from engram_md.repo.nesting import all_stores, is_nested
 from engram_md.stores.open import OpenStores
 
@@ -37,9 +37,7 @@ def new_overrides(
             is_ours = store is main or old.home == home_name(store, main.root)
             if is_ours and old.path not in known:
                 memory = replace(
-                    snapshot.memory(old, now),
-                    id=old.id_at_home or old.id,
-                    path=path_from(main.root, root, old.path),
+                    snapshot.memory(old, now), path=path_from(main.root, root, old.path)
                 )
                 how = f"by {new.type} [mem:{new.id}] in {store.from_top(new.file)}"
                 yield MemoryChange("overridden", memory, details=(how,))
@@ -51,7 +49,7 @@ def _overridden(snapshot: Snapshot, now: float) -> Iterator[tuple[Card, Card]]:
     for old, is_served in zip(snapshot.cards, snapshot.served(now), strict=True):
         if is_served or old.status != Status.ACTIVE or old.superseded_by:
             continue
-        rivals = [new for new in claimants if new != old and claims_place_of(new, old)]
+        rivals = [new for new in claimants if new != old and snapshot.claims_place_of(new, old)]
         if snapshot.status(old, now) is Status.ACTIVE:
             rivals = [new for new in rivals if snapshot.status(new, now) is Status.ACTIVE]
         else:

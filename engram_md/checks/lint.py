@@ -11,19 +11,18 @@ from engram_md.checks.lint_code import dead_references
 from engram_md.checks.lint_encoding import Conversion, convert, store_with
 from engram_md.checks.lint_file import check_file, fixed
 from engram_md.checks.lint_imports import outdated_imports, served_twice
-from engram_md.checks.lint_links import References
+from engram_md.checks.lint_links import References, ids_stated_twice
 from engram_md.checks.lint_targets import LinkTargets
 from engram_md.errors import EncodingError, EngramError, FormatError, UsageError
 from engram_md.gate.planner import Plan
 from engram_md.gate.submit import submit_upkeep
-from engram_md.index.layers import path_from
 from engram_md.memory.annotations import as_annotations
 from engram_md.memory.conversion import checked_encoding, with_remedy
 from engram_md.memory.document import decode
 from engram_md.memory.model import Problem, Scope, Severity
 from engram_md.memory.text import HasHints, Json, counted
 from engram_md.repo.change import Change, Edit
-from engram_md.repo.folder import Folder, scan
+from engram_md.repo.folder import Folder, path_from, scan
 from engram_md.repo.private import contained
 from engram_md.repo.settings import FILE_NAME
 from engram_md.stores.open import OpenStores, retrying
@@ -147,11 +146,12 @@ def _lint(stores: OpenStores, folder: Folder, fix: bool, dry_run: bool) -> Linte
     snapshot, now = view.snapshot, view.seconds
     problems += _unreadable(snapshot.problems(now), view, folder)
     flaws = [flaw for path, data in files.items() for flaw in check_file(path, data)]
-    targets = LinkTargets(folder.root, folder.repository)
+    targets = LinkTargets(folder)
     flaws += References(snapshot, folder.scope, targets).flaws(files, now)
     included = set()
     if folder.scope is Scope.PROJECT:
         flaws += dead_references(view)
+        problems += ids_stated_twice(view, files)
         problems += [*_about_included(stores, view), *served_twice(view, folder)]
         included = {card.file for card in snapshot.cards if card.is_included and not card.home}
     problems += [*(flaw.problem for flaw in flaws), *outdated_imports(view, folder, files)]

@@ -26,7 +26,7 @@ _FILES_NAMED = 3
 
 def outdated_imports(view: View, folder: Folder, files: Mapping[str, bytes]) -> Iterator[Problem]:
     """One warning for each source, and only where importing it again would change something."""
-    repository = folder.repository
+    repository = folder.code_repository
     if repository is None or not any(FILE.encode() in data for data in files.values()):
         return
     known = read_known(view.snapshot.own, folder.scope, view.seconds)

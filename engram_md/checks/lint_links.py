@@ -9,11 +9,12 @@ from engram_md.checks.flaw import Flaw
 from engram_md.checks.lint_targets import LinkTargets
 from engram_md.find.edges import graph_of
 from engram_md.index.cards import Card
-from engram_md.index.snapshot import Snapshot
+from engram_md.index.snapshot import Ignored, Snapshot, how_to_settle
 from engram_md.memory.links import Kind
 from engram_md.memory.model import Problem, Severity, Status
 from engram_md.memory.places import Places
 from engram_md.memory.text import clip
+from engram_md.stores.view import View
 
 _INDEXED = re.compile(r"[A-Za-z\d)]")
 
@@ -37,7 +38,7 @@ class References:
             if (other := first.setdefault(card.id, card)) is not card:
                 yield _shared_id(card, data, other)
             if (served := self._topic_holders(card, now)[:1]) and served[0].path != card.path:
-                yield _shared_topic(card, data, served[0], is_served=False)
+                yield _shared_topic(card, data, served[0], False, self._targets.ignored)
             yield from self._dangling(card, data)
             yield from self._dangling_links(card, data)
             older[card] |= self._found(card.supersedes)
@@ -57,7 +58,7 @@ class References:
         if rival := next((c for c in self._topic_holders(card, now) if c.path != card.path), None):
             is_served = (card.date or 0, card.path) > (rival.date or 0, rival.path)
             if rival.is_own:
-                yield _shared_topic(card, data, rival, is_served)
+                yield _shared_topic(card, data, rival, is_served, self._targets.ignored)
         yield from self._dangling(card, data)
         yield from self._dangling_links(card, data)
 
@@ -80,8 +81,10 @@ class References:
         for field, targets in named_by(card).items():
             for target in targets:
                 # Only a whole id retires a memory.
-                find = self._snapshot.get if field.startswith("supersede") else self._graph.resolve
-                if target != card.id and not find(card.scope, target):
+                found = self._snapshot.meant_by(card, target)
+                if not field.startswith("supersede"):
+                    found = self._graph.resolve(card.scope, target)
+                if target != card.id and not found:
                     message = f"dangling {field}: no memory has the id '{clip(target, 80)}'"
                     yield _at(card, data, field, message, target, Severity.WARNING)
 
@@ -109,6 +112,21 @@ class References:
         return {unsaved if unsaved and c.path == unsaved.path else c for c in found if c}
 
 
+def ids_stated_twice(view: View, files: Mapping[str, bytes]) -> Iterator[Problem]:
+    """Warns of each id that the store shares with another store, or with an included file."""
+    for card in view.snapshot.cards:
+        if card.home:
+            continue
+        for other in view.namesakes(card):
+            if card.is_included and other.is_own:
+                continue  # It is reported in the store's own file.
+            message = (
+                f"the id '{card.id}' is also stated by {view.main.from_top(other.file)}, so a "
+                "citation means the nearer one; give one of them another id"
+            )
+            yield _at(card, files.get(card.path, b""), "id", message, how=Severity.WARNING).problem
+
+
 def named_by(card: Card) -> dict[str, Iterable[str]]:
     """The other memories that its header names, by field."""
     return {
@@ -124,12 +142,12 @@ def _shared_id(card: Card, data: bytes, other: Card) -> Flaw:
     return _at(card, data, "id", message)
 
 
-def _shared_topic(card: Card, data: bytes, other: Card, is_served: bool) -> Flaw:
+def _shared_topic(card: Card, data: bytes, other: Card, is_served: bool, ignored: Ignored) -> Flaw:
     old, new = (other, card) if is_served else (card, other)
     fate = "which this one hides" if is_served else "which is served instead"
     message = (
         f"topic key '{card.topic_key}' also belongs to {other.path}, {fate}; "
-        f"run 'engram-md supersede {old.id} {new.id}'"
+        f"{how_to_settle(old, new, ignored)}"
     )
     return _at(card, data, "topic_key", message)
 

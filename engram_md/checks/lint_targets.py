@@ -9,7 +9,7 @@ from pathlib import Path
 
 from engram_md.memory.links import Kind, Link, without_suffix
 from engram_md.memory.text import folded
-from engram_md.repo.git import Repository
+from engram_md.repo.folder import Folder
 from engram_md.repo.private import Fence
 
 # A table of contents, a template's blank, a footnote's number, and lists in code or mathematics.
@@ -21,10 +21,11 @@ _NO_NAME = re.compile(
 class LinkTargets:
     """The files that a store's links may mean: its repository's, or else its own."""
 
-    def __init__(self, root: Path, repository: Repository | None) -> None:
-        self._root = root
-        self._repository = repository
-        self._top = repository.root if repository else root
+    def __init__(self, folder: Folder) -> None:
+        self.ignored = folder.ignored
+        self._root = folder.root
+        self._repository = folder.code_repository
+        self._top = self._repository.root if self._repository else folder.root
         self._fence = Fence(self._top)
 
     def is_broken(self, link: Link, source: str) -> bool:
@@ -47,12 +48,16 @@ class LinkTargets:
 
     def _is_known_absent(self, path: Path, is_exact: bool) -> bool:
         """Not so what is generated, in a submodule or behind a symbolic link."""
-        if any(parent.as_posix() in self._files for parent in path.parents):
+        is_in_store = (self._top / path).is_relative_to(self._root)
+        parents = [p for p in path.parents if not (is_in_store and self._top / p == self._root)]
+        if any(parent.as_posix() in self._files for parent in parents):
             return False
         if os.path.lexists(self._top / path):
             return False
         if not (is_exact and self._repository):
             return True
+        if is_in_store:
+            return not self.ignored([(self._top / path).relative_to(self._root).as_posix()])
         return not self._fence.ignored([path.as_posix()])
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -11,7 +12,8 @@ from engram_md.code.stamps import statement
 from engram_md.errors import EngramError, FormatError
 from engram_md.memory.document import is_text
 from engram_md.memory.fields import Memory
-from engram_md.repo.folder import Folder
+from engram_md.repo.folder import Folder, path_from
+from engram_md.repo.git import Repository, repository_at
 from engram_md.repo.later import later_version
 from engram_md.repo.renames import versions_of
 
@@ -20,9 +22,9 @@ def stated_in(
     folder: Folder, answers: Answers, memories: Sequence[Memory], start: str | None
 ) -> dict[str, str]:
     """By path, unless it is uncommitted. `start` is the commit that they are from, if any."""
-    if not (memories and (repository := folder.repository)):
+    if not (memories and (repository := folder.code_repository)):
         return {}
-    moment = start or repository.stamp()
+    moment = start or (*repository.stamp(), *(folder.repository or repository).stamp())
     about = "stated in", bool(start), repository.is_shallow
     questions = {memory.path: (about, memory.path, statement(memory)) for memory in memories}
     known = {path: answers.get(question) or ("", None) for path, question in questions.items()}
@@ -32,30 +34,54 @@ def stated_in(
         earlier = {path: commit for path, (commit, _) in known.items() if commit}
         if earlier and repository.are_ancestors({*earlier.values()}, start or "HEAD"):
             found |= earlier
-        with suppress(EngramError):
-            found |= _from_history(folder, [m for m in memories if m.path not in found], start)
+        for owner, own in _by_repository(folder, repository, memories).items():
+            with suppress(EngramError):
+                commits = _from_history(
+                    folder, owner, [m for m in own if m.path not in found], start
+                )
+                found |= commits if owner == repository else _lined_up(commits, owner, repository)
         for path, question in questions.items():
             answers.put(question, (found.get(path, ""), moment))
     return {path: commit for path, commit in found.items() if commit}
 
 
-def _from_history(folder: Folder, memories: Sequence[Memory], start: str | None) -> dict[str, str]:
+def _by_repository(
+    folder: Folder, project: Repository, memories: Sequence[Memory]
+) -> dict[Repository, list[Memory]]:
+    """A store may be a repository of its own, which then has the history of its files."""
+    homes = {memory.home for memory in memories}
+    owners = {home: repository_at((folder.root / home).resolve()) or project for home in homes}
+    found = defaultdict(list)
+    for memory in memories:
+        found[project if memory.is_included else owners[memory.home]].append(memory)
+    return found
+
+
+def _lined_up(commits: dict[str, str], store: Repository, project: Repository) -> dict[str, str]:
+    """Replaces each commit of the store by the project's of that time."""
+    then = {commit: project.commit_at(store.commit_time(commit)) for commit in {*commits.values()}}
+    return {path: then[commit] or "" for path, commit in commits.items()}
+
+
+def _from_history(
+    folder: Folder, repository: Repository, memories: Sequence[Memory], start: str | None
+) -> dict[str, str]:
     from engram_md.memory.conversion import as_converted
     from engram_md.memory.parse import parse
 
-    repository = folder.repository
-    if not (memories and repository and (head := start or repository.resolve())):
+    if not (memories and (head := start or repository.resolve())):
         return {}
-    parts = sorted({_part_of(folder, memory) for memory in memories})
-    lives = versions_of(folder, head, [memory.file for memory in memories], not start, parts)
+    names = {m.file: path_from(repository.root, folder.root, m.file) for m in memories}
+    parts = {path_from(repository.root, folder.root, part) for part in {*map(_part_of, memories)}}
+    lives = versions_of(repository, head, [*names.values()], not start, sorted(parts))
     blobs = repository.blobs(step.change.blob for steps in lives.values() for step in steps)
-    tree = repository.tree(head, *parts)
+    tree = repository.tree(head, *sorted(parts))
 
     @lru_cache(maxsize=256)
     def version(blob: str, path: str) -> Memory:
         data = blobs[blob]
         if not is_text(data):  # To convert a file does not restate it.
-            data = as_converted(data, later_version(folder, folder.from_top(path), start))
+            data = as_converted(data, later_version(folder, names[path], start))
         return parse(data, path).memory
 
     def says_the_same(memory: Memory, blob: str) -> bool:
@@ -68,7 +94,7 @@ def _from_history(folder: Folder, memories: Sequence[Memory], start: str | None)
 
     found = {}
     for memory in memories:
-        steps = lives[memory.file]
+        steps = lives[names[memory.file]]
         # A merge may have dropped the newest commit's version in favour of the other side's.
         kept = (n for n, (_, change) in enumerate(steps) if tree.get(change.path) == change.blob)
         first = next(kept, 0)
@@ -79,12 +105,13 @@ def _from_history(folder: Folder, memories: Sequence[Memory], start: str | None)
     return found
 
 
-def _part_of(folder: Folder, memory: Memory) -> str:
-    """The folder or file whose history has the memory's."""
+def _part_of(memory: Memory) -> str:
+    """The folder or file whose history has the memory's, as a path from the store."""
     if not memory.is_included:
-        return folder.from_top(memory.home)
-    path = folder.from_top(memory.file)
-    return path if memory.path != memory.file else posixpath.dirname(path) or path
+        return memory.home or "."
+    folder = posixpath.dirname(memory.file)
+    is_at_top = posixpath.basename(folder) in ("", "..")
+    return memory.file if memory.path != memory.file or is_at_top else folder
 
 
 def _has_the_words(file: Memory, included: Memory) -> bool:

@@ -25,7 +25,7 @@ def successors(
     anchors = {text: parse_anchor(text) for text in texts}
     anchors = {text: one for text, one in anchors.items() if one.is_inside and not one.is_glob}
     gone = sorted({a.path for a in anchors.values() if not code.tree.has(Anchor(a.path))})
-    paths = _paths(folder.repository, code.tree, answers, commit, gone) if gone else {}
+    paths = _paths(folder.code_repository, code.tree, answers, commit, gone) if gone else {}
     moved = {text: a._replace(path=paths.get(a.path, a.path)) for text, a in anchors.items()}
     found = {text: str(a) for text, a in moved.items() if code.fingerprint(a) != MISSING}
     lost = {text: anchor for text, anchor in moved.items() if anchor.symbol and text not in found}

@@ -112,7 +112,7 @@ def _find(stores: OpenStores, folder: Folder, force: bool) -> _Found:
     settings = stores.settings_of(folder)
     folder.gather_journals()
     memories, now = read_headers(folder, stores.warn), stores.now().timestamp()
-    uses, past = all_use(folder, stores.warn), LastEdits(folder, now)
+    uses, past = all_use(folder, memories, stores.warn), LastEdits(folder, now)
     is_dormant = not force and dormant_from(memories, uses, settings.dormant_days) <= now
     _explain_limits(stores, folder, is_dormant and bool(memories), settings.dormant_days)
     rulings = DecayRules(settings, uses, past, now, is_dormant).rulings(memories)
@@ -174,7 +174,7 @@ def aged(folder: Folder, ruling: Ruling, warn: Callable[[str], None]) -> _File |
         warn(f"{memory.path} is a link, so it is not aged")
         return None
     before = memory.data
-    fields, body = ({} if memory.has_id else {"id": memory.id}) | ruling.fields, None
+    fields, body = ({} if memory.stated_id else {"id": memory.id}) | ruling.fields, None
     try:
         if fields.get("status") is Status.DECAYED:
             fields |= decay_marks.fields_to_decay(memory.status_text)

@@ -34,7 +34,6 @@ class Forecast:
 
     def __init__(self, view: View, folder: Folder) -> None:
         self._folder, self._warn, self._settings = folder, view.warn, view.settings_of(folder)
-        self._uses = all_use(folder, view.warn)
 
         def read() -> _Read:
             files = read_headers(folder, view.warn, _header)
@@ -42,6 +41,7 @@ class Forecast:
 
         commits = folder.repository and folder.repository.stamp()
         self._read = view.snapshot.memo(("forecast", folder.root, commits), read)
+        self._uses = all_use(folder, self._read.files.values(), view.warn)
         self._today = self._rules(view.seconds)
         # An uncommitted edit counts as made whenever decay runs, so such a memory never ages.
         self._ever = self._rules(math.inf)

@@ -20,6 +20,7 @@ from engram_md.memory.model import STALE_TAG, Problem, Scope
 from engram_md.memory.parse import Parsed, kept_in, parse, presentable
 from engram_md.memory.provenance import ORIGIN
 from engram_md.memory.titles import how_copied
+from engram_md.repo.file_ids import FileIds
 from engram_md.repo.folder import Folder, scan
 from engram_md.repo.renames import current_origins
 
@@ -45,8 +46,9 @@ class FileHeader:
             memory, self.problems = self._parsed.memory, self._parsed.problems
             fields = {name: getattr(memory, name) for name in (*memory.stated, "created")}
         self._fields: dict[str, Any] = fields
-        self.has_id = "id" in fields
-        self.id: str = fields.get("id") or derived_id(scope, path)
+        self.stated_id: str | None = fields.get("id")
+        self.id = self.stated_id or derived_id(scope, path)
+        self.former_ids: tuple[str, ...] = ()
         self.type: str = self._get("type")
         self.status: str = self._get("status")
         self.status_text = str(values.get("status") or "")
@@ -59,6 +61,10 @@ class FileHeader:
         self.created, self.updated, self.last_access, self.expires = map(
             self._seconds, ("created", "updated", "last_access", "expires")
         )
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self.id, *self.former_ids
 
     @cached_property
     def title(self) -> str:
@@ -111,10 +117,15 @@ def read_headers(
             )
     for problem in (*listing.problems, *(problem for file in found for problem in file.problems)):
         warn(str(problem))
-    if derived := [file for file in found if not file.has_id]:
-        origins = current_origins(folder, None)[1]
+    _name(folder, found)
+    claimed = {old for file in found for old in file.supersedes if old not in file.ids}
+    current = (f for f in found if claimed.isdisjoint(f.ids) and {*f.superseded_by} <= {*f.ids})
+    return [file for file in current if not file.problems]
+
+
+def _name(folder: Folder, files: list[FileHeader]) -> None:
+    plain = FileIds(folder, {})
+    if derived := [file for file in files if plain.depends_on_path(file.path, file.stated_id)]:
+        ids = FileIds(folder, current_origins(folder, None)[1])
         for file in derived:
-            file.id = derived_id(folder.scope, origins.get(file.path, file.path))
-    retired = {old for file in found for old in file.supersedes if old != file.id}
-    retired |= {file.id for file in found if set(file.superseded_by) - {file.id}}
-    return [file for file in found if not file.problems and file.id not in retired]
+            file.id, file.former_ids = ids.of(file.path, file.stated_id)

@@ -8,16 +8,17 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+from engram_md.decay.headers import FileHeader
 from engram_md.errors import GitError
 from engram_md.memory.dates import format_day, from_seconds, parse_date
 from engram_md.memory.text import Json, counted
 from engram_md.repo.files import replace_file
 from engram_md.repo.folder import Folder
 from engram_md.repo.git import Repository, fetch_refs, list_refs, push_refs, write_ref
-from engram_md.repo.journal import Use
+from engram_md.repo.journal import Use, total_use
 from engram_md.repo.nesting import all_stores
 from engram_md.secrets.mask import mask
 from engram_md.stores.open import OpenStores
@@ -95,11 +96,14 @@ def _shared_ids(stores: OpenStores, folder: Folder) -> set[str]:
     private = folder.private_files()
     cards = stores.view(quiet=True).snapshot.cards
     own = (card for card in cards if card.scope == folder.scope and not card.home)
-    return {card.id for card in own if card.path not in private}
+    return {name for card in own if card.path not in private for name in card.ids}
 
 
-def all_use(folder: Folder, warn: Callable[[str], None]) -> Uses:
-    """What this clone has recorded and what it has fetched of the others, added up."""
+def all_use(folder: Folder, files: Iterable[FileHeader], warn: Callable[[str], None]) -> Uses:
+    """What this clone has recorded and what it has fetched of the others, added up.
+
+    Use under a former id of one of the files counts for its present id.
+    """
     by_ref = published_use(folder, warn)
     own = own_ref(folder) or ""
     by_ref[own] = _latest(by_ref.get(own, {}), folder.journal.uses())
@@ -108,7 +112,7 @@ def all_use(folder: Folder, warn: Callable[[str], None]) -> Uses:
         for memory_id, use in uses.items():
             times, last = total.get(memory_id, (0, use.last))
             total[memory_id] = Use(times + use.times, max(last, use.last))
-    return total
+    return total | {f.id: both for f in files if f.former_ids and (both := total_use(total, f.ids))}
 
 
 def published_use(folder: Folder, warn: Callable[[str], None]) -> dict[str, Uses]:

@@ -81,18 +81,21 @@ class Graph:
         least = [pair for pair in degrees if pair[1] >= (1 if pair[0].type == ENTITY else 2)]
         return sorted(least, key=lambda pair: -pair[1])[:count]
 
-    def resolve(self, scope: str, target: str) -> Card | None:
-        """After `./` comes a path from the store, which no other name can stand in for."""
+    def resolve(self, scope: str, target: str, home: str = "") -> Card | None:
+        """Finds what a name means in a file of the store `home`.
+
+        After `./` comes a path from the store, which no other name can stand in for.
+        """
         if target.startswith("./"):
             return self._at(scope, target)
-        if card := self._snapshot.get(scope, target):
-            return card
+        if found := self._snapshot.meant(scope, target, home):
+            return found[0]
         key = scope, _name(without_suffix(target))
         return self._by_name.get(key) or (self._by_ending.get(key) if "/" in target else None)
 
     def linked(self, card: Card, target: str) -> Card | None:
         """Where one of a memory's `links` leads."""
-        return follow(card.path, target, partial(self.resolve, card.scope))
+        return follow(card.path, target, partial(self.resolve, card.scope, home=card.home))
 
     def root(self, scope: str) -> Path:
         return self._snapshot.roots[scope]
@@ -112,13 +115,13 @@ class Graph:
             *(("supersedes", target) for target in card.supersedes),
         ]
         for relation, target in named:
-            if (other := self.resolve(card.scope, target)) and other.path != card.path:
+            if (other := self.resolve(card.scope, target, card.home)) and other.path != card.path:
                 yield Edge(card, relation, other)
         for target in card.links:
             if (other := self.linked(card, target)) and other.path != card.path:
                 yield Edge(card, CITES, other)
         for successor in card.superseded_by:
-            if other := self.resolve(card.scope, successor):
+            if other := self.resolve(card.scope, successor, card.home):
                 yield Edge(other, "supersedes", card)
 
     @cached_property
@@ -178,9 +181,9 @@ def graph_of(snapshot: Snapshot) -> Graph:
     return snapshot.memo("graph", lambda: Graph(snapshot))
 
 
-def resolve(snapshot: Snapshot, scope: str, target: str) -> Card | None:
+def resolve(snapshot: Snapshot, scope: str, target: str, home: str = "") -> Card | None:
     """What a citation or `[[link]]` names: an id, path, file name, topic key, alias or title."""
-    return graph_of(snapshot).resolve(scope, target)
+    return graph_of(snapshot).resolve(scope, target, home)
 
 
 def follow(source: str, target: str, resolve: Resolve) -> Card | None:

@@ -86,7 +86,7 @@ def _opened(tree: WorkTree, paths: Sequence[str]) -> Iterator[str]:
 
 def _changed(view: View, staged: bool, since: str | None) -> Asked:
     folder = view.main
-    if (repository := folder.repository) is None:
+    if (repository := folder.code_repository) is None:
         flag = "--staged" if staged else "--since"
         raise EngramError(f"{flag} needs a store in a git repository; give the paths instead")
     # In a hook, `git commit -a` has the changes in a staging area of its own.

@@ -7,6 +7,7 @@ from engram_md.errors import UsageError
 from engram_md.find.edges import ENTITY
 from engram_md.gate.draft import Draft, check_draft
 from engram_md.gate.planner import Plan, Planner
+from engram_md.gate.references import private_among
 from engram_md.index.cards import Card, read_file
 from engram_md.memory.model import Relation, Status
 from engram_md.repo.change import Edit
@@ -49,7 +50,10 @@ def entity_named(planner: Planner, name: str) -> Card | None:
 
 
 def mentions(planner: Planner, names: Iterable[str]) -> list[Relation]:
-    entities = (ensure_entity(planner, name) for name in names)
+    """Leaves out an entity that git ignores, since nobody asked for that link."""
+    entities = [ensure_entity(planner, name) for name in names]
+    private = private_among(planner.view, entities)
+    entities = [card for card in entities if card not in private]
     return list(dict.fromkeys(Relation(MENTIONS, planner.pin(card)) for card in entities))
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from engram_md.gate.planner import Plan, gated_as
 from engram_md.index.cards import Card, read_file
-from engram_md.index.snapshot import claims_place_of
 from engram_md.memory.model import Scope
 from engram_md.repo.change import Change
 from engram_md.stores.view import View
@@ -32,7 +31,7 @@ def _overridden(view: View, change: Change) -> Iterator[tuple[Card, Card]]:
     held = set(snapshot.of([*claimants, *rest]).active(now))
     for old in snapshot.of(rest).active(now):
         if old not in held and _is_gated(view, old):
-            yield from ((new, old) for new in claimants if claims_place_of(new, old))
+            yield from ((new, old) for new in claimants if snapshot.claims_place_of(new, old))
 
 
 def _claimants(change: Change) -> Iterator[Card]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from engram_md.compare.resemblance import Related
 from engram_md.errors import ConflictError, EngramError, FormatError
 from engram_md.find.paths import anchor_from_root
+from engram_md.gate.references import refuse_private_targets
 from engram_md.gate.stamping import Restated, stamped
 from engram_md.index.cards import Card, digest, read_file
 from engram_md.index.snapshot import Snapshot
@@ -19,6 +20,7 @@ from engram_md.memory.links import find_links
 from engram_md.memory.model import Scope, Status
 from engram_md.memory.parse import parse
 from engram_md.memory.patch import Fields, patch, render
+from engram_md.memory.readers import bare_id
 from engram_md.repo.change import Change, Edit
 from engram_md.repo.journal import Event
 from engram_md.stores.open import OpenStores
@@ -175,7 +177,7 @@ class Planner:
             types = set(self._types)
             self.change(card, {"id": card.id}, touch=False)
             self._types = types  # Pinning changes no meaning, so it needs no approval.
-        return card.id
+        return self.view.snapshot.name_for(card)
 
     def remove(self, card: Card) -> None:
         before = self._edits[card.path].before if card.path in self._edits else self.content(card)
@@ -194,6 +196,7 @@ class Planner:
     def plan(self, subject: str, effects: Iterable[Effect], details: str = "") -> Plan:
         edits = sorted(self._stamped_edits(), key=lambda edit: edit.before is not None)
         real = tuple(edit for edit in edits if edit.before != edit.after)
+        refuse_private_targets(self.view, real, self._cards)
         change = Change(self.scope, real, subject, details)
         return Plan(change, tuple(effects), frozenset(self._types), tuple(self.events))
 
@@ -250,6 +253,10 @@ def find_one(view: View, reference: str, scope: str | None) -> tuple[View, Card]
     if copies:
         paths = ", ".join(found.path for found in (card, *copies))
         raise EngramError(f"{paths} share the id {card.id}; give one of them another id by hand")
+    is_by_id = card.id.startswith(bare_id(reference))
+    if is_by_id and not view.snapshot.holds_in(card) and (others := view.snapshot.namesakes(card)):
+        paths = ", ".join(view.main.from_top(found.path) for found in (card, *others))
+        raise EngramError(f"{paths} share the id {card.id}, and none is nearer; give the path")
     return view, card
 
 
@@ -268,7 +275,7 @@ def holder_of(stores: OpenStores, view: View, reference: str, scope: str | None)
     view, card = find_one(view, reference, scope)
     if card.is_included:
         raise not_ours(view, card)
-    name = (card.id_at_home or card.id) if card.home else reference
+    name = card.id if card.home else reference
     return Holder(stores.at(view.folders.home_of(card).root), card.scope, name)
 
 

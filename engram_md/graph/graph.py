@@ -42,7 +42,7 @@ def view_graph(
     """With nothing asked, every entity and every active memory that has an edge."""
     centre = None
     if neighbour:
-        view, centre, _ = view.resolve(neighbour)
+        view, centre, _ = view.look_up(neighbour)
     snapshot, now = view.snapshot, view.seconds
     graph = graph_of(snapshot)
     if centre:

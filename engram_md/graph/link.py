@@ -17,7 +17,7 @@ def relate(planner: Planner, source: Card, relation: str, target: Card) -> bool:
     name = "_".join(re.findall(r"\w+", mask(relation).lower()))
     if not name:
         raise UsageError("a relation needs a name, such as 'uses' or 'depends_on'")
-    if source.id == target.id:
+    if source.key == target.key:
         raise EngramError(f"{source.id} cannot be linked to itself")
     if name == "supersedes":
         return plan_supersession(planner, target, source)

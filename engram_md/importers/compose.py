@@ -11,11 +11,11 @@ from engram_md.gate.import_marks import Known
 from engram_md.gate.planner import Planner
 from engram_md.importers.identity import Placed
 from engram_md.memory.document import read_document
-from engram_md.memory.ids import derived_id
 from engram_md.memory.model import Status
 from engram_md.memory.patch import patch
 from engram_md.memory.provenance import DIGESTS, ORIGIN
 from engram_md.memory.text import clip, counted, printable
+from engram_md.repo.file_ids import FileIds
 from engram_md.repo.machine_paths import portable, portable_field, without_home_in_names
 
 _UNKNOWN = "x" * 12
@@ -64,7 +64,7 @@ def _supersession(placed: Sequence[Placed], links: Links) -> dict[tuple[str, str
 
 def _copy(planner: Planner, item: Placed) -> Composed:
     entry, (memory_id, path) = item.entry, item.target
-    keeps_id = "id" in entry.memory.stated or derived_id(planner.scope, path) == memory_id
+    keeps_id = "id" in entry.memory.stated or FileIds(planner.folder, {}).of(path).id == memory_id
     data = entry.data if keeps_id else patch(entry.data, {"id": memory_id})
     return Composed(item, data, entry.notes)
 

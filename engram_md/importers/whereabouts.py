@@ -46,7 +46,7 @@ class Source:
 
     def seen_from(self, store: Folder) -> "Source":
         """Gives the same source for a store in another repository."""
-        return replace(self, repository=store.repository, deleted=frozenset())
+        return replace(self, repository=store.code_repository, deleted=frozenset())
 
     @cached_property
     def prefix(self) -> str | None:
@@ -113,7 +113,7 @@ class Source:
 def open_source(
     named: str | os.PathLike[str] | bytes, cwd: Path, store: Folder, known: Sequence[Known]
 ) -> Source:
-    repository = store.repository
+    repository = store.code_repository
     files = (item.file for item in known if item.file)
     gone = frozenset(deleted(repository, files) if repository else ())
     if isinstance(named, bytes):

@@ -61,7 +61,7 @@ def searched_texts(memory: Memory) -> list[Searched]:
     if parts := [part for part in prose if part and isinstance(part, str)]:
         texts.append("\n".join([title, *parts]).strip())
     name = posixpath.splitext(posixpath.basename(memory.file))[0]
-    name = name.removesuffix(memory.id_at_home or memory.id)
+    name = name.removesuffix(memory.id)
     labels = [
         name, memory.topic_key or "", title[_LEAD_CHARACTERS:], *memory.tags, *memory.aliases,
         *memory.anchors, *_strings([v for v in memory.extra.values() if v is not description]),
@@ -147,12 +147,17 @@ class Card(NamedTuple):
     """Whether its header is evidently that of the Open Knowledge Format."""
     home: str = ""
     is_included: bool = False
-    id_at_home: str = ""
+    former_ids: tuple[str, ...] = ()
+    """References and recorded use may still have it under these."""
 
     @property
     def is_own(self) -> bool:
         """Whether it is a file of the store that its scope names, which may write it."""
         return not (self.home or self.is_included)
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self.id, *self.former_ids
 
     @property
     def key(self) -> tuple[str, str]:
@@ -246,6 +251,7 @@ def card_of(memory: Memory, file_digest: bytes) -> Card:
     values |= {
         "searched": len(texts),
         "has_id": "id" in memory.stated,
+        "former_ids": (),
         "has_check": bool(memory.check),
         "digest": file_digest,
         "text_digest": text_digest(memory.body),

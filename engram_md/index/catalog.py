@@ -16,10 +16,10 @@ from engram_md.index.cards import Card, DamagedError, Reading
 from engram_md.index.recent import Recent
 from engram_md.memory.document import CONFLICT
 from engram_md.memory.fields import Memory
-from engram_md.memory.ids import derived_id
 from engram_md.memory.model import Problem
 from engram_md.repo.caches import cache_name, mark_caches_used
 from engram_md.repo.database import Cache, is_damage
+from engram_md.repo.file_ids import FileIds
 from engram_md.repo.folder import UNSETTLED, Folder, Listing, scan, stamp
 from engram_md.repo.git import is_unmerged
 from engram_md.repo.renames import Origins, current_origins
@@ -231,7 +231,9 @@ class Catalog:
         if not differs and git_stamp == self._git_stamp:
             return False
         self._git_stamp = git_stamp
-        derived = [r.card.path for r in self._readings.values() if r.card and not r.card.has_id]
+        ids = FileIds(self.folder, {})
+        found = (reading.card for reading in self._readings.values() if reading.card)
+        derived = [card.path for card in found if ids.depends_on_path(card.path, _stated(card))]
         origins: dict[str, str] = {}
         if derived and repository:
             state = (git_stamp, cards.digest("\0".join(sorted(derived)).encode()))
@@ -249,15 +251,22 @@ class Catalog:
 
     def _publish(self) -> None:
         readings = [self._readings[path] for path in sorted(self._readings)]
-        self.cards = with_origins([r.card for r in readings if r.card], self._origins)
+        self.cards = with_ids([r.card for r in readings if r.card], self.folder, self._origins)
         self.problems = self._listing.problems + [p for r in readings for p in r.problems]
 
 
-def with_origins(found: list[Card], origins: dict[str, str]) -> list[Card]:
-    """Gives each renamed file that states no id the one from its first path."""
-    return [
-        card._replace(id=derived_id(card.scope, origins[card.path]))
-        if card.path in origins and not card.has_id
-        else card
-        for card in found
-    ]
+def with_ids(found: list[Card], folder: Folder, origins: dict[str, str]) -> list[Card]:
+    """Corrects the ids that parsing derived, which knows of neither packages nor renames."""
+    if not (origins or folder.is_package):
+        return found
+    file_ids, named = FileIds(folder, origins), []
+    for card in found:
+        own, former = file_ids.of(card.path, _stated(card))
+        if own != card.id or former:
+            card = card._replace(id=own, former_ids=former)
+        named.append(card)
+    return named
+
+
+def _stated(card: Card) -> str | None:
+    return card.id if card.has_id else None

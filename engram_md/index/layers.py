@@ -1,23 +1,19 @@
 """Joins what a caller sees into one snapshot: a store, what it includes, and those around it."""
 
-import os
 import posixpath
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from engram_md.errors import GitError
 from engram_md.index.cards import Card, Reading, read_file
-from engram_md.index.catalog import with_origins
+from engram_md.index.catalog import with_ids
 from engram_md.index.snapshot import RULE, Snapshot, is_override
 from engram_md.memory.concepts import RESERVED
 from engram_md.memory.fields import Memory
-from engram_md.memory.ids import derived_id
-from engram_md.memory.model import Problem, Relation, Scope
-from engram_md.repo.folder import Folder
-
-_REFERENCES = ("supersedes", "superseded_by", "depends_on", "links")
+from engram_md.memory.model import Problem, Scope
+from engram_md.repo.folder import Folder, path_from
 
 
 class Layer(Protocol):
@@ -53,7 +49,7 @@ class FixedLayer:
         cls, folder: Folder, files: Mapping[str, bytes], origins: dict[str, str]
     ) -> "FixedLayer":
         read = {path: read_file(files[path], path, folder.scope) for path in sorted(files)}
-        cards = with_origins([r.card for r, _ in read.values() if r.card], origins)
+        cards = with_ids([r.card for r, _ in read.values() if r.card], folder, origins)
         problems = [problem for reading, _ in read.values() for problem in reading.problems]
         memories = {path: memory for path, (_, memory) in read.items() if memory}
         return cls(folder, cards, problems, memories, is_included=False)
@@ -144,7 +140,7 @@ def joined(
         if layer.folder.scope is Scope.PROJECT and (layer.is_included or not is_main):
             home = home_name(main, layer.folder.root)
             above = _files_of(layers[number + 1 :], further) if layer.is_included else set()
-            layer = _Neighbour(layer, main.root, home, cards, above, layer.folder.root in further)
+            layer = _Neighbour(layer, main.root, home, cards, above)
         views[layer.folder.scope, home, layer.is_included] = layer
         cards += layer.cards if layer.is_included else _without_furniture(layer.cards)
     roots = {layer.folder.scope.value: layer.folder.root for layer in layers}
@@ -154,6 +150,7 @@ def joined(
         lambda card: views[card.scope, card.home, card.is_included].memory(card),
         roots | {main.scope.value: main.root},
         unreviewed,
+        main.from_top(""),
     )
 
 
@@ -162,7 +159,7 @@ def _files_of(layers: Sequence[Layer], further: Collection[Path]) -> set[str]:
     files: set[str] = set()
     for layer in layers:
         if layer.folder.scope is Scope.PROJECT and layer.folder.root not in further:
-            lead = "" if layer.is_included else layer.folder.prefix
+            lead = "" if layer.is_included else layer.folder.from_top("") + "/"
             files.update(lead + card.file for card in layer.cards)
     return files
 
@@ -194,51 +191,23 @@ class _Neighbour:
         home: str,
         nearer: Sequence[Card],
         above: Collection[str],
-        is_further: bool,
     ) -> None:
         self.folder, self.problems = layer.folder, layer.problems
         self.is_included = layer.is_included
         self._layer, self._home = layer, home
         base = layer.folder.top if layer.is_included else layer.folder.root
-        files, ids = {card.file for card in nearer}, {card.id for card in nearer}
+        files = {card.file for card in nearer}
         folders = {posixpath.dirname(card.path) for card in layer.cards}
         leads = {name: path_from(main, base, name) + "/" for name in folders}
         self._originals: dict[str, Card] = {}
-        self._ids: dict[str, str] = {}
         for card in layer.cards:
             folder, name = posixpath.split(card.path)
             path = (leads[folder] + name).removeprefix("./")
             if card.file in above or path.removesuffix(card.path[len(card.file) :]) in files:
                 continue
             self._originals[path] = card
-            # Two stores may each have a `testing.md` that states no id. Which further stores are
-            # in view differs by command, and their ids must not.
-            if card.id in ids or (is_further and not card.has_id):
-                self._ids[card.id] = id_elsewhere(layer.folder, base, card.path)
-        self.cards = [c._replace(**self._changes(c, path)) for path, c in self._originals.items()]
+        self.cards = [card._replace(path=path, home=home) for path, card in self._originals.items()]
 
     def memory(self, card: Card) -> Memory:
         memory = self._layer.memory(self._originals[card.path])
-        return replace(memory, **self._changes(memory, card.path))
-
-    def _changes(self, original: Card | Memory, path: str) -> dict[str, Any]:
-        changes: dict[str, Any] = {"path": path, "home": self._home}
-        if ids := self._ids:
-            changes |= {name: self._renamed(getattr(original, name)) for name in _REFERENCES}
-            changes["relations"] = tuple(Relation(n, ids.get(t, t)) for n, t in original.relations)
-            if original.id in ids:
-                changes |= {"id": ids[original.id], "id_at_home": original.id}
-        return changes
-
-    def _renamed(self, ids: Iterable[str]) -> tuple[str, ...]:
-        return tuple(self._ids.get(memory_id, memory_id) for memory_id in ids)
-
-
-def id_elsewhere(home: Folder, base: Path, path: str) -> str:
-    """The id by which another store knows a memory, where its own could clash."""
-    return derived_id(home.scope, f"//{path_from(home.top, base, path)}")
-
-
-def path_from(start: Path, base: Path, path: str) -> str:
-    """A path that leads from `base`, as it leads from `start`."""
-    return Path(os.path.relpath(base / path, start)).as_posix()
+        return replace(memory, path=card.path, home=self._home)

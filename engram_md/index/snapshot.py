@@ -1,11 +1,12 @@
 """Every memory at one moment, and what follows from seeing them together."""
 
+import math
 import operator
 import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,12 +15,15 @@ from typing import Any, TypeVar
 from engram_md.errors import EngramError, NotFoundError
 from engram_md.index.cards import Card
 from engram_md.memory.fields import Memory, file_of
+from engram_md.memory.ids import has_our_form, id_in_repository
 from engram_md.memory.model import Problem, Scope, Severity, Status
 from engram_md.memory.readers import bare_id
 from engram_md.memory.text import clip
 from engram_md.secrets.mask import mask
 
 T = TypeVar("T")
+Ignored = Callable[[list[str]], Collection[str]]
+"""Picks the paths in a store that git ignores."""
 RULE = "rule"
 OVERRIDE_TAG = "override"
 _MEMOS_KEPT = 32
@@ -35,9 +39,13 @@ class Snapshot:
         load: Callable[[Card], Memory],
         roots: Mapping[str, Path],
         unreviewed: frozenset[str] = frozenset(),
+        place: str = "",
     ) -> None:
-        """`roots` has each scope's folder. `unreviewed` has paths of files that `diff` lacks."""
-        self._unreviewed = unreviewed
+        """`roots` has each scope's folder. `unreviewed` has paths of files that `diff` lacks.
+
+        `place` is the nearest store's path from the top of the repository.
+        """
+        self._unreviewed, self._place = unreviewed, place
         self.roots = roots
         self.cards = cards
         self._file_problems = problems
@@ -60,7 +68,9 @@ class Snapshot:
         """The same stores with just those cards."""
         if len(cards) == len(self.cards) and all(map(operator.is_, cards, self.cards)):
             return self
-        return Snapshot(cards, self._file_problems, self.load, self.roots, self._unreviewed)
+        return Snapshot(
+            cards, self._file_problems, self.load, self.roots, self._unreviewed, self._place
+        )
 
     def memo(self, key: object, compute: Callable[[], T]) -> T:
         """Keeps what a higher layer derives from these cards, for as long as they are current."""
@@ -89,10 +99,12 @@ class Snapshot:
 
     def successors(self, card: Card) -> tuple[str, ...]:
         """Ids of what supersedes this memory, whichever side says so."""
-        claimed = self._claims.get((card.scope, card.id), ())
+        claimed = self._claims.get(card.key, ())
         if not claimed and not card.superseded_by:
             return ()
-        return tuple(i for i in dict.fromkeys((*card.superseded_by, *claimed)) if i != card.id)
+        stated = (self.id_meant_by(card, name) for name in card.superseded_by)
+        ids = dict.fromkeys((*(i for i in stated if i != card.id), *(new.id for new in claimed)))
+        return tuple(ids)
 
     def served(self, now: float) -> list[bool]:
         """For each card, whether recall may return it: active, and its topic's one memory."""
@@ -121,14 +133,14 @@ class Snapshot:
         """The same for two moments between which no memory expires."""
         return sum(expiry <= now for expiry in self._expiries)
 
-    def problems(self, now: float) -> list[Problem]:
+    def problems(self, now: float, ignored: Ignored = lambda paths: ()) -> list[Problem]:
         """What is wrong in single files, and a warning for each topic with two memories."""
         clashes = [
             Problem(
                 other.path,
                 1,
                 f"topic key '{other.topic_key}' also belongs to {first.path}, which is served "
-                f"instead; run 'engram-md supersede {other.id} {first.id}'",
+                f"instead; {how_to_settle(other, first, ignored)}",
                 Severity.WARNING,
             )
             for first, *rest in self.memo(
@@ -140,12 +152,68 @@ class Snapshot:
         return [*self._file_problems, *clashes]
 
     def get(self, scope: str, memory_id: str) -> Card | None:
-        """By exact id, within one store, as references between memories are."""
+        """By the exact id that it has now, in the nearest store that has it."""
         return next(iter(self.with_id(scope, memory_id)), None)
 
     def with_id(self, scope: str, memory_id: str) -> list[Card]:
-        """More than one if a file was copied."""
+        """More than one if a file was copied, or if two stores state the same id."""
         return [card for card in self._by_id.get(memory_id, ()) if card.scope == scope]
+
+    def meant(self, scope: str, name: str, home: str = "") -> list[Card]:
+        """Finds what an id means in a file of the store `home`, with any copies of that file.
+
+        That store is asked first, then each above it. A former id counts in its own store's turn.
+        """
+        current = self.with_id(scope, name)
+        former = [c for c in self._by_former_id.get(name, ()) if c.scope == scope]
+        found = [*current, *(card for card in former if self.holds_in(card, home))]
+        if len(found) > 1:
+            found.sort(key=lambda card: self._distance(card, home))
+            return [c for c in found if is_copy(c, found[0])]
+        return found or self._at_place(scope, name)
+
+    def meant_by(self, source: Card, name: str) -> Card | None:
+        return next(iter(self.meant(source.scope, name, source.home)), None)
+
+    def id_meant_by(self, source: Card, name: str) -> str:
+        """Gives the present id of what a memory refers to, or the name if that is unknown."""
+        target = self.meant_by(source, name)
+        return target.id if target else name
+
+    def name_for(self, card: Card) -> str:
+        """Gives the id by which a file of the nearest store refers to that memory.
+
+        Where its own id would mean a nearer one, it is the id that its path from the top gives.
+        """
+        if card.is_own or card in self.meant(card.scope, card.id):
+            return card.id
+        return self._id_of_place(card)
+
+    def namesakes(self, card: Card) -> list[Card]:
+        """Lists the memories that have its id in another store, or among included files."""
+        return [other for other in self.with_id(card.scope, card.id) if not is_copy(other, card)]
+
+    def holds_in(self, card: Card, home: str = "") -> bool:
+        """Says whether a memory belongs to the store `home` or to one above it."""
+        return card.home == home or self._package(home).is_relative_to(self._package(card.home))
+
+    def _distance(self, card: Card, home: str) -> float:
+        if card.home == home:
+            return 0
+        if not self.holds_in(card, home):
+            return math.inf
+        return 1 + len(self._package(home).parts) - len(self._package(card.home).parts)
+
+    def _package(self, home: str) -> Path:
+        return Path(os.path.normpath(self.roots[Scope.PROJECT] / home)).parent
+
+    def _at_place(self, scope: str, name: str) -> list[Card]:
+        if scope == Scope.PROJECT and has_our_form(name) and name in self._by_place:
+            return [self._by_place[name]]
+        return []
+
+    def _id_of_place(self, card: Card) -> str:
+        return id_in_repository(posixpath.normpath(f"{self._place}/{card.path}"))
 
     def topic(self, scope: str, key: str, namespace: str | None, now: float) -> Card | None:
         """The active memory on that topic key."""
@@ -158,26 +226,36 @@ class Snapshot:
 
     def current(self, card: Card) -> Card:
         """The end of the chain of supersession."""
-        seen = {card.id}
-        while successor := next(
-            (c for i in self.successors(card) if i not in seen and (c := self.get(card.scope, i))),
-            None,
-        ):
+        seen = {card.key}
+        while True:
+            stated = (self.meant_by(card, name) for name in card.superseded_by)
+            newer = (c for c in (*stated, *self._claims.get(card.key, ())) if c)
+            if (successor := next((c for c in newer if c.key not in seen), None)) is None:
+                return card
             card = successor
-            seen.add(card.id)
-        return card
+            seen.add(card.key)
+
+    def claims_place_of(self, new: Card, old: Card) -> bool:
+        """Whether the new memory has the old one's topic key, or says that it supersedes it."""
+        if any(old in self.meant(new.scope, name, new.home) for name in new.supersedes):
+            return True
+        topics = {
+            ((c.topic_key or "").casefold(), (c.namespace or "").casefold()) for c in (new, old)
+        }
+        return bool(new.topic_key and len(topics) == 1)
 
     def find(self, reference: str, now: float, scope: str | None = None) -> Card:
         """By id, citation, topic key, path, or a prefix of one id. The project comes first."""
         return self.find_all(reference, now, scope)[0]
 
     def find_all(self, reference: str, now: float, scope: str | None = None) -> list[Card]:
-        """As `find`, with every file that shares the id."""
+        """As `find`, with every copy of the file in the same store."""
         if not (name := bare_id(reference)):
             raise NotFoundError("no memory is named; give an id, a topic key or a path")
         path = name.replace("\\", "/").removeprefix("./")
         lookups: tuple[Callable[[], Iterable[Card]], ...] = (
             lambda: self._by_id.get(reference) or self._by_id.get(name, ()),
+            lambda: self._formerly(name),
             lambda: self._by_key(name, now, scope),
             lambda: [c for c in self.cards if path in (c.path, c.path[:-3], c.file)],
             lambda: self._at(path),
@@ -189,13 +267,22 @@ class Snapshot:
             if len({card.id for card in found}) > 1:
                 names = ", ".join(f"{card.id} ({card.path})" for card in found[:5])
                 raise EngramError(f"'{name}' could mean {names}; give the whole id")
-            if found:
-                return [card for card in found if card.scope == found[0].scope]
+            if not found:
+                continue
+            copies = [card for card in found if is_copy(card, found[0])]
+            others = [c for c in found if c.scope == found[0].scope and c not in copies]
+            if others and not found[0].id.lower().startswith(name.lower()):
+                names = ", ".join(card.path for card in found[:5])
+                raise EngramError(f"'{name}' could mean {names}; give one of these paths")
+            return copies
         where = f" in the {scope} store" if scope else ""
         raise NotFoundError(
             f"no memory{where} has the id or topic key '{clip(mask(name), 80)}'; "
             "find it with 'engram-md search'"
         )
+
+    def _formerly(self, name: str) -> list[Card]:
+        return self.meant(Scope.PROJECT, name) or self._by_former_id.get(name, [])
 
     def _at(self, path: str) -> list[Card]:
         """By a path from outside the store, whose folders must be those that lead to it."""
@@ -268,6 +355,20 @@ class Snapshot:
         return dict(found)
 
     @cached_property
+    def _by_former_id(self) -> dict[str, list[Card]]:
+        found = defaultdict(list)
+        for card in self.cards:
+            for name in card.former_ids:
+                found[name].append(card)
+        return dict(found)
+
+    @cached_property
+    def _by_place(self) -> dict[str, Card]:
+        if self.own is self:
+            return {}
+        return {self._id_of_place(c): c for c in self.cards if c.scope == Scope.PROJECT}
+
+    @cached_property
     def _by_topic(self) -> dict[tuple[str, str], list[Card]]:
         found = defaultdict(list)
         for card in self.cards:
@@ -276,12 +377,14 @@ class Snapshot:
         return dict(found)
 
     @cached_property
-    def _claims(self) -> dict[tuple[str, str], list[str]]:
+    def _claims(self) -> dict[tuple[str, str], list[Card]]:
+        """By a memory's key, those that say they supersede it."""
         found = defaultdict(list)
         for card in self.cards:
-            for old in card.supersedes:
-                if all(self._may_displace(card, one) for one in self.with_id(card.scope, old)):
-                    found[card.scope, old].append(card.id)
+            for name in card.supersedes:
+                for old in self.meant(card.scope, name, card.home):
+                    if not is_copy(old, card) and self._may_displace(card, old):
+                        found[old.key].append(card)
         return dict(found)
 
     @cached_property
@@ -289,10 +392,16 @@ class Snapshot:
         return [card.expires for card in self.cards if card.expires is not None]
 
 
-def claims_place_of(new: Card, old: Card) -> bool:
-    """Whether the new memory has the old one's topic key, or says that it supersedes it."""
-    topics = {((c.topic_key or "").casefold(), (c.namespace or "").casefold()) for c in (new, old)}
-    return old.id in new.supersedes or bool(new.topic_key and len(topics) == 1)
+def how_to_settle(old: Card, new: Card, ignored: Ignored) -> str:
+    """Says what to do about two memories with one topic key."""
+    if len(private := ignored([old.path, new.path])) == 1:
+        return f"git ignores {min(private)}, so give that one another key"
+    return f"run 'engram-md supersede {old.id} {new.id}'"
+
+
+def is_copy(one: Card, other: Card) -> bool:
+    """Says whether two have one id among the same store's own files, or among those it includes."""
+    return len({(card.id, card.scope, card.home, card.is_included) for card in (one, other)}) == 1
 
 
 def is_override(card: Card) -> bool:

@@ -123,12 +123,12 @@ def _about(source: Source) -> str:
 
 def missing_workflows(folder: Folder) -> list[str]:
     names = NAMES if folder.repository else ()
-    return [name for name in names if not os.path.lexists(folder.top / FOLDER / name)]
+    return [name for name in names if not os.path.lexists(folder.boundary / FOLDER / name)]
 
 
 def is_on_github(folder: Folder) -> bool:
     remotes = folder.repository and folder.repository.ask("remote", "--verbose")
-    return "github" in (remotes or "") or (folder.top / FOLDER).is_dir()
+    return "github" in (remotes or "") or (folder.boundary / FOLDER).is_dir()
 
 
 def _store_to_name(stores: OpenStores) -> str:

@@ -17,7 +17,7 @@ from engram_md.index.cards import Card
 from engram_md.lsp.choices import Choices
 from engram_md.memory.fields import Memory
 from engram_md.repo.folder import Folder
-from engram_md.repo.nesting import all_stores, is_nested
+from engram_md.repo.nesting import is_nested, project_stores
 
 _LISTING_SECONDS = 5.0
 """For which completion keeps its list of files. Nothing tells us of a new one."""
@@ -44,7 +44,7 @@ class CodeFacts:
 
     @cached_property
     def stores(self) -> list[Path]:
-        return all_stores(self._folder) if is_nested(self._folder) else []
+        return project_stores(self._folder) if is_nested(self._folder) else []
 
     def successors(self, dead: Sequence[str], only_known: bool = False) -> dict[str, str]:
         """Where dead anchors and paths have probably gone."""
@@ -67,7 +67,7 @@ class CodeFacts:
         """Its list of files outlives an edit to a memory, though not a new or a deleted one."""
         files = hash(tuple(card.path for card in cards))
         if not self._targets or self._targets[0] != files:
-            self._targets = files, LinkTargets(self._folder.root, self._folder.repository)
+            self._targets = files, LinkTargets(self._folder)
         return self._targets[1]
 
     def paths(self) -> Choices[str]:
@@ -93,7 +93,7 @@ class CodeFacts:
             self.checker.close()
 
     def _git_stamp(self) -> object:
-        return (repository := self._folder.repository) and repository.stamp()
+        return (repository := self._folder.code_repository) and repository.stamp()
 
 
 def _stamp(file: Path) -> object:

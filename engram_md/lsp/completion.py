@@ -17,7 +17,6 @@ from engram_md.code.symbols import read_code
 from engram_md.code.trees import WorkTree
 from engram_md.find.edges import follow
 from engram_md.index.cards import Card
-from engram_md.index.layers import path_from
 from engram_md.lsp.buffer import Buffer
 from engram_md.lsp.choices import Choices
 from engram_md.lsp.views import EditorView, Unsaved
@@ -28,6 +27,7 @@ from engram_md.memory.model import Scope
 from engram_md.memory.places import Span
 from engram_md.memory.text import counted
 from engram_md.prose import fenced_lines
+from engram_md.repo.folder import path_from
 from engram_md.secrets.mask import MASK
 
 TRIGGERS = [":", "[", "(", "/", "#", ",", " "]

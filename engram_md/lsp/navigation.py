@@ -110,7 +110,7 @@ def references(
     if not card:
         return []
     files = [view.file_of(other) for other in view.graph.neighbours(card)]
-    if repository := view.folder.repository:
+    if repository := view.folder.code_repository:
         named = (repository.root / path for path in repository.files_with("[mem:"))
         files += (file for file in named if not file.is_relative_to(view.folder.root))
     files += (opened.path for opened in buffers.open.values())

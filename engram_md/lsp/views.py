@@ -82,7 +82,10 @@ class EditorView:
 
     def cited(self, name: str) -> Card | None:
         """What a citation in code means: the project's memory, else the user's own."""
-        return next(filter(None, (self.graph.resolve(s, name) for s in self.snapshot.roots)), None)
+        found = (
+            self.snapshot.get(s, name) or self.graph.resolve(s, name) for s in self.snapshot.roots
+        )
+        return next(filter(None, found), None)
 
     def knowing(self, name: str) -> "EditorView":
         """A view with every store of the repository, if code cites a memory that this one lacks."""

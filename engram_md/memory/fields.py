@@ -233,8 +233,6 @@ class Memory:
     """The store that holds or includes it, as a path from the caller's. Empty if it is that one."""
     is_included: bool = False
     """Whether `include` serves it from a file that is not the store's to write."""
-    id_at_home: str = ""
-    """The id that its own store knows it by, where a nearer memory has that one."""
     # fmt: on
 
     @property

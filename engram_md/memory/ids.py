@@ -6,6 +6,7 @@ import re
 import unicodedata
 
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"  # Crockford's base 32: no look-alikes.
+_OUR_FORM = re.compile(f"[{_ALPHABET}]{{8}}")
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 _SLUG_CHARACTERS = 48
 _TOPIC_FOLDERS = 3
@@ -17,6 +18,20 @@ def new_id() -> str:
 
 def derived_id(scope: str, path: str) -> str:
     return _digest(f"{scope}:{path}")
+
+
+def id_in_repository(path: str) -> str:
+    """Derives an id from a path from the top, so that it is the same in no two stores."""
+    return derived_id("project", f"//{path}")
+
+
+def has_our_form(text: str) -> bool:
+    return bool(_OUR_FORM.fullmatch(text))
+
+
+def may_be_derived(stated: str, path: str) -> bool:
+    """A file that was saved under its id or its topic key had a random id from the start."""
+    return has_our_form(stated) and stated not in path and not path.startswith("topics/")
 
 
 def is_usable(stated: str) -> bool:

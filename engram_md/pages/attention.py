@@ -63,7 +63,7 @@ def attention(view: View, asked: Parameters) -> Json:
 
 def code_diffs(view: View, hits: Sequence[Hit]) -> list[str]:
     """What `verify` shows beside each: how its code has changed, or nothing."""
-    repository, found = view.main.repository, [""] * len(hits)
+    repository, found = view.main.code_repository, [""] * len(hits)
     drifts = {n: hit.drift for n, hit in enumerate(hits) if hit.drift and hit.drift.stale}
     if drifts and repository and (head := repository.resolve()):
         with closing(DriftChecker(view.main)) as code, suppress(GitError):

@@ -50,7 +50,7 @@ def memory(view: View, asked: Parameters) -> Json:
         log = f"git log --follow -- {shlex.quote(f':/{file}')}"
         offered = [{"label": "Its history", "command": log}]
     return row | {
-        "html": render(hit.memory, lambda target: graph.resolve(card.scope, target)),
+        "html": render(hit.memory, lambda target: graph.resolve(card.scope, target, card.home)),
         "lead": hit.memory.summary if "summary" in hit.memory.stated else "",
         "fields": views.as_json(hit, _FIELDS),
         "extra": hit.memory.extra,
@@ -102,14 +102,15 @@ def _card(view: View, asked: Parameters) -> tuple[View, Card]:
     reference, path = _reference(asked), asked.text("path")
     scope = asked.text("scope") or None
     try:
-        view, first, copies = view.resolve(reference, scope)
+        view, first, _ = view.resolve(reference, scope)
     except NotFoundError:
         lost = find_lost(view, reference) or (find_lost(view, path) if path else None)
         if lost is None:
             raise
         what = f"cannot be read: {lost.problem}" if lost.problem else f"was deleted: {lost.path}"
         raise NotFoundError(f"The file of {lost.id} {what}") from None
-    return view, next((card for card in copies if card.path == path), first)
+    same = view.snapshot.with_id(first.scope, first.id)
+    return view, next((card for card in same if card.path == path), first)
 
 
 def _chain(graph: Graph, card: Card) -> list[Card]:

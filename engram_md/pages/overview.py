@@ -8,6 +8,7 @@ from contextlib import suppress
 from engram_md.errors import FormatError
 from engram_md.find.hits import retention_states
 from engram_md.index.cards import read_file
+from engram_md.index.catalog import with_ids
 from engram_md.memory.model import STALE_TAG, Scope
 from engram_md.memory.text import Json
 from engram_md.pages.commands import program
@@ -36,7 +37,7 @@ def overview(view: View, asked: Parameters) -> Json:
     given, by_id = main.journal.times_given(), {card.id: card for card in reversed(active)}
     used = [by_id[name] for name in given if name in by_id][:_MOST_USED]
     tags = Counter(tag.casefold() for card in active for tag in card.tags)
-    project = main.repository.root if main.repository else main.root
+    project = main.top if main.repository else main.root
     return {
         "name": project.name if main.scope is Scope.PROJECT else "global store",
         "memories": status.memories,
@@ -101,4 +102,4 @@ def _private_ids(folder: Folder) -> Iterator[str]:
     for path in filter(is_memory_path, folder.withheld_files()):
         with suppress(FormatError):
             if card := read_file(folder.read(path) or b"", path, folder.scope)[0].card:
-                yield card.id
+                yield from with_ids([card], folder, {})[0].ids

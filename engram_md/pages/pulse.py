@@ -46,7 +46,7 @@ def pulse(view: View, asked: Parameters) -> Json:
 
 def code_state(folder: Folder) -> str:
     """Changes with a commit, a checkout, or an edit of any file that git does not ignore."""
-    if repository := folder.repository:
+    if repository := folder.code_repository:
         with suppress(GitError):
             edited = _stamps(repository.root, repository.uncommitted("."))
             return _digest([repository.resolve(), edited])

@@ -14,7 +14,7 @@ from engram_md.pages.memory import history, memory
 from engram_md.pages.parameters import Parameters
 from engram_md.pages.pulse import code_state, pulse
 from engram_md.pages.unanswered import questions
-from engram_md.repo.nesting import all_stores, stores_over
+from engram_md.repo.nesting import project_stores, stores_over
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View
 
@@ -53,7 +53,7 @@ def _listed(stores: OpenStores) -> Json:
     folder = stores.folders.in_repository(stores.caller.cwd).main
     if folder.scope is Scope.GLOBAL or folder.repository is None:
         return {"stores": [], "own": None}
-    names = {root: root.relative_to(folder.top).as_posix() for root in all_stores(folder)}
+    names = {root: root.relative_to(folder.top).as_posix() for root in project_stores(folder)}
     return {"stores": list(names.values()), "own": names.get(stores.main.root)}
 
 

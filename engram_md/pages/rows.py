@@ -7,9 +7,9 @@ from engram_md.budget import views
 from engram_md.decay.forecast import Forecast
 from engram_md.find.hits import Hit, hits_of, with_drift
 from engram_md.index.cards import Card
-from engram_md.index.layers import path_from
 from engram_md.memory.model import STALE_TAG, without_stale_tag
 from engram_md.memory.text import Json, clip, without_link_targets
+from engram_md.repo.folder import path_from
 from engram_md.stores.view import View
 
 _SUMMARY_CHARACTERS = 200

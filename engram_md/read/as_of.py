@@ -1,7 +1,7 @@
 """`--as-of`: the store as git had it at a date or revision."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -30,28 +30,30 @@ def as_of(stores: OpenStores, when: str) -> OpenStores:
     commit, then = _commit(repository, head, when, stores.now())
     chain = [folder, *stores.folders.above()]
     layers: list[Layer] = []
-    if commit:
-        for store in chain:
-            layers += layers_at(store, commit, partial(_as_text, stores, LaterVersions(store)))
+    for store in chain:
+        own = commit
+        if store.repository and store.repository != repository:
+            own = store.repository.commit_at(then.timestamp())
+        if own:
+            layers += layers_at(store, own, partial(_as_text, stores, LaterVersions(store)), then)
     return stores.as_they_were(joined(layers, folder), then)
 
 
 def layers_at(
-    folder: Folder, commit: str, as_text: Callable[[str, bytes], bytes] | None = None
+    folder: Folder,
+    commit: str,
+    as_text: Callable[[str, bytes], bytes] | None = None,
+    then: datetime | None = None,
 ) -> list[Layer]:
     """A store's files, and those that it included then.
 
-    `as_text` may put a file in UTF-8, given its path from the top of the repository.
+    `as_text` may put a file in UTF-8, given its path from the top of the repository. A store
+    that is a repository of its own includes what the project had `then`, or at the commit's time.
     """
     assert folder.repository
     with folder.repository.history() as past:
         files = past.files(commit, folder.prefix, lambda p: is_memory_path(p) or p == FILE_NAME)
-        include = included_by(files.pop(FILE_NAME, None))
-        others = (
-            past.files(commit, "", lambda p: is_within(p, include) or is_vault_setting(p))
-            if include
-            else {}
-        )
+    others = _included_at(folder, included_by(files.pop(FILE_NAME, None)), commit, then)
     if as_text:
         files = {path: as_text(folder.prefix + path, data) for path, data in files.items()}
         others = {path: as_text(path, data) for path, data in others.items()}
@@ -61,6 +63,21 @@ def layers_at(
     from engram_md.index.in_place import read_in_place
 
     return [own, FixedLayer.of_included(folder, *read_in_place(others))]
+
+
+def _included_at(
+    folder: Folder, include: Sequence[str], commit: str, then: datetime | None
+) -> dict[str, bytes]:
+    own, project = folder.repository, folder.code_repository
+    if not (include and own and project):
+        return {}
+    found: str | None = commit
+    if project != own:
+        found = project.commit_at(then.timestamp() if then else own.commit_time(commit))
+    if found is None:
+        return {}
+    with project.history() as past:
+        return past.files(found, "", lambda p: is_within(p, include) or is_vault_setting(p))
 
 
 def _as_text(stores: OpenStores, later: LaterVersions, path: str, data: bytes) -> bytes:

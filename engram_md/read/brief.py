@@ -71,7 +71,7 @@ def _named(view: View, asked: str) -> Resolved | None:
     """A word such as `db` may happen to start an id, so only a longer prefix counts as one."""
     try:
         if len(asked) >= 4 or any(asked in (c.id, c.topic_key) for c in view.snapshot.cards):
-            return view.resolve(asked)
+            return view.look_up(asked)
     except NotFoundError:
         if asked.startswith("[mem:"):
             raise

@@ -70,7 +70,7 @@ def expand(view: View, text: str, touch: bool) -> Expanded:
         if name in citations:
             return found[0]
         try:
-            view, card, _ = view.resolve(name)
+            view, card, _ = view.look_up(name)
             current = view.snapshot.current(card)
             citations[name] = Citation(name, view.memory(current), current is not card)
         except EngramError as error:

@@ -105,7 +105,7 @@ def history(view: View, reference: str, full: bool) -> History:
 def _locate(view: View, reference: str) -> tuple[Folder, str, str]:
     """One whose file is gone or cannot be read is still found, by its whole id or its path."""
     try:
-        view, card, _ = view.resolve(reference)
+        view, card, _ = view.look_up(reference)
     except NotFoundError:
         if lost := find_lost(view.including(()), reference):
             return lost.folder, lost.id, lost.path
@@ -115,7 +115,7 @@ def _locate(view: View, reference: str) -> tuple[Folder, str, str]:
         raise EngramError(f"{card.id} is included from {file}; see 'git log --follow' for that")
     folder = view.folders.home_of(card)
     path = Path(os.path.normpath(view.folders.named(card.scope).root / card.path))
-    return folder, card.id_at_home or card.id, path.relative_to(folder.root).as_posix()
+    return folder, card.id, path.relative_to(folder.root).as_posix()
 
 
 def _committed(folder: Folder, path: str, memory_id: str, later: LaterVersions) -> list[_Found]:

@@ -9,11 +9,10 @@ from itertools import chain
 from pathlib import Path
 
 from engram_md.errors import FormatError, GitError
-from engram_md.index.layers import id_elsewhere, path_from
-from engram_md.memory.ids import derived_id
 from engram_md.memory.model import Problem, Severity
 from engram_md.memory.readers import bare_id
-from engram_md.repo.folder import Folder, is_memory_path
+from engram_md.repo.file_ids import FileIds, Ids
+from engram_md.repo.folder import Folder, is_memory_path, path_from
 from engram_md.repo.renames import lives
 from engram_md.stores.view import View
 
@@ -24,29 +23,29 @@ _ID_LINE = re.compile(rb"""^id:[ \t]*["']?([^\s"']+)""", re.M)
 @dataclass(frozen=True)
 class Lost:
     folder: Folder
-    id: str
     path: str
+    ids: Ids
     problem: Problem | None = None
     """None when the file is gone."""
+
+    @property
+    def id(self) -> str:
+        return self.ids.id
 
 
 def find_lost(view: View, reference: str) -> Lost | None:
     """By its whole id or its path, in the nearest store that had it."""
     name, main = bare_id(reference), view.main
-    above = view.folders.above()
-    for folder in dict.fromkeys([main, *above, *view.folders.by_scope]):
+    former = None
+    for folder in dict.fromkeys([*view.stores_of_repository(), *view.folders.by_scope]):
         if not folder.root.is_dir():
             continue
         for lost in chain(_unreadable(view, folder), _purged(view, folder, name), _deleted(folder)):
-            if name in (lost.id, lost.path) or (folder in above and name in _below(main, lost)):
+            if name in (lost.id, lost.path, path_from(main.root, folder.root, lost.path)):
                 return lost
-    return None
-
-
-def _below(package: Folder, lost: Lost) -> tuple[str, str]:
-    """Its path as the package lists it, and the id that it has there if its own is taken."""
-    home = lost.folder
-    return path_from(package.root, home.root, lost.path), id_elsewhere(home, home.root, lost.path)
+            if name in lost.ids.former_ids:
+                former = former or lost
+    return former
 
 
 def _unreadable(view: View, folder: Folder) -> Iterator[Lost]:
@@ -59,13 +58,13 @@ def _unreadable(view: View, folder: Folder) -> Iterator[Lost]:
             continue
         with suppress(FormatError):
             data = folder.read(path) or b""
-        yield Lost(folder, _id_in(data, folder, path), path, problem)
+        yield Lost(folder, path, FileIds(folder, {}).of(path, _id_in(data)), problem)
 
 
 def _purged(view: View, folder: Folder, name: str) -> Iterator[Lost]:
     for version in folder.journal.versions(name)[-1:]:
         if not (view.withholds and folder.ignored([version.path])):
-            yield Lost(folder, version.id, version.path)
+            yield Lost(folder, version.path, Ids(version.id))
 
 
 def _deleted(folder: Folder) -> Iterator[Lost]:
@@ -83,12 +82,12 @@ def _deleted(folder: Folder) -> Iterator[Lost]:
             for path, change in last.items()
             if is_memory_path(path)
         }
-        contents = repository.blobs(blobs.values())
+        contents, ids = repository.blobs(blobs.values()), FileIds(folder, {})
         # The newest name first, where it was renamed before it was deleted.
         for path, blob in reversed(blobs.items()):
-            yield Lost(folder, _id_in(contents.get(blob, b""), folder, path), path)
+            yield Lost(folder, path, ids.of(path, _id_in(contents.get(blob, b""))))
 
 
-def _id_in(data: bytes, folder: Folder, path: str) -> str:
+def _id_in(data: bytes) -> str | None:
     found = _ID_LINE.search(data)
-    return found[1].decode(errors="replace") if found else derived_id(folder.scope, path)
+    return found[1].decode(errors="replace") if found else None

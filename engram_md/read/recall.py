@@ -89,7 +89,7 @@ def _with_dependencies(view: View, hits: Sequence[Hit], packed: Sequence[Hit]) -
     def needed_by(dependents: Sequence[Hit]) -> Iterator[Hit]:
         for hit in dependents:
             for name in hit.memory.depends_on:
-                card = resolve(snapshot, hit.memory.scope, name)
+                card = resolve(snapshot, hit.memory.scope, name, hit.memory.home)
                 card = card and snapshot.current(card)
                 is_new = card is not None and card.key not in present
                 if card and is_new and snapshot.status(card, now) is Status.ACTIVE:

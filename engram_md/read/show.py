@@ -56,9 +56,7 @@ class Shown:
 
 
 def show(view: View, reference: str, full: bool, touch: bool) -> Shown:
-    view, card, copies = view.resolve(reference)
-    for copy in copies:
-        view.warn(f"{copy.path} has the id {copy.id} too; show it by its path")
+    view, card, _ = view.look_up(reference)
     [hit] = with_drift(view, hits_of(view, [card]))
     shown = Shown(
         hit, Path(os.path.normpath(view.folders.named(card.scope).root / card.file)), full

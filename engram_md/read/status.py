@@ -103,7 +103,7 @@ def status(view: View) -> StoreStatus:
         _use("llm", settings.llm_url, settings.llm_model, counts),
         _use("embed", settings.embed_url, settings.embed_model, counts),
         sum(card.is_included for card in snapshot.cards),
-        tuple(above.prefix.rstrip("/") for above in view.folders.above()),
+        tuple(above.from_top("") for above in view.folders.above()),
         _unread(view.main.root) if _is_empty(snapshot.cards, view.main.scope) else 0,
     )
 

@@ -140,5 +140,7 @@ def _with_relations(view: View, hit: Hit) -> Hit:
         return hit
     graph = graph_of(view.snapshot)
     edges = hit.memory.relations[:_NEIGHBOURS]
-    ends = ((edge.name, graph.resolve(hit.memory.scope, edge.target)) for edge in edges)
+    ends = (
+        (edge.name, graph.resolve(hit.memory.scope, edge.target, hit.memory.home)) for edge in edges
+    )
     return replace(hit, marks=(*hit.marks, *(f"{name} {end.title}" for name, end in ends if end)))

@@ -32,7 +32,7 @@ def timeline(
     minutes: float | None,
     budget: int,
 ) -> Timeline:
-    view, focus, _ = view.resolve(reference)
+    view, focus, _ = view.look_up(reference)
     snapshot = view.snapshot
     if not made_at(focus):
         view.warn(f"{focus.id} has no date, so nothing is known to be before or after it")

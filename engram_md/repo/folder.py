@@ -6,12 +6,12 @@ import posixpath
 import stat
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from engram_md.errors import EngramError, FormatError
+from engram_md.errors import EngramError, FormatError, GitError
 from engram_md.locate import STORE_NAME
 from engram_md.memory.document import MAX_FILE_BYTES, TOO_LARGE
 from engram_md.memory.model import Problem, Scope
@@ -59,6 +59,32 @@ class Folder:
         return found
 
     @property
+    def code_repository(self) -> Repository | None:
+        """The repository of the code that the memories are about. Commits go to `repository`."""
+        repository = self.repository
+        if repository and repository.root == self.root and self.scope is Scope.PROJECT:
+            return self._superproject or repository
+        return repository
+
+    @cached_property
+    def _superproject(self) -> Repository | None:
+        """The project in which the store is a submodule, or a `memories/` with its own `.git`."""
+        own, outer = self.repository, find_repository(self.root.parent)
+        if not own or not outer or outer == own:
+            return None
+        if own.common_dir.is_relative_to(outer.git_dir / "modules"):
+            return outer
+        # A repository of dotfiles is not the project of whatever is cloned below it.
+        home = Path(self._environ.get("HOME") or self._environ.get("USERPROFILE") or Path.home())
+        if self.root.name != STORE_NAME or home.resolve().is_relative_to(outer.root):
+            return None
+        with suppress(GitError):
+            package = self.root.parent
+            if package == outer.root or not Fence(outer.root).ignored([outer.relative(package)]):
+                return outer
+        return None
+
+    @property
     def boundary(self) -> Path:
         """Nothing in the store may lead a read outside this folder."""
         repository = self.repository
@@ -67,7 +93,7 @@ class Folder:
     @property
     def top(self) -> Path:
         """Where anchors and `include` start: the repository, else the folder of `memories/`."""
-        if repository := self.repository:
+        if repository := self.code_repository:
             return repository.root
         return self.root.parent if self.root.name == STORE_NAME else self.root
 
@@ -77,9 +103,17 @@ class Folder:
         inside = self.root.relative_to(self.boundary).as_posix()
         return "" if inside == "." else inside + "/"
 
+    @property
+    def is_package(self) -> bool:
+        """Whether it is a `memories/` below the top of its project."""
+        top, place = self.top, self.place
+        if self.scope is Scope.GLOBAL or place.name != STORE_NAME or top not in place.parents:
+            return False
+        return (top / STORE_NAME).resolve() != self.root
+
     def from_top(self, path: str) -> str:
-        """A path from the store, which may lead out of it, as the repository has it."""
-        return posixpath.normpath(self.prefix + path)
+        """A path from the store, which may lead out of it, as it leads from `top`."""
+        return posixpath.normpath(f"{self.root.relative_to(self.top).as_posix()}/{path}")
 
     @cached_property
     def state(self) -> Path:
@@ -197,6 +231,11 @@ class Folder:
     @property
     def _name_elsewhere(self) -> str:
         return f"stores/{short_hash(str(self.root))}"
+
+
+def path_from(start: Path, base: Path, path: str) -> str:
+    """A path that leads from `base`, as it leads from `start`."""
+    return Path(os.path.relpath(base / path, start)).as_posix()
 
 
 def read_limited(path: str) -> bytes | None:

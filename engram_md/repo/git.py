@@ -136,6 +136,14 @@ class Repository:
     def resolve(self, revision: str = "HEAD") -> str | None:
         return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
+    def commit_time(self, commit: str) -> int:
+        return int(self.run("log", "-1", "--no-show-signature", "--format=%ct", commit, "--"))
+
+    def commit_at(self, seconds: float) -> str | None:
+        """Finds where this branch stood then, which is how two repositories are lined up."""
+        age = f"--min-age={max(int(seconds), 1)}"
+        return self.ask("rev-list", "-1", "--first-parent", age, "HEAD", "--") or None
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", older, newer) is not None
 

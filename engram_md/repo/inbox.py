@@ -14,6 +14,8 @@ from pathlib import Path
 from engram_md.errors import EngramError
 from engram_md.repo.files import replace_file
 from engram_md.repo.folder import INBOX, Folder, short_hash
+from engram_md.repo.moves import earlier_prefixes
+from engram_md.repo.settings import FILE_NAME
 from engram_md.repo.state import APP, is_private, make_writable, temporary_folder, user_folder
 
 PROPOSALS = "proposal-*.json"
@@ -37,7 +39,7 @@ class Inbox:
         """The files by their names in the inbox, in order. The work tree is left as it is."""
         self.gather()
         found = []
-        for name, file in (*self._in_places(pattern), *self._in_work_tree(pattern)):
+        for name, file in self._copies(pattern):
             with suppress(FileNotFoundError):  # Another process has just dealt with it.
                 about = file.stat()
                 found.append((name, about.st_mtime_ns, about.st_size, file))
@@ -51,7 +53,7 @@ class Inbox:
 
     def remove(self, name: str) -> None:
         pattern = NOTES if "/" in name else PROPOSALS
-        copies = (*self._in_places(pattern), *self._in_work_tree(pattern))
+        copies = self._copies(pattern)
         try:
             for file in (file for found, file in copies if found == name):
                 file.unlink(missing_ok=True)
@@ -93,6 +95,24 @@ class Inbox:
         if place := next(filter(make_writable, self._places()), None):
             return place
         raise EngramError("no writable folder for the inbox; set ENGRAM_MD_HOME to one")
+
+    def _copies(self, pattern: str) -> list[tuple[str, Path]]:
+        places = (self._in_places, self._left_behind, self._in_work_tree)
+        return [copy for listed in places for copy in listed(pattern)]
+
+    def _left_behind(self, pattern: str) -> Iterator[tuple[str, Path]]:
+        """Yields what waits under an earlier path of the store.
+
+        It stays there, since other branches and worktrees may still have the store at that path.
+        """
+        if (repository := self.folder.repository) is None:
+            return
+        own = self._places()[0]
+        if not any(_listed(other, pattern) for other in own.parent.glob("*") if other != own):
+            return
+        for prefix in earlier_prefixes(self.folder):
+            if not (repository.root / prefix / FILE_NAME).exists():  # Else it is another store's.
+                yield from _listed(own.parent / short_hash(prefix), pattern)
 
     def _in_places(self, pattern: str) -> Iterator[tuple[str, Path]]:
         for place in self._places():

@@ -46,6 +46,13 @@ class Use(NamedTuple):
     last: float
 
 
+def total_use(uses: Mapping[str, Use], ids: Iterable[str]) -> Use | None:
+    """Adds up the use of one memory under all of its ids."""
+    if not (found := [uses[name] for name in ids if name in uses]):
+        return None
+    return Use(sum(use.times for use in found), max(use.last for use in found))
+
+
 class Event(NamedTuple):
     """One decision. `details` has `id`, `title` and `reason` where it is about one memory."""
 

@@ -42,8 +42,8 @@ def later_version(folder: Folder, path: str, commit: str | None = None) -> bytes
     if commit and folder.repository:
         name = f"{commit}:{path}"
         return folder.repository.blobs([name]).get(name)
-    file = folder.top / path
+    file = folder.boundary / path
     with suppress(FormatError):
-        if contained(folder.top, file) == file and file.is_file():  # So it is behind no link.
+        if contained(folder.boundary, file) == file and file.is_file():  # So it is behind no link.
             return read_limited(str(file))
     return None

@@ -35,8 +35,22 @@ def stores_over(top: Path, folder: Path) -> list[Path]:
 
 def stores_in(repository: Repository) -> list[Path]:
     """Every `memories/` with a memory or settings that git does not ignore."""
-    found = _candidates(repository, repository.files())
-    return [root for root in found if is_store(root) and contained(repository.root, root) == root]
+    return _real(repository, _candidates(repository, repository.files()))
+
+
+def project_stores(folder: Folder) -> list[Path]:
+    """Lists this store, then all that are about the same code, whichever repository they are."""
+    if (repository := folder.code_repository) is None:
+        return [folder.root]
+    files = repository.files()
+    # Git lists a submodule or a nested repository as one entry.
+    ends = (f"/{STORE_NAME}", f"/{STORE_NAME}/")
+    apart = [repository.root / name for name in files if f"/{name}".endswith(ends)]
+    return _after(folder, _real(repository, [*_candidates(repository, files), *apart]))
+
+
+def _real(repository: Repository, roots: Iterable[Path]) -> list[Path]:
+    return [root for root in roots if is_store(root) and contained(repository.root, root) == root]
 
 
 def all_stores(folder: Folder, commits: Iterable[str] = ()) -> list[Path]:
@@ -44,6 +58,10 @@ def all_stores(folder: Folder, commits: Iterable[str] = ()) -> list[Path]:
     others: set[Path] = set()
     if repository := folder.repository:
         others.update(stores_in(repository), *(_stores_at(repository, one) for one in commits))
+    return _after(folder, others)
+
+
+def _after(folder: Folder, others: Iterable[Path]) -> list[Path]:
     ordered = sorted(others, key=Path.as_posix)
     return [folder.root, *(root for root in ordered if not root.is_relative_to(folder.root))]
 

@@ -29,7 +29,9 @@ def committed_origins(folder: Folder, commit: str, known: Origins | None = None)
     revisions, paths = commit, {}
     if known and repository.is_ancestor(known.commit, commit):
         revisions, paths = f"{known.commit}..{commit}", known.paths
-    for step in _walk(folder, revisions, "--diff-filter=R", *FIRST_PARENTS):
+    for step in _walk(
+        repository, revisions, [folder.prefix or "."], "--diff-filter=R", *FIRST_PARENTS
+    ):
         paths = _moved(paths, [(c.old_path, c.path) for c in step.changes], folder.prefix)
     return Origins(commit, paths)
 
@@ -40,7 +42,7 @@ def current_origins(folder: Folder, known: Origins | None) -> tuple[Origins | No
     if repository and (head := repository.resolve()):
         with suppress(GitError):
             committed = committed_origins(folder, head, known)
-            moves = _uncommitted_moves(repository, head, folder.prefix or ".")
+            moves = uncommitted_moves(repository, head, folder.prefix or ".")
             return committed, _moved(committed.paths, moves, folder.prefix)
     return None, {}
 
@@ -60,10 +62,15 @@ class Life:
     """Deleted or moved away. The steps are kept, since another branch may still have the file."""
 
 
-def lives(folder: Folder, head: str, *options: str, within: Sequence[str] = ()) -> dict[str, Life]:
+def lives(folder: Folder, head: str, *options: str) -> dict[str, Life]:
     """The last file at each path in the repository, from one reading of the store's history."""
+    assert folder.repository
+    return _lives(_walk(folder.repository, head, [folder.prefix or "."], *options))
+
+
+def _lives(commits: Iterable[Commit]) -> dict[str, Life]:
     found: dict[str, Life] = defaultdict(Life)
-    for commit in _walk(folder, head, *options, within=within):
+    for commit in commits:
         for change in commit.changes:
             if change.status == "A":
                 found[change.path] = Life()
@@ -77,30 +84,26 @@ def lives(folder: Folder, head: str, *options: str, within: Sequence[str] = ()) 
 
 
 def versions_of(
-    folder: Folder, head: str, paths: Sequence[str], on_disk: bool, within: Sequence[str]
+    repository: Repository, head: str, paths: Sequence[str], on_disk: bool, within: Sequence[str]
 ) -> dict[str, list[Step]]:
     """The versions of each file, newest first and across renames.
 
     `on_disk` says that the paths are the work tree's, where a file may have moved since `head`.
     `within` are the parts of the repository whose history is read.
     """
-    repository = folder.repository
-    assert repository
     moved = {c.path: c.old_path for c in repository.diff([head], within)} if on_disk else {}
-    names = {path: moved.get(folder.from_top(path), folder.from_top(path)) for path in paths}
-    found = lives(folder, head, within=within)
-    return {path: found.get(name, Life()).steps[::-1] for path, name in names.items()}
+    found = _lives(_walk(repository, head, within))
+    return {path: found.get(moved.get(path, path), Life()).steps[::-1] for path in paths}
 
 
 def _walk(
-    folder: Folder, revisions: str, *options: str, within: Sequence[str] = ()
+    repository: Repository, revisions: str, within: Sequence[str], *options: str
 ) -> Iterator[Commit]:
     """Oldest first. It is one process, where GitPython's diffs would be one for each commit."""
-    assert folder.repository
-    return reversed(folder.repository.log(revisions, within or [folder.prefix or "."], *options))
+    return reversed(repository.log(revisions, within, *options))
 
 
-def _uncommitted_moves(repository: Repository, head: str, path: str) -> list[tuple[str, str]]:
+def uncommitted_moves(repository: Repository, head: str, path: str) -> list[tuple[str, str]]:
     changes = repository.diff([head], [path])
     moves = [(change.old_path, change.path) for change in changes if change.status == "R"]
     if gone := {change.old_blob: change.path for change in changes if change.status == "D"}:

@@ -146,7 +146,7 @@ def _proposed(stores: OpenStores, candidates: Sequence[Candidate], scope: str | 
 
 def _from_past(stores: OpenStores, count: int) -> list[Message]:
     folder = stores.main
-    project = folder.repository.root if folder.repository else folder.root.parent
+    project = folder.top if folder.repository else folder.root.parent
     read = (_read(stores, file) for file in past_transcripts(project, stores.caller.environ))
     if not (found := list(islice(filter(None, read), count))):
         raise NotFoundError(

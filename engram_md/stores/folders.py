@@ -7,11 +7,10 @@ from pathlib import Path
 
 from engram_md.errors import NotFoundError, UsageError
 from engram_md.index.cards import Card
-from engram_md.index.layers import path_from
 from engram_md.locate import STORE_NAME
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Scope
-from engram_md.repo.folder import Folder
+from engram_md.repo.folder import Folder, path_from
 from engram_md.repo.git import find_repository
 from engram_md.repo.nesting import stores_in, stores_over
 

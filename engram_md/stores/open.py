@@ -12,7 +12,7 @@ from engram_md.caller import Caller
 from engram_md.errors import ConflictError, EngramError, FormatError, NotFoundError
 from engram_md.index.search_index import SearchIndex
 from engram_md.index.snapshot import Snapshot
-from engram_md.memory.model import Scope
+from engram_md.memory.model import Problem, Scope
 from engram_md.repo.folder import Folder
 from engram_md.repo.settings import FILE_NAME, Settings, load_settings
 from engram_md.repo.state import user_folder
@@ -82,17 +82,17 @@ class OpenStores:
             raise NotFoundError(f"the store {self.main.root} no longer exists")
         view = self.view_of(None)
 
-        def read_with(folders: Folders, further: Sequence[Path]) -> Snapshot | None:
+        def read_with(folders: Folders, further: Sequence[Path], caller: Caller) -> Snapshot | None:
             if not folders.main.root.is_dir():
                 return None
             snapshot = self.catalogs.snapshot(
-                folders, further, not private, view.settings_of, self.caller
+                folders, further, not private, view.settings_of, caller
             )
             if not quiet:
-                self._name_problems(snapshot, view.seconds)
+                _name_problems(snapshot.problems(view.seconds, folders.main.ignored), caller.warn)
             return snapshot
 
-        files = read_with(self.folders, ())
+        files = read_with(self.folders, (), self.caller)
         return replace(view, files=files, read_with=read_with, withholds=not private)
 
     def view_of(self, snapshot: Snapshot | None) -> View:
@@ -104,7 +104,7 @@ class OpenStores:
             self.caller,
             cache(self.settings_of),
             self.index,
-            lambda folders, further: snapshot,
+            lambda folders, further, caller: snapshot,
         )
 
     def read(self, answer: Callable[[View], T], *, private: bool = True) -> T:
@@ -165,12 +165,12 @@ class OpenStores:
             return folders.setdefault(root, folders.setdefault(new.root, new))
         return folders[root]
 
-    def _name_problems(self, snapshot: Snapshot, now: float) -> None:
-        problems = snapshot.problems(now)
-        for problem in problems[:_PROBLEMS_NAMED]:
-            self.warn(str(problem))
-        if len(problems) > _PROBLEMS_NAMED:
-            self.warn(f"{len(problems) - _PROBLEMS_NAMED} more; see 'engram-md status'")
+
+def _name_problems(problems: Sequence[Problem], warn: Callable[[str], None]) -> None:
+    for problem in problems[:_PROBLEMS_NAMED]:
+        warn(str(problem))
+    if len(problems) > _PROBLEMS_NAMED:
+        warn(f"{len(problems) - _PROBLEMS_NAMED} more; see 'engram-md status'")
 
 
 def retrying(read: Callable[[], T]) -> T:

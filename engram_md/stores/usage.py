@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from engram_md.index.cards import Card
 from engram_md.memory.fields import Memory
-from engram_md.repo.journal import Use
+from engram_md.repo.journal import Use, total_use
 from engram_md.stores.view import View
 
 M = TypeVar("M", Card, Memory)
@@ -18,8 +18,8 @@ def recorded_uses(view: View, cards: Sequence[Card]) -> list[Use | None]:
     recorded = {}
     for own in _by_home(cards):
         journal = view.folders.home_of(own[0]).journal
-        recorded[own[0].scope, own[0].home] = journal.uses([*map(_id_at_home, own)])
-    return [recorded[card.scope, card.home].get(_id_at_home(card)) for card in cards]
+        recorded[own[0].scope, own[0].home] = journal.uses([i for card in own for i in card.ids])
+    return [total_use(recorded[card.scope, card.home], card.ids) for card in cards]
 
 
 def renew(view: View, memories: Iterable[Memory]) -> None:
@@ -27,7 +27,7 @@ def renew(view: View, memories: Iterable[Memory]) -> None:
     if view.is_past:
         return
     for own in _by_home(memories):
-        ids = list(dict.fromkeys(map(_id_at_home, own)))
+        ids = list(dict.fromkeys(memory.id for memory in own))
         view.folders.home_of(own[0]).journal.record_use(ids, view.seconds)
 
 
@@ -36,7 +36,3 @@ def _by_home(memories: Iterable[M]) -> Iterable[list[M]]:
     for memory in memories:
         groups[memory.scope, memory.home].append(memory)
     return groups.values()
-
-
-def _id_at_home(memory: Card | Memory) -> str:
-    return memory.id_at_home or memory.id

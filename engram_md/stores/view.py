@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from engram_md.caller import Caller
-from engram_md.errors import NotFoundError
+from engram_md.errors import EngramError, NotFoundError
 from engram_md.index.cards import Card
 from engram_md.index.search_index import SearchIndex
 from engram_md.index.snapshot import Snapshot
 from engram_md.memory.fields import Memory
-from engram_md.memory.model import Status
+from engram_md.memory.model import Scope, Status
 from engram_md.repo.folder import Folder
-from engram_md.repo.nesting import all_stores, is_nested
+from engram_md.repo.nesting import is_nested, project_stores
 from engram_md.repo.settings import Settings
 from engram_md.stores.folders import NO_STORE, Folders
 
@@ -36,7 +36,7 @@ class View:
     settings_of: Callable[[Folder], Settings]
     """Gives a store's settings, which are read once for each view."""
     index: SearchIndex
-    read_with: Callable[[Folders, Sequence[Path]], Snapshot | None] | None
+    read_with: Callable[[Folders, Sequence[Path], Caller], Snapshot | None] | None
     """Reads the files again, with further stores. A view of the past has nothing more to read."""
     withholds: bool = False
     """Whether the memories that git ignores are left out."""
@@ -87,13 +87,44 @@ class View:
         except NotFoundError:
             view = self.of_repository
             card, *copies = view.snapshot.find_all(reference, self.seconds, scope)
+        for other in view.snapshot.meant(card.scope, card.id):
+            if other.id != card.id and card.id in reference:
+                self.warn(f"{card.id} was once the id of {other.path}, which is now {other.id}")
         return Resolved(view, card, copies)
+
+    def look_up(self, reference: str) -> "Resolved":
+        """As `resolve`, for showing one memory. It names any other file that has the id."""
+        view, card, copies = found = self.resolve(reference)
+        for other in (*copies, *view.namesakes(card)):
+            self.warn(f"{other.path} has the id {other.id} too; show it by its path")
+        return found
+
+    def namesakes(self, card: Card) -> list[Card]:
+        """Lists the memories that state its id elsewhere in the repository."""
+        if card.scope == Scope.GLOBAL or not card.has_id:
+            return []
+        return self._unannounced.snapshot.namesakes(card)
+
+    @cached_property
+    def _unannounced(self) -> "View":
+        """Has every store, and says nothing of what is wrong with those nobody asked about."""
+        try:
+            return replace(self, caller=replace(self.caller, warn=lambda _: None)).of_repository
+        except EngramError:
+            return self
+
+    def stores_of_repository(self) -> list[Folder]:
+        """Lists the stores that hold for the caller, nearest first, and then the others."""
+        found = [self.main, *self.folders.above()]
+        if is_nested(self.main):
+            found += map(self.folders.at, project_stores(self.main))
+        return list(dict.fromkeys(found))
 
     @cached_property
     def of_repository(self) -> "View":
         """The same moment, with every store of the repository."""
         view = self.including(())
-        return view.including(all_stores(view.main)) if is_nested(view.main) else view
+        return view.including(project_stores(view.main)) if is_nested(view.main) else view
 
     def including(self, roots: Sequence[Path]) -> "View":
         """Gives a view that also has those stores of the repository.
@@ -105,7 +136,7 @@ class View:
         further = [root for root in roots if root not in usual]
         if self.read_with is None or (folders is self.folders and not further):
             return self
-        return replace(self, folders=folders, files=self.read_with(folders, further))
+        return replace(self, folders=folders, files=self.read_with(folders, further, self.caller))
 
     def language_model(self) -> "Model | None":
         """Gives None unless the caller has configured one."""
@@ -131,4 +162,4 @@ class Resolved(NamedTuple):
     """The view that has the memory. It may have more stores than the one that was asked."""
     card: Card
     copies: Sequence[Card]
-    """The other files that have the same id."""
+    """The other files of its store that have the same id."""

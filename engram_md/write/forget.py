@@ -29,7 +29,7 @@ def plan_purge(planner: Planner, card: Card) -> Effect:
     planner.note("deleted", card, "purged")
     # What it alone had retired would otherwise come back to life.
     for old_id in card.supersedes:
-        if (old := planner.snapshot.get(card.scope, old_id)) and old.status == Status.ACTIVE:
+        if (old := planner.snapshot.meant_by(card, old_id)) and old.status == Status.ACTIVE:
             planner.change(old, {"status": Status.SUPERSEDED}, touch=False)
     planner.remove(card)
     return effect

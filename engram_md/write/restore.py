@@ -31,6 +31,6 @@ def _plan(planner: Planner, card: Card) -> Effect:
     planner.change(card, fields)
     for successor_id in snapshot.successors(card):
         if successor := snapshot.get(card.scope, successor_id):
-            others = [old for old in successor.supersedes if old != card.id]
+            others = [old for old in successor.supersedes if old not in card.ids]
             planner.change(successor, {"supersedes": others}, touch=False)
     return step_effect(planner, card, True, "restored", "restored")

@@ -33,6 +33,7 @@ from engram_md.gate.planner import (
     plan_supersession,
     resolve_references,
 )
+from engram_md.gate.references import private_among
 from engram_md.gate.submit import (
     Approval,
     Policy,
@@ -339,8 +340,19 @@ def _retire_contradicted(planner: Planner, candidate: Candidate, new: Card) -> d
         if old.id != new.id
         and planner.snapshot.get(old.scope, old.id) == old
         and _is_active(planner, planner.find(old.id))
+        and _may_retire(planner, old, new)
         and plan_supersession(planner, old, new, reason)
     }
+
+
+def _may_retire(planner: Planner, old: Card, new: Card) -> bool:
+    """A model's verdict is no reason to lose the save, which the planner would refuse."""
+    if len(private := private_among(planner.view, [old, new])) != 1:
+        return True
+    planner.view.warn(
+        f"{old.id} is contradicted but stays active, since git ignores {private.pop().path}"
+    )
+    return False
 
 
 def _update(

@@ -41,7 +41,7 @@ def code_changes(view: View, reference: str, scope: str | None) -> str:
     from engram_md.code.drift import DriftChecker
 
     view, card = find_one(view, reference, scope)
-    memory, repository = view.memory(card), view.main.repository
+    memory, repository = view.memory(card), view.main.code_repository
     with closing(DriftChecker(view.main)) as code, suppress(GitError):
         [drift] = code.drifts([memory])
         if drift.stale and repository and (head := repository.resolve()):

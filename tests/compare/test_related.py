@@ -30,6 +30,14 @@ def test_a_contradiction_supersedes_with_its_reason_in_the_commit(project, llm):
     assert llm.sent("conflict") == [{"old": OLD, "new": NEW}]
 
 
+def test_a_verdict_does_not_tie_a_shared_memory_to_an_ignored_one(project, llm):
+    project.write(".gitignore", "home.md\n")
+    project.note("home", OLD)
+    llm.replies["conflict"] = CONFLICT
+    assert "stays active, since git ignores home.md" in project.run("save", NEW).stderr
+    assert len(project.ids("list")) == 2
+
+
 def test_compatible_memories_both_stay(project, llm):
     project.note("language", "The user prefers TypeScript.")
     llm.replies["conflict"] = COMPATIBLE

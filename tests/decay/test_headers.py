@@ -1,7 +1,7 @@
 from engram_md.decay.headers import read_headers
 
 FIELDS = (
-    "id", "has_id", "title", "type", "status", "topic_key", "importance", "pinned", "access_count",
+    "id", "title", "type", "status", "topic_key", "importance", "pinned", "access_count",
     "created", "updated", "last_access", "expires",
 )  # fmt: skip
 

@@ -4,15 +4,20 @@ import json
 from contextlib import closing
 from urllib.parse import urlencode
 
+import click
 import pytest
 
-from engram_md import Caller, open_store
+from engram_md import Caller, EngramError, open_store
+from engram_md.cli import cli
+from engram_md.cli.commands import COMMANDS as ALL_COMMANDS
 from engram_md.mcp.server import choose_tools
 from engram_md.mcp.tool import Agent
+from engram_md.pages.routes import NAMES
+from tests.lsp.conftest import connect, editor  # noqa: F401
 from tests.project import Project
 
 TEXT = "Keep the module small."
-CITED = object()
+CITED = "CITED"
 COMMANDS = [
     ["show", CITED],
     ["brief", CITED],
@@ -29,6 +34,32 @@ COMMANDS = [
     ["restore", CITED],
     ["forget", CITED],
 ]
+REFERRING = [
+    ["supersede", CITED, "next"],
+    ["supersede", "next", CITED],
+    ["link", "next", "serves", CITED],
+    ["update", "next", "--supersedes", CITED],
+    ["update", "next", "--depends-on", CITED],
+    ["update", "next", "--relation", f"serves:{CITED}"],
+]
+SAVING = [
+    *(
+        [*command, *flag]
+        for command in (["save", "Use ports."], ["new"])
+        for flag in (
+            ["--supersedes", CITED],
+            ["--depends-on", CITED],
+            ["--relation", f"serves:{CITED}"],
+        )
+    ),
+    ["save-session", "-a", f"TYPE: fact | TEXT: Use ports. | DEPENDS_ON: {CITED}"],
+    ["save-session", "-a", f"TYPE: fact | TEXT: Use ports. | UPDATE: {CITED}"],
+]
+"""These write to the caller's store, from which no reference leads down or sideways."""
+TAKING_NONE = """recall search list prime advise relevant think ask summarize review session observe
+    meeting ingest entity seance lint diff conflicts decay sync dedup cleanup init setup import
+    export serve hook doctor status index completion"""
+TRIED_APART = {"eval", "board", "mcp", "lsp"}
 TOOLS = [
     ("show", {"id": CITED}),
     ("show", {"id": CITED, "view": "brief"}),
@@ -44,11 +75,12 @@ TOOLS = [
     ("mem_delete", {"id": CITED}),
 ]
 ROUTES = [("memory", "id"), ("history", "id"), ("memories", "q")]
+ROUTES_TAKING_NONE = "stores decisions pulse overview proposals recall fading attention unanswered"
 
 
-@pytest.mark.parametrize("folder", [".", "api"])
-def test_a_citation_means_the_same_memory_everywhere(project, editing, without_a_model, folder):
-    """The three `testing.md` state no id, and the one of `web` is meant."""
+@pytest.fixture
+def cited(project, without_a_model):
+    """Gives the id of web's `testing.md`, as advice cites it. None of the three states an id."""
     for package, text in ((".", "Test it all."), ("web", TEXT), ("api", "Test the routes.")):
         project.write(f"{package}/memories/testing.md", f"---\nanchors: web/a.py\n---\n{text}\n")
     project.write("web/a.py", "x = 1\n")
@@ -57,36 +89,96 @@ def test_a_citation_means_the_same_memory_everywhere(project, editing, without_a
     project.commit()
     advised = project.json("advise", "web/a.py")["constraints"]
     [memory_id] = [found["id"] for found in advised if found["title"] == TEXT]
-    citation, here = f"[mem:{memory_id}]", Project(project.root / folder)
+    return memory_id
+
+
+@pytest.fixture(params=[".", "api", "web"])
+def here(request, project, cited):
+    return Project(project.root / request.param)
+
+
+def undone(project):
+    """Takes back what was written, which must all be in web's store, and returns it."""
+    project.git("add", "-A")
+    assert all(
+        name.startswith("web/") for name in project.git("diff", "--name-only", "HEAD").split()
+    )
+    written = project.git("diff", "HEAD")
+    project.git("reset", "-q", "--hard")
+    return written
+
+
+def test_every_command_means_the_same_memory(project, cited, here, editing, tmp_path):
+    citation, is_home = f"[mem:{cited}]", here.root.name == "web"
+
+    def run(command, **options):
+        return here.run(*(word.replace(CITED, citation) for word in command), **options)
+
     editing("anchors", "pinned: false\nanchors")
-
-    def check(said, what):
-        assert TEXT in said or ("feedback" in what and memory_id in said), (what, said)
-        changed = project.git("diff", "--name-only").split()
-        assert {*changed} <= {"web/memories/testing.md", "web/memories/next.md"}, what
-        project.git("checkout", "-q", ".")
-
     for command in COMMANDS:
-        words = [citation if word is CITED else word for word in command]
-        said = here.run(*words, stdin=citation).stdout
-        if command[0] == "supersede":
-            said += here.run("show", citation).stdout
-        check(said, command[0])
-    tools = choose_tools(["default", "mem", "engram"])
+        said = run(command, stdin=citation).stdout
+        assert TEXT in said or ("feedback" in command[0] and cited in said), command
+        undone(project)
+    for command in REFERRING:
+        run(command)
+        assert f"+id: {cited}" in undone(project), command
+    editing("\n---\n", "\n---\nUse ports.")
+    for command in SAVING:
+        said = run(command, exit=0 if is_home else 1).stderr
+        assert (f"+id: {cited}" in undone(project)) == is_home, command
+        assert is_home or f"{cited} is in the store web/memories" in said, command
+
+
+def test_eval_expects_the_same_memory(project, cited, here):
+    questions = [{"question": "keep the module small", "expect": [f"[mem:{cited}]"]}]
+    file = project.write("questions.json", json.dumps(questions))
+    done = here.run("eval", file, exit=None)
+    # Recall looks only in the stores that hold where it is run.
+    assert (done.exit_code == 0) == (here.root.name == "web")
+    assert "no memory" not in done.output
+
+
+def test_every_tool_and_route_means_the_same_memory(project, cited, here):
+    citation, tools = f"[mem:{cited}]", choose_tools(["default", "mem", "engram"])
     with closing(open_store(caller=Caller(here.root))) as store:
         for name, given in TOOLS:
             arguments = {key: citation if value is CITED else value for key, value in given.items()}
-            check(tools[name].bind(arguments, Agent())(store).text, name)
+            said = tools[name].bind(arguments, Agent())(store).text
+            assert TEXT in said or ("feedback" in name and cited in said), name
+            undone(project)
         for route, parameter in ROUTES:
-            check(json.dumps(store.page(route, urlencode({parameter: citation}))), route)
+            page = json.dumps(store.page(route, urlencode({parameter: citation})))
+            assert cited in page, route
+            assert TEXT in page, route
+        save = tools["save"].bind({"text": "Use ports.", "supersedes": [citation]}, Agent())
+        if here.root.name == "web":
+            assert save(store).superseded == [cited]
+        else:
+            with pytest.raises(EngramError, match="is in the store web/memories"):
+                save(store)
 
-    takers = {"id", "memory_id", "observation_id", "related_to"}
+
+def test_the_editor_means_the_same_memory(project, cited, here, editor):  # noqa: F811
+    file = editor.open(here.root / "why.py", f"x = 1  # [mem:{cited}]\n")
+    assert TEXT in file.hover("[mem:")
+    [found] = file.ask("definition", "[mem:")
+    assert found["uri"] == (project.root / "web/memories/testing.md").as_uri()
+
+
+def test_nothing_that_takes_a_reference_is_left_out():
+    tried = [*COMMANDS, *REFERRING, *SAVING]
+    taking = {command[0] for command in tried} | TRIED_APART
+    assert sorted([*taking, *TAKING_NONE.split()]) == sorted(ALL_COMMANDS)
+    for name in ALL_COMMANDS.keys() - {"review"}:  # Its ids are those of proposals.
+        words = {word for command in tried if command[0] == name for word in command}
+        for option in cli.get_command(click.Context(cli), name).params:
+            if (option.metavar or "").endswith("ID") and "--session" not in option.opts:
+                assert words & {*option.opts} or isinstance(option, click.Argument), (name, option)
+                assert name in taking
+
+    takers = {"id", "memory_id", "observation_id", "related_to", "supersedes"}
+    tools = choose_tools(["default", "mem", "engram"])
     schemas = {name: tool.definition()["inputSchema"] for name, tool in tools.items()}
     taking = {name for name in tools if takers & schemas[name].get("properties", {}).keys()}
-    assert {n for n in taking if "session" not in n} == {name for name, _ in TOOLS}
-
-
-def test_a_reference_into_a_package_below_is_refused_with_the_reason(project, without_a_model):
-    project.write("web/memories/a.md", "---\nid: below\n---\nText.\n")
-    refused = project.run("save", "More.", "--depends-on", "[mem:below]", exit=1).stderr
-    assert "below is in the store web/memories" in refused
+    assert {n for n in taking if "session" not in n} == {"save", *(name for name, _ in TOOLS)}
+    assert {*dict(ROUTES), *ROUTES_TAKING_NONE.split()} == {*NAMES}
