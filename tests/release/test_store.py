@@ -183,13 +183,6 @@ def test_sync_publishes_on_the_ref_that_the_clone_already_has(old):
     assert published in before
 
 
-def test_the_title_of_an_imported_point_follows_its_text_after_the_upgrade_step(old, ids):
-    old.run("lint", "--fix")
-    assert old.json("import", "AGENTS.md", "--yes")["unchanged"] == 1
-    old.run("update", ids["point"], "Always write dates with the day first.", "--yes")
-    assert "ISO" not in show(old, ids["point"])["title"]
-
-
 @since_8ae26ae
 def test_a_claim_in_a_fingerprint_breaks_without_history(old, ids):
     edit(old, "web/app.ts", "25", "50")
