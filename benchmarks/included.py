@@ -3,6 +3,7 @@
 python -m benchmarks.included
 """
 
+import os
 import random
 import subprocess
 import tempfile
@@ -58,6 +59,7 @@ def main() -> None:
         edited, same = costs(root).values()
         print("Alone:", compared(edited.seconds, same.seconds))
         print("Alone, in CPU time:", compared(edited.cpu_seconds, same.cpu_seconds))
+        os.environ["ENGRAM_MD_MODEL"] = "none"  # Or the server would first embed every record.
         with server(root):
             edited, same = costs(root).values()
         print("With a server:", compared(edited.seconds, same.seconds))
