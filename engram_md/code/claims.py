@@ -19,8 +19,9 @@ MAX_CLAIMS = 120
 _OF_THE_PAST = ("episode", "session", "meeting", "progress")
 _NEAR = 80  # Characters between a name and a value that is said to be its own.
 _MAY_NAME_CODE = re.compile(r"[`_]|[a-z][A-Z]|\w[./(][\w)]|--\w")
-_NOT_PROSE = re.compile(r"<!--.*?(?:-->|\Z)|\b\w+://[^\s`]+|[!-~]{400,}", re.S)
-_SEMICOLON = re.compile(r"(?<=;)\s+(?![a-z]*`[\s,.])")
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+# An address or a blob is no prose, so it ends a clause as a semicolon does.
+_CLAUSE_END = re.compile(r"(?<=;)\s+(?![a-z]*`[\s,.])|\b\w+://[^\s`]+|[!-~]{400,}")
 # What follows these is said not to be in the code, so its going confirms the memory.
 _BANS = (
     r"\b(?:never|(?:do|must|should|may) ?n[o'’]t|no (?:longer|new)|stop(?:ped)? using"
@@ -129,8 +130,10 @@ def scales_of(unit: str) -> tuple[float, ...]:
 
 @lru_cache(maxsize=16_384)
 def _claims(text: str, contract: str) -> tuple[Claim, ...]:
-    prose = _NOT_PROSE.sub("\n\n", CITATION.sub("", without_link_targets(without_code(text))))
-    clauses = (c for one in sentences(f"{contract}\n\n{prose}") for c in _SEMICOLON.split(one))
+    prose = _COMMENT.sub("\n\n", CITATION.sub("", without_link_targets(without_code(text))))
+    # A contract is code, where an address may be a default value.
+    clauses = [part for one in sentences(contract) for part in one.split("; ")]
+    clauses += [part for one in sentences(prose) for part in _CLAUSE_END.split(one)]
     found = (claim for clause in clauses for claim in _in_sentence(one_line(clause)))
     return tuple(dict.fromkeys(found))[:MAX_CLAIMS]
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from engram_md.formats.entry import Entry, first_date
 from engram_md.formats.notes import name_as_title
-from engram_md.memory.outline import blocks
+from engram_md.prose import blocks
 
 # Feedback is how a person likes work done. As a rule it would bind the team and never decay.
 _TYPES = {"user": "preference", "feedback": "preference", "project": "fact", "reference": "fact"}

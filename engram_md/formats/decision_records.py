@@ -13,8 +13,8 @@ from engram_md.memory.dates import date_in
 from engram_md.memory.labels import Label, label_of
 from engram_md.memory.model import Status
 from engram_md.memory.opening import as_shown
-from engram_md.memory.outline import blocks
 from engram_md.memory.text import clip
+from engram_md.prose import blocks
 
 USUAL_SERIES = "ADR"
 _NUMBER = re.compile(

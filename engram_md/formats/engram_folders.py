@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from engram_md.formats.entry import Entry, first_date
 from engram_md.memory.model import Status
-from engram_md.memory.outline import SUMMARY_CHARACTERS, blocks
+from engram_md.memory.outline import SUMMARY_CHARACTERS
 from engram_md.memory.readers import read_list
 from engram_md.memory.text import clip, one_line
+from engram_md.prose import blocks
 
 _PLACE = re.compile(
     r"(?P<root>(?:.*?/)??)(?:working/)?(?:backups/(?:.*/)?|(?P<archive>archive/)(?:.*/)?)?"

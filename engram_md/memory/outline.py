@@ -9,8 +9,7 @@ from engram_md.memory.labels import Label, label_of
 from engram_md.memory.model import Passage
 from engram_md.memory.opening import ABOUT_THE_DOCUMENT, as_shown, is_aside, wording
 from engram_md.memory.text import clip, one_line, without_link_targets
-from engram_md.prose import Block, is_fence, parser, sentence_spans
-from engram_md.prose import blocks as blocks
+from engram_md.prose import Block, blocks, is_fence, parser, sentence_spans
 
 # In UTF-8 bytes, so that CJK fits the model too: about 110 tokens, near the length that
 # MiniLM was trained on.
