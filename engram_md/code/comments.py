@@ -37,8 +37,7 @@ def bare_code(path: str, source: bytes) -> str:
     """The text with its comments and docstrings blanked out. Every line keeps its number."""
     language = language_of(path, source)
     if language is None:
-        pieces = lex(path, source)
-        return source.decode(errors="replace") if pieces is None else "".join(t for t, _ in pieces)
+        return lex(path, source) or source.decode(errors="replace")
     if language in C_FAMILY:
         spans = (piece.span() for piece in _C_PIECE.finditer(source) if piece["comment"])
     else:

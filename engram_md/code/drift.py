@@ -16,7 +16,7 @@ from engram_md.code.claims import Claim, Kind, claims_of
 from engram_md.code.evidence import MISSING, PRESENT, Code
 from engram_md.code.file_set import FileSet
 from engram_md.code.search import Finding, Search, is_test
-from engram_md.code.stamps import Stamp, mark, stamp_of, statement
+from engram_md.code.stamps import Stamp, has_old_digests, mark, stamp_of, statement
 from engram_md.code.stated_in import stated_in
 from engram_md.code.successors import successors
 from engram_md.code.trees import CommitTree, Tree, WorkTree
@@ -127,7 +127,7 @@ class DriftChecker:
         earlier, fresh = self._stamps_then(olds), self.stamps([new for _, new in edits])
         failures = self._failures(olds, earlier)
         for (old, new), now in zip(edits, fresh, strict=True):
-            then = earlier.get(old.path, Stamp([], None))
+            then = earlier.get(old.path, Stamp([], frozenset()))
             vouched = dict(zip(old.anchors, then.fingerprints, strict=False))
             pairs = zip(new.anchors, now.fingerprints, strict=True)
             left = (*_places_of(new), _IN_TESTS)
@@ -135,9 +135,9 @@ class DriftChecker:
                 mark(c, at if at in left else None) for c, at, _ in failures[old.path]
             )
             if not self.tree.is_whole:  # Which of them fail cannot be told.
-                marks = marks.union(then.marks or ())
+                marks = marks.union(then.marks)
             fingerprints = [vouched.get(text, own) for text, own in pairs]
-            kept.append(Stamp(fingerprints, marks.union(now.marks or ())))
+            kept.append(Stamp(fingerprints, marks.union(now.marks)))
         return kept
 
     def unseen_kept(
@@ -153,7 +153,7 @@ class DriftChecker:
             committed = self._stamps_at({new.path: head for new in news}, news)
         completed = []
         for new, stamp in zip(news, stamps, strict=True):
-            vouched, marks = dict[str, str](), set(stamp.marks or ())
+            vouched, marks = dict[str, str](), set(stamp.marks)
             for memory, known in ((new, committed), (before.get(new.path), earlier)):
                 if memory and (then := known.get(new.path)):
                     vouched |= dict(zip(memory.anchors, then.fingerprints, strict=False))
@@ -170,7 +170,7 @@ class DriftChecker:
         places = [None, _IN_TESTS, *filter(self._is_unseen, _places_of(memory))]
         for claim in claims_of(new):
             for place in places:
-                if mark(claim, place) in (stamp.marks or ()):
+                if mark(claim, place) in stamp.marks:
                     yield mark(claim, place if place in left else None)
 
     def _is_unseen(self, anchor: Anchor) -> bool:
@@ -290,17 +290,33 @@ class DriftChecker:
     def _stamps_then(self, memories: Sequence[Memory]) -> dict[str, Stamp]:
         """By path. A memory that was written by hand and is not committed has none."""
         own = {m.path: stamp for m in memories if (stamp := stamp_of(m))}
-        found = {path: stamp for path, stamp in own.items() if stamp.marks is not None}
-        others = [m for m in memories if m.path not in found and (m.anchors or claims_of(m))]
-        commits = self.stated_in(others)
-        for memory in others:
-            if memory.path in own and memory.path not in commits and self._head:
-                commits[memory.path] = self._head
-        found |= self._stamps_at(commits, [m for m in others if m.path in commits])
-        for memory in (memory for memory in others if memory.path in own):
-            commit, then = commits.get(memory.path), found.get(memory.path)
-            found[memory.path] = self._from_v1(memory, own[memory.path], commit, then)
-        return found
+        older = [m for m in memories if m.path in own and self._needs_history(m, own[m.path])]
+        others = [m for m in memories if m.path not in own and (m.anchors or claims_of(m))]
+        commits = self.stated_in([*older, *others])
+        found = self._stamps_at(commits, [m for m in (*older, *others) if m.path in commits])
+        for memory in older:
+            stamp = own[memory.path]
+            own[memory.path] = self._with_new_digests(memory, stamp, found.get(memory.path))
+        return found | own
+
+    def _needs_history(self, memory: Memory, stamp: Stamp) -> bool:
+        if not has_old_digests(memory):
+            return False
+        now = [_vouched(self.code, parse_anchor(text)) for text in memory.anchors]
+        return now != list(stamp.fingerprints)
+
+    def _with_new_digests(self, memory: Memory, old: Stamp, committed: Stamp | None) -> Stamp:
+        """Keeps the marks. A digest that may be of an older kind gives way to that of history."""
+        fingerprints = []
+        for number, text in enumerate(memory.anchors):
+            now = _vouched(self.code, parse_anchor(text))
+            if old.fingerprints[number] in (now, PRESENT, MISSING):
+                fingerprints.append(old.fingerprints[number])
+            elif committed:
+                fingerprints.append(committed.fingerprints[number])
+            else:
+                fingerprints.append(now)
+        return Stamp(fingerprints, old.marks)
 
     def _stamps_at(self, commits: dict[str, str], memories: Sequence[Memory]) -> dict[str, Stamp]:
         def question(memory: Memory) -> object:
@@ -322,15 +338,6 @@ class DriftChecker:
                     self._answers.put(question(memory), tuple(stamp))
                     found[memory.path] = stamp
         return found
-
-    def _from_v1(self, memory: Memory, v1: Stamp, commit: str | None, then: Stamp | None) -> Stamp:
-        """Its digests can be translated wherever the code that they were made from is at hand."""
-        versions = [self.code, *([self.at(commit)] if commit and then else [])]
-        fingerprints = []
-        for anchor, old in zip(map(parse_anchor, memory.anchors), v1.fingerprints, strict=True):
-            same = next((code for code in versions if code.v1_fingerprint(anchor) == old), None)
-            fingerprints.append(same.fingerprint(anchor) if same else old)
-        return Stamp(fingerprints, then and then.marks)
 
     @cached_property
     def _head(self) -> str | None:

@@ -1,6 +1,5 @@
 """One version of the repository's code: its fingerprints, and which claims it bears out."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -11,7 +10,7 @@ from engram_md.code.answers import Answers
 from engram_md.code.claims import Claim, Kind
 from engram_md.code.sources import Source, Verdict
 from engram_md.code.stamps import short_digest
-from engram_md.code.symbols import CodeFile, Symbol, read_code, released_digests
+from engram_md.code.symbols import CodeFile, Symbol, read_code
 from engram_md.code.trees import Tree
 
 MISSING = "none"
@@ -29,7 +28,7 @@ class Code:
         self._version = cache(tree.version)
         self.file = lru_cache(_FILES_IN_MEMORY)(self._file)
         self._source = lru_cache(_FILES_IN_MEMORY)(self._read_source)
-        self._as_released = lru_cache(_FILES_IN_MEMORY)(self._read_as_released)
+        self._guessed = lru_cache(_FILES_IN_MEMORY)(self._read_guessed)
 
     def evidence(self, anchor: Anchor) -> list[str]:
         """The files of an anchor that names a file or a symbol. A folder or a glob has none."""
@@ -48,28 +47,11 @@ class Code:
                 self._fingerprints[anchor] = PRESENT if is_there else MISSING
         return self._fingerprints[anchor]
 
-    def v1_fingerprint(self, anchor: Anchor) -> str:
-        """Of evidence, as format 1's first release made it."""
-
-        def find() -> str:
-            digests = [d for path, data in self.tree.each(files) for d in digests_of(path, data)]
-            return short_digest(digests) if digests else MISSING
-
-        def digests_of(path: str, data: bytes) -> Sequence[object]:
-            data = self.tree.as_released(path) or data
-            own = released_digests(path, data, anchor.symbol) if anchor.symbol else None
-            if own is None and _mentions(data, anchor.symbol):
-                return [(path, hashlib.sha256(data).hexdigest())]
-            return own or []
-
-        files = self.evidence(anchor)
-        return self._answers.remembered(self._about(files, "v1", anchor.symbol), find)
-
     def verdict(self, path: str, claim: Claim, symbol: str = "") -> Verdict:
         def find() -> Verdict:
             verdict = self._source(path).verdict(claim, symbol)
-            if verdict is not True and (released := self._as_released(path)):
-                source = Source(path, released[0], lambda: released[1])
+            if verdict is not True and (guessed := self._guessed(path)):
+                source = Source(path, guessed[0], lambda: guessed[1])
                 return source.verdict(claim, symbol) is True or verdict
             return verdict
 
@@ -101,9 +83,9 @@ class Code:
     def _file(self, path: str) -> CodeFile:
         def read() -> tuple[Any, ...]:
             code = read_code(path, self._data(path))
-            if code.symbols and (released := self._as_released(path)):
+            if code.symbols and (guessed := self._guessed(path)):
                 # A name that is cut at a byte which cannot be read is no name of this file.
-                names = {symbol.name for symbol in released[1].symbols or ()}
+                names = {symbol.name for symbol in guessed[1].symbols or ()}
                 code = code._replace(symbols=tuple(s for s in code.symbols if s.name in names))
             symbols: Any = code.symbols and tuple(map(tuple, code.symbols))
             return tuple(code._replace(symbols=symbols))
@@ -114,9 +96,9 @@ class Code:
     def _read_source(self, path: str) -> Source:
         return Source(path, self._data(path), lambda: self.file(path))
 
-    def _read_as_released(self, path: str) -> tuple[bytes, CodeFile] | None:
+    def _read_guessed(self, path: str) -> tuple[bytes, CodeFile] | None:
         """For a file that is not UTF-8. It may bear a memory out, but none of it is ever quoted."""
-        data = self.tree.as_released(path)
+        data = self.tree.guessed_text(path)
         return None if data is None else (data, read_code(path, data))
 
     def _data(self, path: str) -> bytes:
@@ -124,7 +106,7 @@ class Code:
 
     def _digests(self, path: str, symbol: str) -> list[str]:
         def find() -> list[str]:
-            data, code = self._as_released(path) or (self._data(path), self.file(path))
+            data, code = self._guessed(path) or (self._data(path), self.file(path))
             if symbol and code.symbols is not None:
                 digests = [found.digest for found in code.named(symbol)]
                 # A slip further up the file can hide a definition from the parser.

@@ -1,9 +1,12 @@
-"""Files that have no grammar here, without their comments and formatting."""
+"""Files that have no grammar here, without their comments and formatting.
+
+Pygments finds the comments for claims. Digests are stored and shared, and what Pygments takes for
+a comment or a string changes between its versions, so they go by patterns of our own.
+"""
 
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import groupby
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,58 +34,95 @@ _COMMANDS = _Layout(r"[;|&<>()]", has_lines=True)
 _SETTINGS = _Layout(r"[=:,]", has_lines=True)
 _RECIPES = _Layout(r"[;|&<>]", has_lines=True, has_nesting=True)
 _INDENTED = _Layout(r"[^\w ]", has_lines=True, has_nesting=True)
+
+
+class _Notation(NamedTuple):
+    comment: str
+    string: str
+
+
+_DOUBLE = r'"""(?s:.*?)(?:"""|\Z)|"(?:\\.|[^"\\\n])*"?'
+_EITHER = _DOUBLE + r"|\'\'\'(?s:.*?)(?:\'\'\'|\Z)|'(?:\\.|[^'\\\n])*'?"
+_CHARACTER = r"|'\\?.'"
+_ATTRIBUTE = r"""(?<==)(?:"[^"]*"|'[^']*')"""
+_HASH = r"(?<!\S)(?!\A#!)#.*"
+_STARS = r"/\*(?s:.*?)(?:\*/|\Z)"
+_C_STYLE = r"(?<![:(\\])//.*|" + _STARS  # An address in a style sheet needs no quotes.
+_TAG_COMMENT = r"<!--(?s:.*?)(?:-->|\Z)"
+_ML_COMMENT = r"\(\*(?!\))(?s:.*?)(?:\*\)|\Z)"
+_CSS = _Notation(_STARS, _EITHER)
+_ERLANG = _Notation(r"(?<!\$)%.*", _EITHER)
+_FSHARP = _Notation("//.*|" + _ML_COMMENT, _DOUBLE + _CHARACTER)
+_HASHES = _Notation(r"(?<![?\\$])#(?!\{).*", _EITHER)
+_HASKELL = _Notation(r"--+(?![>|]).*|\{-(?!#)(?s:.*?)(?:-\}|\Z)", _DOUBLE + _CHARACTER)
+_HCL = _Notation("#.*|" + _C_STYLE, _DOUBLE)
+_HTML = _Notation(rf"{_TAG_COMMENT}|(?<!\S)(?:{_C_STYLE})", _ATTRIBUTE)
+_INI = _Notation(r"(?m:^)[ \t]*[#;!].*", _DOUBLE)
+_JULIA = _Notation(r"#=(?s:.*?)(?:=#|\Z)|#.*", _DOUBLE + _CHARACTER)
+_LISP = _Notation(r"(?<!\\);.*", _DOUBLE)
+_LUA = _Notation(r"--\[(?P<level>=*)\[(?s:.*?)(?:\](?P=level)\]|\Z)|--.*", _EITHER)
+_ML = _Notation(_ML_COMMENT, _DOUBLE + _CHARACTER)
+_NIX = _Notation(rf"{_HASH}|(?<!\S){_STARS}", _DOUBLE)
+_POWERSHELL = _Notation(r"<#(?s:.*?)(?:#>|\Z)|" + _HASH, r""""(?:`.|[^"`\n])*"?|'[^'\n]*'?""")
+_SCALA = _Notation(_C_STYLE, _DOUBLE + _CHARACTER)
+_SHELL = _Notation(_HASH, r"""(?<!\\)(?:"(?:\\.|[^"\\\n])*"?|'[^'\n]*'?)""")
+_SLASHES = _Notation(_C_STYLE, _EITHER)
+_SQL_TEXT = _Notation("--.*|" + _STARS, r""""[^"]*"?|'[^']*'?""")
+_XML = _Notation(_TAG_COMMENT, _ATTRIBUTE)
+_ZIG = _Notation("//.*", r"\\\\.*|" + _EITHER)
 # By Pygments' name. Its own look-up by file name is slow, and guesses where suffixes are shared.
 _LEXERS = {
-    "bash": (_COMMANDS, ".sh .bash .zsh .ksh"),
-    "clojure": (_Layout(r"[()\[\]{}]"), ".clj .cljs .cljc .edn"),
-    "cmake": (_Layout(r"[()]"), ".cmake cmakelists.txt"),
-    "css": (_STYLES, ".css"),
-    "dart": (_FREE, ".dart"),
-    "docker": (_COMMANDS, "dockerfile containerfile .dockerfile"),
-    "elixir": (_FREE, ".ex .exs"),
-    "elm": (_INDENTED, ".elm"),
-    "erlang": (_FREE, ".erl .hrl"),
-    "fish": (_COMMANDS, ".fish"),
-    "fsharp": (_INDENTED, ".fs .fsx"),
-    "graphql": (_FREE, ".graphql .gql"),
-    "groovy": (_FREE, ".groovy .gradle jenkinsfile"),
-    "haskell": (_INDENTED, ".hs"),
-    "html": (_MARKUP, ".html .htm .vue .svelte"),
-    "ini": (_SETTINGS, ".ini .cfg .editorconfig .service"),
-    "json": (_FREE, ".json .jsonc"),
-    "julia": (_FREE, ".jl"),
-    "less": (_STYLES, ".less"),
-    "lua": (_FREE, ".lua"),
-    "make": (_RECIPES, "makefile gnumakefile .mk"),
-    "nix": (_FREE, ".nix"),
-    "objective-c": (_FREE, ".m .mm"),
-    "ocaml": (_FREE, ".ml .mli"),
-    "perl": (_FREE, ".pl .pm"),
-    "powershell": (_COMMANDS, ".ps1 .psm1"),
-    "properties": (_SETTINGS, ".properties"),
-    "protobuf": (_FREE, ".proto"),
-    "python": (_INDENTED, ".bzl .bazel .pyx"),
-    "r": (_FREE, ".r"),
-    "ruby": (_FREE, "gemfile rakefile"),
-    "scala": (_INDENTED, ".scala .sbt"),  # Scala 3 nests by indentation.
-    "scss": (_STYLES, ".scss"),
-    "solidity": (_FREE, ".sol"),
-    "sql": (_SQL, ".sql"),
-    "swift": (_FREE, ".swift"),
-    "terraform": (_FREE, ".tf .tfvars .hcl"),
-    "toml": (_FREE, ".toml"),
-    "xml": (_MARKUP, ".xml .xsd .xsl .svg .plist .csproj .props .xaml"),
-    "yaml": (_INDENTED, ".yaml .yml"),
-    "zig": (_FREE, ".zig"),
+    "bash": (_COMMANDS, _SHELL, ".sh .bash .zsh .ksh"),
+    "clojure": (_Layout(r"[()\[\]{}]"), _LISP, ".clj .cljs .cljc .edn"),
+    "cmake": (_Layout(r"[()]"), _HASHES, ".cmake cmakelists.txt"),
+    "css": (_STYLES, _CSS, ".css"),
+    "dart": (_FREE, _SLASHES, ".dart"),
+    "docker": (_COMMANDS, _SHELL, "dockerfile containerfile .dockerfile"),
+    "elixir": (_FREE, _HASHES, ".ex .exs"),
+    "elm": (_INDENTED, _HASKELL, ".elm"),
+    "erlang": (_FREE, _ERLANG, ".erl .hrl"),
+    "fish": (_COMMANDS, _SHELL, ".fish"),
+    "fsharp": (_INDENTED, _FSHARP, ".fs .fsx"),
+    "graphql": (_FREE, _HASHES, ".graphql .gql"),
+    "groovy": (_FREE, _SLASHES, ".groovy .gradle jenkinsfile"),
+    "haskell": (_INDENTED, _HASKELL, ".hs"),
+    "html": (_MARKUP, _HTML, ".html .htm .vue .svelte"),
+    "ini": (_SETTINGS, _INI, ".ini .cfg .editorconfig .service"),
+    "json": (_FREE, _SLASHES, ".json .jsonc"),
+    "julia": (_FREE, _JULIA, ".jl"),
+    "less": (_STYLES, _SLASHES, ".less"),
+    "lua": (_FREE, _LUA, ".lua"),
+    "make": (_RECIPES, _SHELL, "makefile gnumakefile .mk"),
+    "nix": (_FREE, _NIX, ".nix"),
+    "objective-c": (_FREE, _SLASHES, ".m .mm"),
+    "ocaml": (_FREE, _ML, ".ml .mli"),
+    "perl": (_FREE, _SHELL, ".pl .pm"),
+    "powershell": (_COMMANDS, _POWERSHELL, ".ps1 .psm1"),
+    "properties": (_SETTINGS, _INI, ".properties"),
+    "protobuf": (_FREE, _SLASHES, ".proto"),
+    "python": (_INDENTED, _HASHES, ".bzl .bazel .pyx"),
+    "r": (_FREE, _HASHES, ".r"),
+    "ruby": (_FREE, _HASHES, "gemfile rakefile"),
+    "scala": (_INDENTED, _SCALA, ".scala .sbt"),  # Scala 3 nests by indentation.
+    "scss": (_STYLES, _SLASHES, ".scss"),
+    "solidity": (_FREE, _SLASHES, ".sol"),
+    "sql": (_SQL, _SQL_TEXT, ".sql"),
+    "swift": (_FREE, _SLASHES, ".swift"),
+    "terraform": (_FREE, _HCL, ".tf .tfvars .hcl"),
+    "toml": (_FREE, _HASHES, ".toml"),
+    "xml": (_MARKUP, _XML, ".xml .xsd .xsl .svg .plist .csproj .props .xaml"),
+    "yaml": (_INDENTED, _SHELL, ".yaml .yml"),
+    "zig": (_FREE, _ZIG, ".zig"),
 }
-_BY_NAME = {name: lexer for lexer, (_, names) in _LEXERS.items() for name in names.split()}
+_BY_NAME = {name: lexer for lexer, (_, _, names) in _LEXERS.items() for name in names.split()}
+_PROSE = (".adoc", ".markdown", ".md", ".mdx", ".rst", ".txt")
 _NOT_COMMENTS = ("Preproc", "PreprocFile", "Hashbang")
 _PLAIN_STRING = re.compile(r"""(["'])([^"'\\$#@]*)\1""")
 _OPTIONAL_END = re.compile(r"[,;](?=[\]}])")
 
 
-def lex(path: str, source: bytes) -> list[tuple[str, bool]] | None:
-    """The text in pieces, with comments blanked, and whether each piece is in a string."""
+def lex(path: str, source: bytes) -> str | None:
+    """Returns the text with its comments blanked, if Pygments can read it."""
     name = _lexer_name(path)
     if name is None or len(source) > MAX_LEXED_BYTES or b"\0" in source:
         return None
@@ -97,24 +137,33 @@ def lex(path: str, source: bytes) -> list[tuple[str, bool]] | None:
         left -= len(piece)
         kinds = tuple(kind)  # A token type has an `in` of its own.
         if "Comment" in kinds and kinds[-1] not in _NOT_COMMENTS:
-            pieces.append((re.sub(r"[^\r\n]", " ", piece), False))
-        elif piece:
-            is_string = "String" in kinds or (name == "json" and "Tag" in kinds)
-            pieces.append((piece, is_string and piece != "\\\n"))
-    return None if left else pieces
+            piece = re.sub(r"[^\r\n]", " ", piece)
+        pieces.append(piece)
+    return None if left else "".join(pieces)
 
 
 def lexed_tokens(path: str, source: bytes) -> list[bytes]:
-    """What is left without comments and formatting; failing that, the words."""
+    """What is left without comments and formatting; failing that, the lines or the words."""
     name = _lexer_name(path)
     if name == "yaml" and len(source) <= MAX_LEXED_BYTES and (events := _yaml(source)) is not None:
         return events
-    pieces = lex(path, source)
-    if name is None or pieces is None:
+    if PurePosixPath(path.lower()).suffix in _PROSE and name is None:
         return source.split()
-    layout = _LEXERS[name][0]
-    text = "".join(_sealed(pieces, layout)).replace("\\\n", " ")
+    if name is None:
+        return _indented_lines(source)
+    layout, notation, _ = _LEXERS[name]
+    if len(source) > MAX_LEXED_BYTES:
+        return _indented_lines(source) if layout.has_lines else source.split()
+    text = _sealed(source.decode(errors="replace"), layout, notation).replace("\\\n", " ")
     return [line.encode() for line in _lines(text, layout)]
+
+
+def _indented_lines(source: bytes) -> list[bytes]:
+    """Gives each line's words and the rank of its indentation, so that the width may change."""
+    lines = [line.expandtabs() for line in source.split(b"\n") if line.strip()]
+    indents = [len(line) - len(line.lstrip()) for line in lines]
+    ranks = {indent: b"%d" % rank for rank, indent in enumerate(sorted(set(indents)))}
+    return [b" ".join([ranks[n], *line.split()]) for n, line in zip(indents, lines, strict=True)]
 
 
 def _lexer_name(path: str) -> str | None:
@@ -147,13 +196,17 @@ def _yaml(source: bytes) -> list[bytes] | None:
     return tokens
 
 
-def _sealed(pieces: list[tuple[str, bool]], layout: _Layout) -> Iterator[str]:
-    """With each string in hexadecimal, where no rule about white space can reach it."""
-    for is_string, run in groupby(pieces, key=lambda piece: piece[1]):
-        text = "".join(piece for piece, _ in run)
-        if is_string and not layout.has_one_quote and (plain := _PLAIN_STRING.fullmatch(text)):
-            text = f'"{plain[2]}"'
-        yield f"\0{text.encode().hex()}\0" if is_string else text
+def _sealed(text: str, layout: _Layout, notation: _Notation) -> str:
+    """Blanks comments, and puts strings in hexadecimal, where no rule about space reaches them."""
+
+    def seal(found: re.Match[str]) -> str:
+        if (string := found["string"]) is None:
+            return re.sub(".", " ", found[0])
+        if not layout.has_one_quote and (plain := _PLAIN_STRING.fullmatch(string)):
+            string = f'"{plain[2]}"'
+        return f"\0{string.encode().hex()}\0"
+
+    return re.sub(f"{notation.comment}|(?P<string>{notation.string})", seal, text)
 
 
 def _lines(text: str, layout: _Layout) -> Iterator[str]:

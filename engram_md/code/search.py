@@ -129,7 +129,7 @@ class Search:
         keys = {p: (p, tree.version(p)) for p in paths if self._wanted_words and _is_code(p)}
         for path, data in tree.each([path for path in keys if keys[path] not in self._words]):
             has_gaps = "\ufffd".encode() in data or b"\0" in data
-            whole = (has_gaps and tree.as_released(path)) or data
+            whole = (has_gaps and tree.guessed_text(path)) or data
             words = self._words[keys[path]] = self._wanted_words.intersection(words_in(whole))
             for word in words:
                 self._holders[word].add(path)

@@ -1,7 +1,7 @@
 """The `fingerprint` field: the state of the code that a memory vouched for when it was written.
 
-It is `v2-STATEMENT-ANCHOR…-MARKS`, with a digest for each anchor and a mark for each claim that
-the code bore out. `v1` has no marks, and its digests count comments and formatting.
+It is `v3-STATEMENT-ANCHOR…-MARKS`, with a digest for each anchor and a mark for each claim that
+the code bore out. `v2` has the same marks, and digests that depended on a grammar's version.
 """
 
 import base64
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from engram_md.code.anchors import Anchor
 from engram_md.code.claims import Claim
 from engram_md.memory.fields import Memory
-from engram_md.memory.model import STALE_TAG, without_stale_tag
+from engram_md.memory.model import STALE_TAG
 
 _MARK = 4  # Characters of base 32. Among 40 claims, one in 25,000 is taken for another.
 
@@ -21,8 +21,7 @@ _MARK = 4  # Characters of base 32. Among 40 claims, one in 25,000 is taken for 
 class Stamp(NamedTuple):
     fingerprints: Sequence[str]
     """One for each anchor."""
-    marks: frozenset[str] | None
-    """None in `v1`."""
+    marks: frozenset[str]
 
 
 def short_digest(*parts: object) -> str:
@@ -55,7 +54,7 @@ def mark(claim: Claim, place: Anchor | None) -> str:
 
 def stamp_text(memory: Memory, fingerprints: Sequence[str], marks: Iterable[str]) -> str:
     """It names the statement, so that an edit by hand voids it."""
-    return "-".join(["v2", statement(memory), *fingerprints, "".join(sorted({*marks})) or "0"])
+    return "-".join(["v3", statement(memory), *fingerprints, "".join(sorted({*marks})) or "0"])
 
 
 def stamp_of(memory: Memory) -> Stamp | None:
@@ -63,17 +62,10 @@ def stamp_of(memory: Memory) -> Stamp | None:
     version, _, rest = (memory.fingerprint or "").partition("-")
     stated, *parts = rest.split("-")
     count = len(memory.anchors)
-    if version == "v2" and len(parts) == count + 1 and stated == statement(memory):
+    if version in ("v2", "v3") and len(parts) == count + 1 and stated == statement(memory):
         return Stamp(parts[:count], frozenset(re.findall("." * _MARK, parts[count])))
-    if version == "v1" and len(parts) == count and stated == _v1_statement(memory):
-        return Stamp(parts, None)
     return None
 
 
-def _v1_statement(memory: Memory) -> str:
-    title = without_stale_tag(memory.title)
-    updated = memory.updated and memory.updated.timestamp()
-    summary = memory.summary if "summary" in memory.stated else ""
-    return short_digest(
-        title, summary, memory.body.split(), memory.contract, memory.anchors, updated
-    )
+def has_old_digests(memory: Memory) -> bool:
+    return bool(memory.anchors) and (memory.fingerprint or "").startswith("v2-")

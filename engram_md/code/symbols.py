@@ -10,7 +10,6 @@ from engram_md.code.definitions import definitions
 from engram_md.code.grammars import Syntax, language_of, parse, text_of
 from engram_md.code.lexers import lexed_tokens
 from engram_md.code.parameters import Parameters
-from engram_md.code.released import released_digests
 from engram_md.code.tokens import tokens_of
 from engram_md.memory.text import clip, one_line
 from engram_md.secrets.mask import masked_code
@@ -18,7 +17,7 @@ from engram_md.secrets.mask import masked_code
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-__all__ = ["CodeFile", "Symbol", "bare_code", "read_code", "released_digests"]
+__all__ = ["CodeFile", "Symbol", "bare_code", "read_code"]
 
 _WORD = re.compile(r"\w+")
 _NOT_DOC = re.compile(

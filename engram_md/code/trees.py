@@ -1,5 +1,6 @@
 """The repository's code on disk, staged or committed."""
 
+import json
 import os
 import time
 from abc import ABC, abstractmethod
@@ -11,10 +12,9 @@ from pathlib import Path
 
 from engram_md.code.anchors import Anchor
 from engram_md.code.file_set import FileSet
-from engram_md.code.released import released_source
 from engram_md.errors import FormatError, GitError
 from engram_md.locate import STORE_NAME
-from engram_md.memory.document import decode_text, is_text, with_gaps
+from engram_md.memory.document import decode_text, is_text, unix_newlines, with_gaps
 from engram_md.repo import sparse
 from engram_md.repo.folder import Folder, stamp
 from engram_md.repo.git import Repository
@@ -106,10 +106,19 @@ class Tree(ABC):
         """Text comes as UTF-8 with Unix line ends, and U+FFFD for what is not UTF-8."""
         return {path: _normalised(data) for path, data in self._read(paths).items()}
 
-    def as_released(self, path: str) -> bytes | None:
-        """What fingerprints and marks go by, if the file is not text."""
+    def guessed_text(self, path: str) -> bytes | None:
+        """Reads a file that is not UTF-8 as the marks in stored fingerprints did.
+
+        Without this, their names and values would seem to be gone. It is never shown or written.
+        """
         data = self._read([path]).get(path, b"")
-        return None if is_text(data) else released_source(data)
+        if is_text(data):
+            return None
+        try:
+            text = data.decode(json.detect_encoding(data) if b"\0" in data else "cp1252")
+        except UnicodeDecodeError:
+            return data
+        return data if "\0" in text else unix_newlines(text).encode()
 
     def each(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         """As `read`, without holding a large folder in memory at once."""

@@ -67,7 +67,7 @@ def _stamp_texts(
         for anchor in code.gone(text for new in news.values() for text in new.anchors):
             warn(f"the anchor {anchor} names nothing in the repository")
     return {
-        path: stamp_text(news[path], stamp.fingerprints, stamp.marks or ())
+        path: stamp_text(news[path], stamp.fingerprints, stamp.marks)
         for path, stamp in zip([*same, *fresh], stamps, strict=True)
         if stamp.fingerprints or stamp.marks
     }

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -447,3 +448,26 @@ def test_no_command_starts_git_for_each_memory(project, without_a_model, monkeyp
     monkeypatch.setenv("GIT_TRACE", str(trace))
     project.run(*command)
     assert 0 < trace.read_text().count("built-in: git") < 40
+
+
+@pytest.mark.parametrize("state", ["uncommitted", "committed", "squashed"])
+def test_older_digests_give_way_to_history_and_their_marks_hold(
+    project, store, without_a_model, state
+):
+    project.write("src/ledger.py", LEDGER)
+    project.commit()
+    memory = store.save(Draft("`MAX_RETRIES` is 5.", anchors=["src/ledger.py"]), approval=YES).id
+    [file] = project.memories.glob("*.md")
+    text, count = re.subn(r"v3-(\w+)-\w+", r"v2-\1-0123abcd", file.read_text())
+    assert count == 1
+    file.write_text(text)
+    if state == "committed":
+        project.commit()
+    assert level(store, memory) == "none"
+    if state == "committed":
+        edit(project, "250", "300")
+        assert level(store, memory) == "touched"
+    edit(project, "= 5", "= 3")
+    if state == "squashed":
+        project.commit()
+    assert drift(store, memory)["reasons"] == ["`MAX_RETRIES` is now 3, not 5"]

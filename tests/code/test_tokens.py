@@ -1,5 +1,6 @@
 import pytest
 
+from engram_md.code.stamps import short_digest
 from engram_md.code.symbols import read_code
 
 
@@ -50,6 +51,10 @@ def digest(path, source):
         ("Dockerfile", "FROM a\nRUN b c", "# x\nFROM a\n\nRUN b \\\n  c"),
         ("Makefile", "a: b\n\tc\n", "# x\na:  b\n\tc\n\n"),
         ("a.swift", "func f(){g(1)}", "// x\nfunc f() {\n  g(1)\n}"),
+        ("a.coffee", "if a\n  b\nc", "if  a\n\n    b\nc\n"),
+        ("a.py", "x = not (a == b) or (c * d) + e", "x = not a == b or c * d + e"),
+        ("a.py", "for a in (b or c): f(f'{a+1}')", 'for a in b or c:\n f(f"{a + 1}")'),
+        ("a.ts", "f(() => a = b!, ...c as D)", "f(() => (a = b!), ...(c as D))"),
         ("a.md", "one two three", "one\ntwo  three\n"),
     ],
 )
@@ -93,9 +98,53 @@ def test_comments_and_formatting_do_not_count(path, before, after):
         ("a.sh", "a\nb", "a b"),
         ("a.sh", "echo '$a'", 'echo "$a"'),
         ("a.css", "a .b {}", "a.b {}"),
+        ("a.coffee", "if a\n  b\nc", "if a\n  b\n  c"),
+        ("a.nim", "if a:\n\tb\nc", "if a:\n\tb\n\tc"),
+        ("a.py", "if a: b; c", "if a: b\nc"),
+        ("a.py", "a - (b - c)", "a - b - c"),
+        ("a.py", "(a < b) < c", "a < b < c"),
+        ("a.py", "(-a) ** b", "-a ** b"),
+        ("a.py", "[(a for a in b)]", "[a for a in b]"),
+        ("a.py", "assert (a, b)", "assert a, b"),
+        ("a.ts", "f<T>(a).b", "f<T>(a.b)"),
+        ("a.js", "f = () => ({a})", "f = () => {a}"),
+        ("a.js", "x = /a b/", "x = /a  b/"),
+        ("a.js", "x = (await a).b", "x = await a.b"),
+        ("a.go", "type T struct { A\nB }", "type T struct { A B }"),
+        ("a.rb", "puts\nx", "puts x"),
+        ("a.php", "<?php ($a . $b) * 2;", "<?php $a . $b * 2;"),
+        ("a.sh", "echo ${#a} b", "echo ${#a} c"),
+        ("a.scss", "a { b: url(http://c) }", "a { b: url(http://d) }"),
         ("a.md", "# One", "# Two"),
         ("a.bin", "\0a b", "\0a  b"),
     ],
 )
 def test_a_change_of_meaning_counts(path, before, after):
     assert digest(path, before) != digest(path, after)
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "stored"),
+    [
+        (
+            "a.go",
+            'package a\nconst (\n\tA = 1\n\tf = "a\\n"\n)\nfunc f() {\n\tg(`x`)\n\th()\n}',
+            "e054467f",
+        ),
+        ("a.py", "class A:\n  @b\n  def f(c=1.50): return f'{c}', (d)", "a01ab6e8"),
+        ("a.tsx", 'export const f = (a: string) => <p b="c">d {`e${a}`}</p>;', "a7f4c1f8"),
+        ("a.rs", "#[a]\nfn f<'a>() { b(r#\"c\"#, 'd'); }", "513b0cf2"),
+        ("a.java", "class A { int f() { return (1 + 2) * 3; } }", "ad0c2e58"),
+        ("a.kt", 'fun f(a: Int) = "${a}"', "833c847a"),
+        ("a.cs", 'class A { string f() => @"a""b"; }', "e0bd0604"),
+        ("a.c", "#define A 1\nint f(void) { return A; }", "97beabe5"),
+        ("a.rb", 'def f(a)\n  puts "#{a}", /b/\nend', "aba06cbe"),
+        ("a.php", "<?php function f($a) { return 'b' . $a; }", "7f87c01f"),
+        ("a.ini", '[a]\nb = "c ; d"', "f3b48ba4"),
+        ("a.swift", 'let a = """\n b // c\n"""', "a21d78f7"),
+        ("a.yml", "a: [1, b]", "ff651034"),
+    ],
+)
+def test_digests_stay_as_teammates_have_stored_them(path, source, stored):
+    code = read_code(path, source.encode())
+    assert short_digest(code.digest, [symbol.digest for symbol in code.symbols or ()]) == stored
