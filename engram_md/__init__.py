@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from engram_md.caller import Caller as Caller
     from engram_md.checks.conflicts import ConflictPair as ConflictPair
     from engram_md.checks.conflicts import Conflicts as Conflicts
-    from engram_md.checks.diff import MemoryDiff as MemoryDiff
     from engram_md.checks.diff_changes import MemoryChange as MemoryChange
     from engram_md.checks.diff_drift import Doubt as Doubt
+    from engram_md.checks.diff_markdown import MemoryDiff as MemoryDiff
     from engram_md.checks.diff_settings import SettingChange as SettingChange
     from engram_md.checks.diff_stores import StoreDiffs as StoreDiffs
     from engram_md.checks.eval import EvaluatedQuestion as EvaluatedQuestion
@@ -113,7 +113,7 @@ _NAMES = {
     "budget.deliver": "Pack",
     "budget.tokens": "count_tokens",
     "checks.conflicts": "ConflictPair Conflicts",
-    "checks.diff": "MemoryDiff",
+    "checks.diff_markdown": "MemoryDiff",
     "checks.diff_changes": "MemoryChange",
     "checks.diff_drift": "Doubt",
     "checks.diff_settings": "SettingChange",

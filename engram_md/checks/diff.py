@@ -1,16 +1,15 @@
 """`diff`: what a branch has done to memory, for whoever reviews it."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, NoReturn
 
 from engram_md.checks.diff_changes import BOOKKEEPING, MemoryChange, changes
-from engram_md.checks.diff_drift import Doubt, Judged, judge
-from engram_md.checks.diff_markdown import render
+from engram_md.checks.diff_drift import Judged, judge
+from engram_md.checks.diff_markdown import MemoryDiff
 from engram_md.checks.diff_overrides import Layers, new_overrides
-from engram_md.checks.diff_settings import SettingChange, setting_changes
+from engram_md.checks.diff_settings import setting_changes
 from engram_md.code.trees import GitTree, Tree, WorkTree
 from engram_md.code.violations import Unchecked, Violation, new_violations
 from engram_md.compare import related
@@ -22,12 +21,12 @@ from engram_md.find.paths import Asked
 from engram_md.index.layers import FixedLayer, Layer, joined
 from engram_md.memory.conversion import as_converted
 from engram_md.memory.document import is_text, with_gaps
-from engram_md.memory.model import Problem, Severity, Status
-from engram_md.memory.text import Json
+from engram_md.memory.model import Severity, Status
 from engram_md.read.as_of import layers_at
 from engram_md.repo.folder import Folder, scan
 from engram_md.repo.git import Repository
 from engram_md.repo.later import later_version
+from engram_md.repo.past import open_past
 from engram_md.repo.renames import current_origins
 from engram_md.repo.settings import FILE_NAME
 from engram_md.stores.open import OpenStores
@@ -39,46 +38,6 @@ if TYPE_CHECKING:
 
 MOST_COMPARED = 200
 _DEEPEN = "; this clone is shallow, so run 'git fetch --unshallow'"
-
-
-@dataclass(frozen=True)
-class MemoryDiff:
-    base: str
-    """The commit at which the two sides parted."""
-    head: str | None
-    changes: Sequence[MemoryChange]
-    bookkeeping: int
-    """How many memories changed only in their record of use, or in form."""
-    doubts: Sequence[Doubt]
-    problems: Sequence[Problem]
-    """Errors that the change brings in."""
-    settings: Sequence[SettingChange] = ()
-    violations: Sequence[Violation] = ()
-    """On the lines that the change adds."""
-    unchecked: Sequence[Unchecked] = ()
-    checks: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """By id, the titles of the memories that those name."""
-
-    @property
-    def text(self) -> str:
-        return render(self)
-
-    def to_json(self) -> Json:
-        listed: dict[str, Sequence[Problem | SettingChange | Violation | Unchecked]] = {
-            "problems": self.problems,
-            "settings": self.settings,
-            "violations": self.violations,
-            "unchecked": self.unchecked,
-        }
-        return {
-            "base": self.base,
-            "head": self.head,
-            "changes": [change.to_json() for change in self.changes],
-            "bookkeeping": self.bookkeeping,
-            "doubts": [doubt.to_json() for doubt in self.doubts],
-            **{name: [one._asdict() for one in found] for name, found in listed.items()},
-            "text": self.text,
-        }
 
 
 def diff(stores: OpenStores, base: str, head: str | None) -> MemoryDiff:
@@ -174,7 +133,7 @@ def _settings_at(folder: Folder, commit: str | None) -> bytes | None:
 
 
 def _fork_and_tip(repository: Repository, base: str, head: str) -> tuple[str, str]:
-    with repository.history() as past:
+    with open_past(repository) as past:
         tip = past.resolve(head) or _refuse(repository, head)
         fork = past.merge_base(past.resolve(base) or _refuse(repository, base), tip)
     if fork is None:

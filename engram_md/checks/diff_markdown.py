@@ -1,22 +1,21 @@
-"""A diff as Markdown for a pull request. Whatever a memory says stays text."""
+"""What a diff holds, and its Markdown for a pull request. Whatever a memory says stays text."""
 
 import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import unified_diff
-from typing import TYPE_CHECKING
 
 from engram_md.checks.diff_changes import MemoryChange, wording
 from engram_md.checks.diff_drift import Doubt
+from engram_md.checks.diff_settings import SettingChange
 from engram_md.code.anchors import Drift, DriftLevel
+from engram_md.code.violations import Unchecked, Violation
 from engram_md.memory.fields import Memory
-from engram_md.memory.model import STALE_TAG
-from engram_md.memory.text import clip, counted, one_line
+from engram_md.memory.model import STALE_TAG, Problem
+from engram_md.memory.text import Json, clip, counted, one_line
 from engram_md.repo.messages import defused_invisibly
-
-if TYPE_CHECKING:
-    from engram_md.checks.diff import MemoryDiff
 
 NOTHING = "No memory changed its meaning. None is affected by the code."
 MAX_CHARACTERS = 60_000
@@ -43,7 +42,47 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>~|$&]")
 _AUTOLINK = re.compile(r"@|[#!](?=\d)|:(?=[/\w])|www(?=\.)|GH(?=-\d)", re.I)
 
 
-def render_stores(diffs: Mapping[str, "MemoryDiff"]) -> str:
+@dataclass(frozen=True)
+class MemoryDiff:
+    base: str
+    """The commit at which the two sides parted."""
+    head: str | None
+    changes: Sequence[MemoryChange]
+    bookkeeping: int
+    """How many memories changed only in their record of use, or in form."""
+    doubts: Sequence[Doubt]
+    problems: Sequence[Problem]
+    """Errors that the change brings in."""
+    settings: Sequence[SettingChange] = ()
+    violations: Sequence[Violation] = ()
+    """On the lines that the change adds."""
+    unchecked: Sequence[Unchecked] = ()
+    checks: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """By id, the titles of the memories that those name."""
+
+    @property
+    def text(self) -> str:
+        return render(self)
+
+    def to_json(self) -> Json:
+        listed: dict[str, Sequence[Problem | SettingChange | Violation | Unchecked]] = {
+            "problems": self.problems,
+            "settings": self.settings,
+            "violations": self.violations,
+            "unchecked": self.unchecked,
+        }
+        return {
+            "base": self.base,
+            "head": self.head,
+            "changes": [change.to_json() for change in self.changes],
+            "bookkeeping": self.bookkeeping,
+            "doubts": [doubt.to_json() for doubt in self.doubts],
+            **{name: [one._asdict() for one in found] for name, found in listed.items()},
+            "text": self.text,
+        }
+
+
+def render_stores(diffs: Mapping[str, MemoryDiff]) -> str:
     """Puts each store that has something to tell under its name. They share the length."""
     if len(diffs) == 1:
         return render(next(iter(diffs.values())))
@@ -61,7 +100,7 @@ def render_stores(diffs: Mapping[str, "MemoryDiff"]) -> str:
     return "\n".join(_within_limit({"": parts}, MAX_CHARACTERS)).rstrip()
 
 
-def render(diff: "MemoryDiff", room: int = MAX_CHARACTERS) -> str:
+def render(diff: MemoryDiff, room: int = MAX_CHARACTERS) -> str:
     broken = [doubt for doubt in diff.doubts if doubt.drift.level is DriftLevel.BROKEN]
     touched = [doubt for doubt in diff.doubts if doubt.drift.level is DriftLevel.TOUCHED]
     counts = Counter(change.kind for change in diff.changes)
@@ -90,7 +129,7 @@ def render(diff: "MemoryDiff", room: int = MAX_CHARACTERS) -> str:
     return "\n\n".join([*parts, rest] if diff.bookkeeping else parts)
 
 
-def _violations(diff: "MemoryDiff") -> list[str]:
+def _violations(diff: MemoryDiff) -> list[str]:
     def named(memory_id: str) -> str:
         title = _with_code(clip(diff.checks.get(memory_id, ""), 200))
         return f"**{title}** {_code(f'[mem:{memory_id}]')}"

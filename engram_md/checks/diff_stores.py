@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from engram_md.checks.diff import MemoryDiff, compared_commits, diff_between
-from engram_md.checks.diff_markdown import render_stores
+from engram_md.checks.diff import compared_commits, diff_between
+from engram_md.checks.diff_markdown import MemoryDiff, render_stores
 from engram_md.memory.text import Json
 from engram_md.repo.nesting import all_stores
 from engram_md.stores.open import OpenStores

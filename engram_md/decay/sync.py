@@ -20,6 +20,7 @@ from engram_md.repo.folder import Folder
 from engram_md.repo.git import Repository, fetch_refs, list_refs, push_refs, write_ref
 from engram_md.repo.journal import Use, total_use
 from engram_md.repo.nesting import all_stores
+from engram_md.repo.past import open_past
 from engram_md.secrets.mask import mask
 from engram_md.stores.open import OpenStores
 
@@ -56,7 +57,7 @@ def sync(stores: OpenStores, remote: str | None, scope: str | None, timeout: flo
     if (repository := folder.repository) is None:
         raise GitError(f"{folder.root} is not in a git repository, so there is nothing to sync")
     if not remote:
-        with repository.history() as past:
+        with open_past(repository) as past:
             remote = next(iter(past.remotes()), None)
     if remote is None:
         raise GitError("the repository has no remote; add one with 'git remote add origin URL'")

@@ -20,6 +20,7 @@ from engram_md.hosts.wiring import server_words
 from engram_md.index.model_files import find_model
 from engram_md.memory.model import Scope
 from engram_md.memory.text import HasHints, Json, counted
+from engram_md.repo.past import open_past
 from engram_md.repo.programs import find_program
 from engram_md.store import Store, open_store
 
@@ -107,7 +108,7 @@ def _git(store: Store) -> Iterator[Finding]:
     if (repository := store.folder.repository) is None:
         yield Finding("git", "note", "no repository, so no history or sync", "run 'git init'")
         return
-    with repository.history() as past:
+    with open_past(repository) as past:
         past.check_readable()
         version = past.git_version()
     yield Finding("git", "ok", f"{version}, repository {repository.root}")

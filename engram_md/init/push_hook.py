@@ -13,6 +13,7 @@ from engram_md.memory.text import Json
 from engram_md.repo.files import replace_file
 from engram_md.repo.folder import Folder
 from engram_md.repo.git import set_local_setting
+from engram_md.repo.past import open_past
 
 TIMEOUT_SECONDS = 10
 _PYTHON_SETTING = "engram-md.python"
@@ -55,7 +56,7 @@ def wants_push_hook(folder: Folder) -> bool:
     if folder.repository is None:
         return False
     try:
-        with folder.repository.history() as past:
+        with open_past(folder.repository) as past:
             remotes, hooks = past.remotes(), past.hooks_folder()
     except GitError:  # A store works without git.
         return False
@@ -66,7 +67,7 @@ def install_push_hook(folder: Folder) -> PushHook:
     """A shell hook gains our lines at its top. Any other is moved aside and run after them."""
     if (repository := folder.repository) is None:
         raise GitError(f"{folder.root} is not in a git repository, so it can have no hook")
-    with repository.history() as past:
+    with open_past(repository) as past:
         hooks = past.hooks_folder()
     if hooks is None:
         raise EngramError(

@@ -12,6 +12,7 @@ from engram_md.errors import GitError
 from engram_md.memory.text import Json
 from engram_md.repo.files import read_if_present
 from engram_md.repo.git import Repository, find_repository
+from engram_md.repo.past import open_past
 from engram_md.secrets.mask import find_secrets
 
 EXAMPLE = "git+https://HOST/OWNER/engram-md@TAG"
@@ -87,7 +88,7 @@ def _of_folder(folder: Path, revision: str, project: Repository) -> Source:
 
 def _of_clone(clone: Repository, inner: str, revision: str, is_the_project: bool) -> Source:
     inner = "" if inner == "." else inner
-    with clone.history() as past:
+    with open_past(clone) as past:
         commit, remotes = past.resolve(revision), past.remotes()
         files = past.files(commit, f"{inner}/engram_md/".lstrip("/"), bool) if commit else {}
     if not commit or not files:  # As when an archive was unpacked inside another repository.

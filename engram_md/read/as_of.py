@@ -14,6 +14,7 @@ from engram_md.memory.document import decode
 from engram_md.repo.folder import Folder, is_memory_path
 from engram_md.repo.git import Repository
 from engram_md.repo.later import LaterVersions
+from engram_md.repo.past import open_past
 from engram_md.repo.renames import committed_origins
 from engram_md.repo.settings import FILE_NAME, included_by
 from engram_md.stores.open import OpenStores
@@ -51,7 +52,7 @@ def layers_at(
     that is a repository of its own includes what the project had `then`, or at the commit's time.
     """
     assert folder.repository
-    with folder.repository.history() as past:
+    with open_past(folder.repository) as past:
         files = past.files(commit, folder.prefix, lambda p: is_memory_path(p) or p == FILE_NAME)
     others = _included_at(folder, included_by(files.pop(FILE_NAME, None)), commit, then)
     if as_text:
@@ -76,7 +77,7 @@ def _included_at(
         found = project.commit_at(then.timestamp() if then else own.commit_time(commit))
     if found is None:
         return {}
-    with project.history() as past:
+    with open_past(project) as past:
         return past.files(found, "", lambda p: is_within(p, include) or is_vault_setting(p))
 
 
@@ -96,7 +97,7 @@ def _commit(
     repository: Repository, head: str, when: str, now: datetime
 ) -> tuple[str | None, datetime]:
     """None when the date is before the first commit."""
-    with repository.history() as past:
+    with open_past(repository) as past:
         if not re.match(r"\d{4}-\d\d-\d\d", when) and (commit := past.resolve(when)):
             return commit, from_seconds(past.commit_time(commit))
         then = _moment(when, now)

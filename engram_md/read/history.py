@@ -18,6 +18,7 @@ from engram_md.read.lost import find_lost
 from engram_md.repo.folder import Folder
 from engram_md.repo.journal import Version
 from engram_md.repo.later import LaterVersions
+from engram_md.repo.past import open_past
 from engram_md.secrets.mask import mask
 from engram_md.stores.view import View
 
@@ -136,7 +137,7 @@ def _committed(folder: Folder, path: str, memory_id: str, later: LaterVersions) 
         contents, current = repository.blobs(c.old_blob for c in gone), folder.read(path)
         olds = ((change.path, contents.get(change.old_blob)) for change in gone)
         name = next((old for old, data in olds if data == current or has_the_id(data)), name)
-    with repository.history() as past:
+    with open_past(repository) as past:
         versions = past.versions(head, prefix, name, has_the_id)
     return [
         _Found(

@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,8 +13,6 @@ from engram_md.repo.programs import find_program, search_variables
 
 if TYPE_CHECKING:
     from subprocess import Popen
-
-    from engram_md.repo.history import GitHistory
 
 NO_GIT = "git is not installed, or not on PATH"
 # Optional locks off: a read must never rewrite the staging area or block the user's git.
@@ -105,16 +103,6 @@ class Repository:
             return os.fsdecode(self.run(*arguments)).strip()
         except GitError:
             return None
-
-    def history(self) -> "AbstractContextManager[GitHistory]":
-        """GitPython's view, for a `with` block. Everyday commands must not pay for its import."""
-        try:
-            from engram_md.repo.history import open_history
-        except ImportError as error:
-            if error.name:  # A broken installation. Without git, GitPython raises one of its own.
-                raise
-            raise GitError(NO_GIT) from None
-        return open_history(self)
 
     def corrected_environment(self) -> dict[str, str]:
         """Our own value for each inherited variable, since GitPython cannot unset one."""

@@ -1,4 +1,4 @@
-"""Reads history, refs, remotes and configuration with GitPython. See `Repository.history`.
+"""Reads history, refs, remotes and configuration with GitPython. See `past.open_past`.
 
 Refs and settings are asked through `repo.git`, since GitPython's own readers know neither reftable
 nor all of git's configuration. Objects that it cannot parse are left to `Repository`: those of a

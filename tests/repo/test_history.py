@@ -9,6 +9,7 @@ import pytest
 
 from engram_md.errors import GitError
 from engram_md.repo.git import find_repository
+from engram_md.repo.past import open_past
 from tests.project import Project
 
 BODY = "\n".join(f"Line {n} of a text that is long enough to be known again." for n in range(12))
@@ -105,13 +106,13 @@ def test_odd_names_are_literal(project, name):
     # A process of its own, since only that replaces what cannot be printed as UTF-8.
     printed, _ = with_history(project, name).process("history", "a", "--json").communicate()
     assert [version["subject"] for version in json.loads(printed)["versions"]] == SUBJECTS
-    with find_repository(project.root).history() as past:
+    with open_past(find_repository(project.root)) as past:
         files = past.files(past.resolve("added"), "memories/", lambda path: True)
     assert set(files) == {f"{name}.md", "neighbour.md"}
 
 
 def test_a_revision_is_never_an_option(project):
-    with find_repository(project.root).history() as past:
+    with open_past(find_repository(project.root)) as past:
         assert past.resolve("--all") is None
 
 
@@ -162,7 +163,7 @@ def test_no_process_outlives_the_block_even_when_it_fails(project):
     with_history(project)
     before = children()
     with pytest.raises(GitError, match="git rev-list failed: fatal"):  # noqa: SIM117
-        with find_repository(project.root).history() as past:
+        with open_past(find_repository(project.root)) as past:
             past.versions(past.resolve("HEAD"), "memories/", "memories/third.md", lambda _: True)
             assert children() > before
             past.versions("1" * 40, "memories/", "memories/third.md", lambda _: True)
