@@ -116,7 +116,7 @@ def hook(hit: Hit, query: str) -> str:
         return _plain_text(fallback)
     if (
         memory.key_facts
-        and "summary" not in memory.stated
+        and not memory.has_stated_summary
         and (not fallback or fallback[-1] in "?:")
     ):
         fallback = memory.key_facts[0]
@@ -174,7 +174,7 @@ def _bare_words(markdown: str) -> str:
 def whole(hit: Hit, among_sections: bool = False) -> str:
     """All that a memory says, without comments or a table of contents. A rule is as written."""
     memory = hit.memory
-    text = memory.body or (memory.summary if "summary" in memory.stated else "")
+    text = memory.body or memory.stated_summary
     if memory.type != "rule" and has_clutter(text):
         own = statements(memory)
         text = excerpt(own, range(len(own)))
@@ -183,7 +183,7 @@ def whole(hit: Hit, among_sections: bool = False) -> str:
 
 def gist(memory: Memory) -> str:
     """A short memory whole; of a longer one, its summary and first key fact."""
-    if "summary" not in memory.stated and len(memory.passages) == 1:
+    if not memory.has_stated_summary and len(memory.passages) == 1:
         return memory.body
     return "\n- ".join([memory.summary, *memory.key_facts[:1]]).lstrip("\n")
 
@@ -207,10 +207,9 @@ def item(hit: Hit, section: str = "", briefly: bool = False) -> Item:
             [*forms, f"{heading(hit)} {memory.title}"], (), section, is_essential=True, hit=hit
         )
     is_long = len(memory.passages) > 1
-    stated = memory.summary if "summary" in memory.stated else ""
     best = _passages(memory, hit.passages[:1]) if is_long else ""
     texts = [
-        memory.body or stated,
+        memory.body or memory.stated_summary,
         best and _with_verdict(memory, best),
         best,
         gist(memory),

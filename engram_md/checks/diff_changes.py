@@ -68,7 +68,7 @@ def wording(memory: Memory) -> list[str]:
     lines = []
     if "title" in memory.stated and not _opens_with(memory, title):
         lines.append(f"title: {title}")
-    if "summary" in memory.stated:
+    if memory.has_stated_summary:
         lines.append(f"summary: {memory.summary}")
     return lines + memory.body.split("\n")
 

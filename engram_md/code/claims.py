@@ -112,8 +112,7 @@ def claims_of(memory: Memory) -> tuple[Claim, ...]:
     if memory.type in _OF_THE_PAST:
         return ()
     title = without_stale_tag(memory.title) if memory.has_own_title else ""
-    summary = memory.summary if "summary" in memory.stated else ""
-    text = "\n\n".join([title, summary, memory.body[:MAX_CHARACTERS]])
+    text = "\n\n".join([title, memory.stated_summary, memory.body[:MAX_CHARACTERS]])
     if not (memory.anchors or memory.contract or _MAY_NAME_CODE.search(text)):
         return ()
     return _claims(text, memory.contract or "")

@@ -85,7 +85,7 @@ def _fields(memory: Memory) -> dict[str, object]:
     }
     if memory.scope is Scope.GLOBAL:  # So that an import knows it for personal.
         fields["scope"] = Scope.GLOBAL
-    if "summary" in memory.stated or "description" not in memory.extra:
+    if memory.has_stated_summary or "description" not in memory.extra:
         fields["description"] = one_line(memory.summary) or None
     if memory.expires and "stale_after" not in memory.extra:
         fields["stale_after"] = memory.expires

@@ -57,7 +57,7 @@ def searched_texts(memory: Memory) -> list[Searched]:
         context = [part for part in (title, passage.heading) if part not in text[: len(part) + 8]]
         texts.append("\n".join([*(part[:_LEAD_CHARACTERS] for part in context), text]))
     description = memory.extra.get("description")
-    prose = [memory.summary if "summary" in memory.stated else "", memory.contract, description]
+    prose = [memory.stated_summary, memory.contract, description]
     if parts := [part for part in prose if part and isinstance(part, str)]:
         texts.append("\n".join([title, *parts]).strip())
     name = posixpath.splitext(posixpath.basename(memory.file))[0]
@@ -267,7 +267,7 @@ def card_of(memory: Memory, file_digest: bytes) -> Card:
 def _prose(memory: Memory) -> str:
     """A title or summary that was taken from the body may end in the middle of a name."""
     title = memory.title if memory.has_own_title else ""
-    summary = memory.summary if "summary" in memory.stated else ""
+    summary = memory.stated_summary
     return "\n".join([title, summary, memory.contract or "", memory.body])
 
 

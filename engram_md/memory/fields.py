@@ -253,6 +253,15 @@ class Memory:
         return self.updated or self.created
 
     @property
+    def has_stated_summary(self) -> bool:
+        return "summary" in self.stated
+
+    @property
+    def stated_summary(self) -> str:
+        """It is empty where the summary is only taken from the text."""
+        return self.summary if self.has_stated_summary else ""
+
+    @property
     def has_own_title(self) -> bool:
         """False when the title only repeats how the text begins."""
         opening = self.title.removesuffix("…")

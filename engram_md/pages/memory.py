@@ -51,7 +51,7 @@ def memory(view: View, asked: Parameters) -> Json:
         offered = [{"label": "Its history", "command": log}]
     return row | {
         "html": render(hit.memory, lambda target: graph.resolve(card.scope, target, card.home)),
-        "lead": hit.memory.summary if "summary" in hit.memory.stated else "",
+        "lead": hit.memory.stated_summary,
         "fields": views.as_json(hit, _FIELDS),
         "extra": hit.memory.extra,
         "curve": _curve(view, card),

@@ -198,7 +198,7 @@ def _entry(position: int, card: Card, memory: Memory, has_error: bool) -> Entry:
     prose = {
         "text": memory.body or title,
         "title": title if has_title else "",
-        "summary": memory.summary if "summary" in memory.stated else "",
+        "summary": memory.stated_summary,
     }
     status = memory.status_text.strip().lower()
     known = {

@@ -28,7 +28,7 @@ def update(
         fields = resolve_references(planner, fields, checked.text)
         memory = planner.memory(card)
         is_reworded = checked.text not in (None, memory.body)
-        if is_reworded and "summary" in memory.stated and "summary" not in fields:
+        if is_reworded and memory.has_stated_summary and "summary" not in fields:
             stores.warn(f'{card.id} keeps its old summary; give --summary, or --summary ""')
         changed = rewrite(planner, card, fields, checked.text) or bool(superseded)
         return replace(step_effect(planner, card, changed, "stored"), superseded=superseded)
