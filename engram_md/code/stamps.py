@@ -30,7 +30,7 @@ def short_digest(*parts: object) -> str:
 
 def words_of(memory: Memory) -> list[str]:
     """What a memory says, whatever its case, punctuation, emphasis and line breaks."""
-    summary = memory.summary if "summary" in memory.stated else ""
+    summary = memory.stated_summary
     title, body, rest = (
         re.findall(r"\w+|[<>=]", text.replace(STALE_TAG, "").casefold())
         for text in (memory.title, memory.body, f"{summary} {memory.contract or ''}")
