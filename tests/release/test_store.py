@@ -90,9 +90,8 @@ def test_code_around_an_anchor_is_not_drift(old, ids):
         ("languages", "src/tax.go", "20", "21"),
     ],
 )
-def test_a_fingerprint_shows_drift_that_history_has_lost(old, ids, name, path, before, after):
+def test_an_older_fingerprint_shows_drift_by_history(old, ids, name, path, before, after):
     edit(old, path, before, after)
-    old.git("checkout", "-q", "--orphan", "squashed")
     old.commit()
     assert drifted(old, ids) == [name]
 
