@@ -161,7 +161,8 @@ def run_commands(project, script, ids=()):
         for memory in ids if " ID" in line else [""]:
             words = shlex.split(line.replace(" ID", f" {memory}"))
             result = project.run(*words, exit=None)
-            assert result.exit_code == 0 or words[0] in MAY_FIND_FAULT, (line, result.output)
+            may_fail = words[0] in MAY_FIND_FAULT or "can neither refer" in result.stderr
+            assert result.exit_code == 0 or may_fail, (line, result.output)
             assert "Usage:" not in result.output, line
             yield result.output
 

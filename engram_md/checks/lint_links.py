@@ -14,6 +14,7 @@ from engram_md.memory.links import Kind
 from engram_md.memory.model import Problem, Severity, Status
 from engram_md.memory.places import Places
 from engram_md.memory.text import clip
+from engram_md.repo.folder import path_from
 from engram_md.stores.view import View
 
 _INDEXED = re.compile(r"[A-Za-z\d)]")
@@ -120,8 +121,9 @@ def ids_stated_twice(view: View, files: Mapping[str, bytes]) -> Iterator[Problem
         for other in view.namesakes(card):
             if card.is_included and other.is_own:
                 continue  # It is reported in the store's own file.
+            where = path_from(view.caller.cwd.resolve(), view.main.root, other.file)
             message = (
-                f"the id '{card.id}' is also stated by {view.main.from_top(other.file)}, so a "
+                f"the id '{card.id}' is also stated by {where}, so a "
                 "citation means the nearer one; give one of them another id"
             )
             yield _at(card, files.get(card.path, b""), "id", message, how=Severity.WARNING).problem

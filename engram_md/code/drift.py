@@ -60,7 +60,7 @@ class DriftChecker:
         self._commit = commit
         self._answers = Answers(folder)
         self._is_gone: dict[str, bool] = {}
-        self._objects = folder.repository and Objects(folder.repository)
+        self._objects = folder.code_repository and Objects(folder.code_repository)
         self.code = self.at(commit) if commit else Code(WorkTree(folder), self._answers)
 
     @property
@@ -175,6 +175,8 @@ class DriftChecker:
 
     def _is_unseen(self, anchor: Anchor) -> bool:
         """Says whether any of its files is not checked out."""
+        if self.tree.lacks_code:
+            return anchor.is_inside and not self.tree.has(anchor)
         return anchor.is_inside and any(self._not_checked_out.covered(anchor))
 
     @cached_property
@@ -341,7 +343,7 @@ class DriftChecker:
 
     @cached_property
     def _head(self) -> str | None:
-        repository = self._folder.repository
+        repository = self._folder.code_repository
         return self._commit or (repository.resolve() if repository else None)
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from engram_md.code.anchors import Anchor
 from engram_md.code.file_set import FileSet
 from engram_md.errors import FormatError, GitError
-from engram_md.locate import STORE_NAME
+from engram_md.locate import SOURCE_SUFFIXES, STORE_NAME
 from engram_md.memory.document import decode_text, is_text, unix_newlines, with_gaps
 from engram_md.repo import sparse
 from engram_md.repo.folder import Folder, stamp
@@ -32,8 +32,9 @@ class Tree(ABC):
     def __init__(self, folder: Folder) -> None:
         self.root = folder.top
         inside = folder.root.relative_to(self.root).as_posix()
-        self._repository = folder.repository
+        self._repository = folder.code_repository
         self._fence = Fence(self.root)
+        self._is_all_store = inside == "." and bool(self._repository)
         self._store = "\0" if inside == "." else inside + "/"
 
     @abstractmethod
@@ -65,6 +66,8 @@ class Tree(ABC):
     def out_of_sight(self, anchors: Iterable[Anchor]) -> set[Anchor]:
         """Those whose files may well exist elsewhere: ignored, sparse, linked or in a submodule."""
         absent = {a for a in anchors if a.is_inside and not self.has(Anchor(a.path))}
+        if self.lacks_code:
+            return absent
         if not (absent and self._repository):
             return set()
         files = FileSet(self._placeholders)
@@ -89,7 +92,14 @@ class Tree(ABC):
     @property
     def is_whole(self) -> bool:
         """Whether what it lacks can be called gone."""
-        return not self.not_checked_out
+        return not (self.not_checked_out or self.lacks_code)
+
+    @cached_property
+    def lacks_code(self) -> bool:
+        """Whether the repository is a store that was cloned without the code it is about."""
+        if not self._is_all_store:
+            return False
+        return not any(name.endswith(SOURCE_SUFFIXES) for name in self.files)
 
     def _covered(self, anchor: Anchor) -> Iterator[str]:
         """One plain file, the common case, needs no listing."""
