@@ -11,7 +11,7 @@ from engram_md.code.claims import Claim, Kind
 from engram_md.code.sources import Source, Verdict
 from engram_md.code.stamps import short_digest
 from engram_md.code.symbols import CodeFile, Symbol, read_code
-from engram_md.code.trees import Tree
+from engram_md.code.trees import Tree, has_gaps, in_ascii
 
 MISSING = "none"
 PRESENT = "here"
@@ -28,7 +28,7 @@ class Code:
         self._version = cache(tree.version)
         self.file = lru_cache(_FILES_IN_MEMORY)(self._file)
         self._source = lru_cache(_FILES_IN_MEMORY)(self._read_source)
-        self._guessed = lru_cache(_FILES_IN_MEMORY)(self._read_guessed)
+        self._blurred = lru_cache(_FILES_IN_MEMORY)(self._read_blurred)
 
     def evidence(self, anchor: Anchor) -> list[str]:
         """The files of an anchor that names a file or a symbol. A folder or a glob has none."""
@@ -50,9 +50,10 @@ class Code:
     def verdict(self, path: str, claim: Claim, symbol: str = "") -> Verdict:
         def find() -> Verdict:
             verdict = self._source(path).verdict(claim, symbol)
-            if verdict is not True and (guessed := self._guessed(path)):
-                source = Source(path, guessed[0], lambda: guessed[1])
-                return source.verdict(claim, symbol) is True or verdict
+            if verdict is not True and (blurred := self._blurred(path)):
+                source = Source(path, blurred[0], lambda: blurred[1])
+                alike = Claim(claim.kind, _blur(claim.term), _blur(claim.detail))
+                return source.verdict(alike, _blur(symbol)) is True or verdict
             return verdict
 
         return self._answers.remembered(self._about([path], claim, symbol), find)
@@ -83,9 +84,9 @@ class Code:
     def _file(self, path: str) -> CodeFile:
         def read() -> tuple[Any, ...]:
             code = read_code(path, self._data(path))
-            if code.symbols and (guessed := self._guessed(path)):
+            if code.symbols and (blurred := self._blurred(path)):
                 # A name that is cut at a byte which cannot be read is no name of this file.
-                names = {symbol.name for symbol in guessed[1].symbols or ()}
+                names = {symbol.name for symbol in blurred[1].symbols or ()}
                 code = code._replace(symbols=tuple(s for s in code.symbols if s.name in names))
             symbols: Any = code.symbols and tuple(map(tuple, code.symbols))
             return tuple(code._replace(symbols=symbols))
@@ -96,26 +97,33 @@ class Code:
     def _read_source(self, path: str) -> Source:
         return Source(path, self._data(path), lambda: self.file(path))
 
-    def _read_guessed(self, path: str) -> tuple[bytes, CodeFile] | None:
-        """For a file that is not UTF-8. It may bear a memory out, but none of it is ever quoted."""
-        data = self.tree.guessed_text(path)
-        return None if data is None else (data, read_code(path, data))
+    def _read_blurred(self, path: str) -> tuple[bytes, CodeFile] | None:
+        """Reads a file that is not UTF-8 by its ASCII alone. That may bear a memory out."""
+        if not has_gaps(data := self._data(path)):
+            return None
+        return in_ascii(data), read_code(path, in_ascii(data))
 
     def _data(self, path: str) -> bytes:
         return self.tree.read([path]).get(path, b"")
 
     def _digests(self, path: str, symbol: str) -> list[str]:
         def find() -> list[str]:
-            data, code = self._guessed(path) or (self._data(path), self.file(path))
+            blurred = self._blurred(path)
+            data, code = blurred or (self._data(path), self.file(path))
+            wanted = _blur(symbol) if blurred else symbol
             if symbol and code.symbols is not None:
-                digests = [found.digest for found in code.named(symbol)]
+                digests = [found.digest for found in code.named(wanted)]
                 # A slip further up the file can hide a definition from the parser.
                 name = Claim(Kind.NAME, symbol.rpartition(".")[2])
                 is_hidden = not digests and code.has_error and self.verdict(path, name) is True
                 return [code.digest] if is_hidden else digests
-            return [code.digest] if not symbol or _mentions(data, symbol) else []
+            return [code.digest] if not symbol or _mentions(data, wanted) else []
 
         return self._answers.remembered(self._about([path], "digests", symbol), find)
+
+
+def _blur(text: str) -> str:
+    return in_ascii(text.encode(errors="replace")).decode()
 
 
 def _mentions(data: bytes, symbol: str) -> bool:

@@ -14,7 +14,7 @@ from engram_md.code.claims import Claim, Kind, is_distinct
 from engram_md.code.evidence import Code
 from engram_md.code.sources import Verdict
 from engram_md.code.stamps import short_digest
-from engram_md.code.trees import CommitTree, Tree, WorkTree
+from engram_md.code.trees import CommitTree, Tree, WorkTree, has_gaps, in_ascii
 
 MAX_FILES = 20_000
 MAX_FILE_BYTES = 1 << 20
@@ -128,9 +128,11 @@ class Search:
     def _read(self, tree: Tree, paths: Sequence[str]) -> None:
         keys = {p: (p, tree.version(p)) for p in paths if self._wanted_words and _is_code(p)}
         for path, data in tree.each([path for path in keys if keys[path] not in self._words]):
-            has_gaps = "\ufffd".encode() in data or b"\0" in data
-            whole = (has_gaps and tree.guessed_text(path)) or data
-            words = self._words[keys[path]] = self._wanted_words.intersection(words_in(whole))
+            words = self._wanted_words.intersection(words_in(data))
+            if has_gaps(data):
+                blurred = {*words_in(in_ascii(data))}
+                words |= {word for word in self._wanted_words if in_ascii(word) in blurred}
+            self._words[keys[path]] = words
             for word in words:
                 self._holders[word].add(path)
 

@@ -1,7 +1,7 @@
 """The repository's code on disk, staged or committed."""
 
-import json
 import os
+import re
 import time
 from abc import ABC, abstractmethod
 from bisect import bisect_left
@@ -14,7 +14,7 @@ from engram_md.code.anchors import Anchor
 from engram_md.code.file_set import FileSet
 from engram_md.errors import FormatError, GitError
 from engram_md.locate import SOURCE_SUFFIXES, STORE_NAME
-from engram_md.memory.document import decode_text, is_text, unix_newlines, with_gaps
+from engram_md.memory.document import decode_text, with_gaps
 from engram_md.repo import sparse
 from engram_md.repo.folder import Folder, stamp
 from engram_md.repo.git import Repository
@@ -115,20 +115,6 @@ class Tree(ABC):
     def read(self, paths: Sequence[str]) -> dict[str, bytes]:
         """Text comes as UTF-8 with Unix line ends, and U+FFFD for what is not UTF-8."""
         return {path: _normalised(data) for path, data in self._read(paths).items()}
-
-    def guessed_text(self, path: str) -> bytes | None:
-        """Reads a file that is not UTF-8 as the marks in stored fingerprints did.
-
-        Without this, their names and values would seem to be gone. It is never shown or written.
-        """
-        data = self._read([path]).get(path, b"")
-        if is_text(data):
-            return None
-        try:
-            text = data.decode(json.detect_encoding(data) if b"\0" in data else "cp1252")
-        except UnicodeDecodeError:
-            return data
-        return data if "\0" in text else unix_newlines(text).encode()
 
     def each(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         """As `read`, without holding a large folder in memory at once."""
@@ -245,6 +231,16 @@ class CommitTree(Tree):
     def _read(self, paths: Sequence[str]) -> dict[str, bytes]:
         blobs = ((path, self.version(path)) for path in paths)
         return {path: self._objects.read(blob)[:MAX_READ_BYTES] for path, blob in blobs if blob}
+
+
+def has_gaps(data: bytes) -> bool:
+    """Says whether a file that a tree has read holds bytes that were not UTF-8."""
+    return "\ufffd".encode() in data
+
+
+def in_ascii(data: bytes) -> bytes:
+    """Puts an underscore for each run outside ASCII, so that a gap equals what it may have been."""
+    return re.sub(rb"[\x80-\xff]+", b"_", data)
 
 
 def _normalised(data: bytes) -> bytes:

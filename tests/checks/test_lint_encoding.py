@@ -220,14 +220,16 @@ def test_an_old_export_is_imported_as_utf8(project):
     assert (project.memories / "menu.md").read_bytes() == text.encode()
 
 
-def test_code_in_a_code_page_keeps_its_fingerprint_and_is_never_garbled(project):
+def test_code_in_a_code_page_is_judged_by_its_ascii_and_never_garbled(project):
     code = 'GREETING = "café"\r\nLIMIT = 3\r\n\r\ndef größe():\r\n    return 1\r\n'
-    project.write("app.py", code)  # Releases read the two forms alike.
+    project.write("app.py", code.encode("cp1252"))
     project.commit()
     text = '`GREETING` is "café", `LIMIT` is 3, and `größe()` gives the size.'
     name = project.save(text, "--anchor", "app.py", "--anchor", "app.py#größe")
-    project.write("app.py", code.encode("cp1252"))
+    unanchored = project.save("Sizes come from `größe()`.")
     assert "drift" not in project.run("show", name).stdout
+    project.write("app.py", code)
+    assert not project.ids("list", "--drifted")
 
     project.write(
         "app.py",
@@ -235,6 +237,7 @@ def test_code_in_a_code_page_keeps_its_fingerprint_and_is_never_garbled(project)
     )
     shown = project.run("show", name).stdout
     assert "LIMIT" in shown.partition("drift")[2]
+    assert unanchored in project.ids("list", "--drifted")
     assert "áàíê" not in shown + project.run("decay", "--dry-run").stdout
 
 
