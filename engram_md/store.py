@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from engram_md.stores.view import View
 
 DEDUP_THRESHOLD = 0.9
-"""Well above where `save` starts to suggest a duplicate, since each pair costs a person's time."""
+"""This is well above where `save` suggests a duplicate, since each pair costs a person's time."""
 SYNC_SECONDS = 60
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -51,15 +51,15 @@ class Store:
 
     @property
     def root(self) -> Path:
-        """The store's folder."""
+        """This is the store's folder."""
         return self._stores.main.root
 
     def for_caller(self, caller: Caller) -> Self:
-        """The same open store, under another caller's folder, environment and warnings."""
+        """Gives the same open store, under another caller's folder, environment and warnings."""
         return type(self)(self._stores.for_caller(caller))
 
     def as_of(self, when: str) -> Self:
-        """The store as git had it at a date or revision, for reading. Close it when done."""
+        """Gives the store as git had it at a date or revision, for reading. Close it when done."""
         from engram_md.read.as_of import as_of
 
         return type(self)(as_of(self._stores, when))
@@ -79,7 +79,7 @@ class Store:
     def search(
         self, query: str, limit: int = 5, *, filters: engram_md.Filters | None = None
     ) -> engram_md.Results:
-        """The most relevant memories, best first. Records no use."""
+        """Lists the most relevant memories, best first. Records no use."""
         from engram_md.read.search import search
 
         return self._stores.read(lambda view: search(view, query, limit, filters))
@@ -95,7 +95,7 @@ class Store:
         wide: bool = False,
         leads: bool = True,
     ) -> engram_md.Pack:
-        """The likely answers and a few leads, as text of at most `budget` tokens.
+        """Gives the likely answers and a few leads, as text of at most `budget` tokens.
 
         `touch` records the use of the answers. `wide` fills the budget with all that is relevant.
         Without `leads`, it gives only the answers.
@@ -109,7 +109,7 @@ class Store:
         )
 
     def show(self, reference: str, full: bool = False, touch: bool = True) -> engram_md.Shown:
-        """One memory, by id, id prefix, citation, topic key or path."""
+        """Gives one memory, by id, id prefix, citation, topic key or path."""
         from engram_md.read.show import show
 
         return self._stores.read(lambda view: show(view, reference, full, touch))
@@ -124,7 +124,7 @@ class Store:
         stale: bool = False,
         touched: bool = False,
     ) -> engram_md.Results:
-        """Memories, newest first, optionally only those that contain some text.
+        """Lists memories, newest first, optionally only those that contain some text.
 
         The last three keep those that are broken, tagged stale or touched, in that order.
         """
@@ -153,13 +153,13 @@ class Store:
         )
 
     def status(self) -> engram_md.StoreStatus:
-        """Counts, and the files that cannot be read."""
+        """Counts the memories, and names the files that cannot be read."""
         from engram_md.read.status import status
 
         return self._stores.read(status)
 
     def stores(self) -> engram_md.Stores:
-        """The stores of the repository."""
+        """Lists the stores of the repository."""
         from engram_md.read.status import list_stores
 
         return list_stores(self._stores)
@@ -182,7 +182,7 @@ class Store:
         role: str | None = None,
         namespace: str | None = None,
     ) -> engram_md.Briefing:
-        """Rules, active context, the last session, recent decisions and open todos."""
+        """Gives rules, active context, the last session, recent decisions and open todos."""
         from engram_md.find.nearness import Audience
         from engram_md.read.prime import prime
 
@@ -193,7 +193,7 @@ class Store:
     def brief(
         self, asked: str, budget: int = 500, touch: bool = True, *, depth: int = 1
     ) -> engram_md.Brief:
-        """One memory, by id or by query, with its code, drift and linked memories."""
+        """Gives one memory, by id or by query, with its code, drift and linked memories."""
         from engram_md.read.brief import brief
 
         return self._stores.read(lambda view: brief(view, asked, depth, budget, touch))
@@ -210,9 +210,11 @@ class Store:
         role: str | None = None,
         namespace: str | None = None,
     ) -> engram_md.Advice:
-        """The constraints on some files and their violations, less those with an id in `known`.
+        """Gives the constraints on some files and their violations, less those in `known`.
 
-        With `since`, only the files changed and the lines added since HEAD left that revision."""
+        With `since`, only the files changed and the lines added since HEAD left that revision
+        count.
+        """
         from engram_md.find.nearness import Audience
         from engram_md.read.advise import advise
 
@@ -231,7 +233,7 @@ class Store:
         *,
         staged: bool = False,
     ) -> engram_md.Relevant:
-        """The memories about some files, whole, with scores, anchors and drift."""
+        """Gives the memories about some files, whole, with scores, anchors and drift."""
         from engram_md.read.relevant import relevant
 
         return self._stores.read(lambda view: relevant(view, paths, staged, budget, touch))
@@ -246,7 +248,7 @@ class Store:
         *,
         filters: engram_md.Filters | None = None,
     ) -> engram_md.Answer:
-        """An answer that cites the memories it rests on; without a model, those memories."""
+        """Gives an answer that cites its memories, or without a model those memories."""
         from engram_md.read.think import think
 
         return self._stores.read_slowly(lambda view: think(view, question, budget, touch, filters))
@@ -259,7 +261,7 @@ class Store:
         *,
         filters: engram_md.Filters | None = None,
     ) -> engram_md.Answer:
-        """`think` for a question of why or how, `recall` for anything else. See its `route`."""
+        """Calls `think` for a question of why or how, and else `recall`. The `route` says which."""
         from engram_md.read.ask import ask
 
         return self._stores.read_slowly(lambda view: ask(view, query, budget, touch, filters))
@@ -308,7 +310,7 @@ class Store:
     def conflicts(
         self, limit: int = 30, *, filters: engram_md.Filters | None = None
     ) -> engram_md.Conflicts:
-        """The `limit` likeliest pairs of active memories that contradict. Changes nothing."""
+        """Finds the `limit` likeliest pairs of active memories that contradict. Changes nothing."""
         from engram_md.checks.conflicts import find_conflicts
 
         return self._stores.read_slowly(lambda view: find_conflicts(view, limit, filters))
@@ -384,7 +386,7 @@ class Store:
         return update(self._stores, reference, draft, scope, approval)
 
     def source(self, reference: str, *, scope: str | None = None) -> bytes:
-        """A memory's file as it is, to edit and give to `replace_source`."""
+        """Gives a memory's file as it is, to edit and give to `replace_source`."""
         from engram_md.write.edit import source
 
         return source(self._stores, reference, scope)
@@ -458,7 +460,7 @@ class Store:
     # Proposals, history and citations
 
     def proposals(self) -> engram_md.Proposals:
-        """The changes that wait for approval, oldest first."""
+        """Lists the changes that wait for approval, oldest first."""
         from engram_md.write.review import pending
 
         return pending(self._stores.folders, self.caller)
@@ -487,13 +489,13 @@ class Store:
         return decide(self._stores, accept, reject, note, commit)
 
     def history(self, reference: str, full: bool = False) -> engram_md.History:
-        """Every version of a memory, newest first."""
+        """Lists every version of a memory, newest first."""
         from engram_md.read.history import history
 
         return self._stores.read_slowly(lambda view: history(view, reference, full))
 
     def expand(self, text: str, touch: bool = True) -> engram_md.Expanded:
-        """The text with a summary after each `[mem:ID]`, following supersession."""
+        """Gives the text with a summary after each `[mem:ID]`, following supersession."""
         from engram_md.read.expand import expand
 
         return self._stores.read(lambda view: expand(view, text, touch))
@@ -511,7 +513,7 @@ class Store:
     def session_context(
         self, limit: int = 3, budget: int = 800, touch: bool = True, *, session: str | None = None
     ) -> engram_md.SessionContext:
-        """What the session has saved, and the summaries of the sessions before it."""
+        """Gives what the session has saved, and the summaries of the sessions before it."""
         from engram_md.sessions.session import session_context
 
         return self._stores.read(lambda view: session_context(view, session, limit, budget, touch))
@@ -545,7 +547,7 @@ class Store:
     def seance(
         self, query: str, limit: int = 3, budget: int = 800, touch: bool = True
     ) -> engram_md.Seance:
-        """Past sessions on a topic, with their summaries and decisions, retired ones included."""
+        """Finds past sessions on a topic, with their summaries and decisions, even retired ones."""
         from engram_md.sessions.seance import seance
 
         return self._stores.read(lambda view: seance(view, query, limit, budget, touch))
@@ -559,7 +561,7 @@ class Store:
         *,
         minutes: float | None = None,
     ) -> engram_md.Timeline:
-        """The memories made just before and after one, optionally within so many minutes."""
+        """Lists the memories made just before and after one, optionally within so many minutes."""
         from engram_md.read.timeline import timeline
 
         return self._stores.read(
@@ -609,7 +611,7 @@ class Store:
         depth: int = 1,
         mermaid: bool = False,
     ) -> engram_md.GraphView:
-        """Nodes and edges. `type` is a memory's type or an entity's kind."""
+        """Gives nodes and edges. `type` is a memory's type or an entity's kind."""
         from engram_md.graph.graph import view_graph
 
         return self._stores.read(
@@ -645,7 +647,7 @@ class Store:
         return verify(self._stores, references, scope, approval)
 
     def code_changes(self, reference: str, *, scope: str | None = None) -> str:
-        """A short diff of a drifted memory's code, since the memory last changed."""
+        """Gives a short diff of a drifted memory's code, since the memory last changed."""
         from engram_md.write.verify import code_changes
 
         return self._stores.read_slowly(lambda view: code_changes(view, reference, scope))
@@ -691,7 +693,7 @@ class Store:
         files: Sequence[str | os.PathLike[str]] = (),
         dry_run: bool = False,
     ) -> engram_md.Linted:
-        """What is wrong in the files, by line. `fix` first mends what has one evident remedy.
+        """Lists what is wrong in the files, by line. `fix` first mends what has one evident remedy.
 
         With `encoding`, it converts the files that are not UTF-8 instead: all, or just `files`.
         """
@@ -700,19 +702,19 @@ class Store:
         return lint(self._stores, fix, scope, encoding, [os.fspath(f) for f in files], dry_run)
 
     def diff(self, base: str, head: str | None = None) -> engram_md.MemoryDiff:
-        """What `head`, or the work tree, has done to memory since it left `base`."""
+        """Describes what `head`, or the work tree, has done to memory since it left `base`."""
         from engram_md.checks.diff import diff
 
         return diff(self._stores, base, head)
 
     def diff_stores(self, base: str, head: str | None = None) -> engram_md.StoreDiffs:
-        """As `diff`, for every store of the repository."""
+        """Describes the changes to every store of the repository, as `diff` does for one."""
         from engram_md.checks.diff_stores import diff_stores
 
         return diff_stores(self._stores, base, head)
 
     def includable(self) -> Sequence[str]:
-        """The usual folders and files of decisions and rules that `include` does not name yet."""
+        """Lists the usual folders and files of decisions and rules that are not included yet."""
         from engram_md.init.include import usual_sources
 
         return self._stores.read_slowly(usual_sources, quiet=True)
@@ -724,7 +726,7 @@ class Store:
         return add_includes(self._stores, paths)
 
     def wants_push_hook(self) -> bool:
-        """Whether the repository has a remote and no hook that runs `sync`."""
+        """Says whether the repository has a remote and no hook that runs `sync`."""
         from engram_md.init.push_hook import wants_push_hook
 
         return wants_push_hook(self._stores.main)
@@ -769,7 +771,7 @@ class Store:
         output: str | os.PathLike[str] | None = None,
         format: str = "jsonl",
     ) -> engram_md.Exported:
-        """The memories of one store, retired ones included, as JSON lines that import back.
+        """Gives one store's memories, retired ones included, as JSON lines that import back.
 
         With `format="okf"`, `output` is a folder, and gets an Open Knowledge Format bundle.
         """
@@ -791,7 +793,7 @@ class Store:
     @property
     @unlisted
     def folder(self) -> Folder:
-        """The project's store, or the global one outside any project."""
+        """This is the project's store, or the global one outside any project."""
         return self._stores.main
 
     @unlisted
@@ -841,7 +843,7 @@ class Store:
 
     @unlisted
     def look_up(self, query: str, limit: int) -> Sequence[engram_md.Hit]:
-        """As `search`, which would also note an entity in an agent's session."""
+        """Searches without noting an entity in an agent's session, as `search` would."""
         from engram_md.find.find import find
 
         return self._stores.read(lambda view: find(view, query, None, limit, touch=False)).hits
@@ -869,7 +871,7 @@ class Store:
     def briefing(
         self, budget: int, loaded: Mapping[Path, str]
     ) -> tuple[engram_md.Briefing, set[str]]:
-        """As `prime`, less the memories of the files that a host has loaded. Gives their ids."""
+        """Gives a briefing without the memories of a host's `loaded` files, and their ids."""
         from engram_md.read.hooks import briefing
 
         return self._stores.read(lambda view: briefing(view, budget, loaded))
@@ -878,7 +880,7 @@ class Store:
     def advice_on_edit(
         self, files: Sequence[Path], budget: int, given: Collection[str]
     ) -> engram_md.Advice | None:
-        """As `advise`, less what earlier advice has `given`."""
+        """Gives advice on some files, less what earlier advice has `given`."""
         from engram_md.read.hooks import advice_on_edit
 
         return self._stores.read(lambda view: advice_on_edit(view, files, budget, given))

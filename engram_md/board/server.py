@@ -118,7 +118,7 @@ def serving(store: Store, port: int) -> Iterator[str]:
 
 
 class _Server(socketserver.ThreadingTCPServer):
-    """Not `HTTPServer`, which looks up the machine's name and can wait long on that."""
+    """This is no `HTTPServer`, which looks up the machine's name and can wait long on that."""
 
     daemon_threads = True
     request_queue_size = 64

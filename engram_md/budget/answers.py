@@ -12,9 +12,12 @@ from engram_md.memory.text import without_link_targets
 
 # These three were chosen on the real notes of docs/benchmarks.md.
 WORTH_GIVING = 0.005
-"""The chance of being the wanted statement that pays for a sentence of the usual length."""
+"""A sentence of the usual length is given if it has this chance of being the wanted statement."""
 _OPENINGS_SHARE = 0.6
-"""Of the budget, for the least of each answer. Past that, none would get enough to be of use."""
+"""The answers' shortest excerpts may take this share of the budget.
+
+Past that, none would get enough to be of use.
+"""
 _LEADS_SHARE = 0.2
 _USUAL_CHARACTERS = 120
 _SHORT = 120  # Tokens. Choosing among so few saves less than it risks.
@@ -27,7 +30,10 @@ _RULE_TOO_LONG = "A rule is whole or only named, and this one is longer than the
 def answer_items(
     answers: Sequence[Hit], leads: Sequence[Hit] | None, budget: int, section: str = ""
 ) -> list[Item]:
-    """For `deliver`. A long answer without room becomes a lead, unless `leads` is None."""
+    """Makes the items for `deliver`.
+
+    A long answer without room becomes a lead, unless `leads` is None.
+    """
     if not answers:
         return [Item([NO_ANSWER], is_counted=False), *map(_lead, leads)] if leads else []
     plain = [_plain(hit, section) for hit in answers]
@@ -41,7 +47,8 @@ def answer_items(
         has_room = cost <= room
         if has_room or not (part and place and leads is not None):
             offered.append((place, has_room))
-            excerpts |= {place: part} if part else {}
+            if part:
+                excerpts[place] = part
         if has_room:
             spent += cost
         elif (part and place) or (hit.type == "rule" and cost > budget):
@@ -98,7 +105,7 @@ def _share_out(excerpts: Sequence["_Excerpt"], room: int) -> None:
 
 
 class _Excerpt:
-    """The part of a long answer that has been given room."""
+    """This is the part of a long answer that has been given room."""
 
     def __init__(self, hit: Hit) -> None:
         self.hit = hit
@@ -137,7 +144,7 @@ class _Excerpt:
         return whole - self.cost
 
     def item(self, section: str) -> Item:
-        """The costs were estimates, so it has shorter forms too."""
+        """Makes an item that has shorter forms too, since the costs were estimates."""
         extra = sorted(self._chosen - self._least, key=self.worths.__getitem__, reverse=True)
         fewer = (extra[: len(extra) * tenths // 10] for tenths in (9, 7, 4, 0))
         choices = [self._chosen, *(self._least | self._with_context(some) for some in fewer)]
@@ -147,7 +154,7 @@ class _Excerpt:
         return Item(forms, section=section, hit=self.hit, is_part=not self._is_whole)
 
     def _with_context(self, numbers: Iterable[int]) -> set[int]:
-        """With what they need, and for a lead-in that is wanted for itself, what it announces."""
+        """Adds the statements that these need, and what a lead-in among them announces."""
         found = set(numbers)
         found.update(*(self._statements[n].continues[:_MOST_ANNOUNCED] for n in tuple(found)))
         waiting = list(found)

@@ -20,15 +20,15 @@ _RESULTS_JOURNALLED = 20
 
 
 class Request(NamedTuple):
-    """The command that a text answers."""
+    """This names the command that a text answers."""
 
     view: View
     command: str
     asked: str
     touch: bool
-    """Whether it counts as use."""
+    """This says whether the answer counts as use."""
     renews: Callable[[Hit], bool] = lambda hit: True
-    """Which of the results that renews."""
+    """This says which of the results are renewed by that use."""
 
 
 @dataclass(frozen=True)
@@ -37,20 +37,20 @@ class Pack:
     tokens: int
     budget: int
     results: Sequence[Hit]
-    """The memories in the text, in order of merit."""
+    """These memories are in the text, in order of merit."""
     left_out: Sequence[Hit] = ()
-    """Relevant memories for which there was no room."""
+    """These memories are relevant, but there was no room for them."""
     shortened: frozenset[str] = frozenset()
-    """Ids of the results that are given in part."""
+    """The results with these ids are given in part."""
     miss_guidance: Guidance | None = None
     omitted: int = 0
-    """How many things were left out for want of room."""
+    """This many things were left out for want of room."""
     forms: Mapping[int, str] = field(default_factory=dict, kw_only=True, repr=False)
-    """The text of each thing that had room, by its position among those offered."""
+    """This has the text of each thing that had room, by its position among those offered."""
     leads: Sequence[Hit] = field(default=(), kw_only=True)
-    """Memories that might help, named in a line each. That does not count as use."""
+    """These memories might help, and are named in a line each. That does not count as use."""
     rooms: Mapping[int, int] = field(default_factory=dict, kw_only=True, repr=False)
-    """The tokens that were left when each thing's turn came, by its position."""
+    """This has the tokens that were left when each thing's turn came, by its position."""
 
     def sizes(self) -> Json:
         missed = {"miss_guidance": self.miss_guidance.to_json()} if self.miss_guidance else {}
@@ -109,7 +109,7 @@ def deliver(
 
 
 def why_packed_so(items: Sequence[Item], position: int, result: Pack) -> str:
-    """What the budget did to one of the items that were delivered, in a sentence."""
+    """Says what the budget did to one of the items that were delivered, in a sentence."""
     item, form = items[position], result.forms.get(position)
     if form is None:
         least, room = count_tokens(item.forms[-1]), max(result.rooms[position], 0)

@@ -1,4 +1,4 @@
-"""How the memories that bear on some files read, in advice and in a briefing."""
+"""Renders the memories about some files, for advice and for a briefing."""
 
 from collections.abc import Sequence
 
@@ -17,14 +17,18 @@ _STATEMENTS = 2
 
 
 def most_that_fit(budget: int) -> int:
-    """More memories than this need not be loaded."""
+    """Gives the most memories that a budget can hold, so that no more are loaded."""
     return budget // _TOKENS_PER_ITEM + 1
 
 
 def nearby_items(
     hits: Sequence[Hit], nears: Sequence[Near], section: str, budget: int
 ) -> list[Item]:
-    """The first few that are the files' own are not cut to a title for the sake of later ones."""
+    """Makes an item of each hit.
+
+    The first few that are about the files themselves are not cut to a title for the sake of later
+    ones.
+    """
     items = [_item(hit, near.names, section) for hit, near in zip(hits, nears, strict=True)]
     own = [number for number, near in enumerate(nears) if near.reach <= Reach.NAME][:_IN_FULL]
     for number in own:
@@ -61,7 +65,7 @@ def _names(text: str, names: Sequence[str]) -> bool:
 
 
 def _with_context(found: Sequence[Statement], chosen: Sequence[int]) -> set[int]:
-    """With what governs each, and the start of what a heading or a lead-in announces."""
+    """Adds what governs each statement, and the start of what a heading or a lead-in announces."""
     waiting = [*chosen, *(first for n in chosen for first in found[n].continues[:1])]
     waiting += [n + 1 for n in chosen if found[n].is_heading and n + 1 < len(found)]
     taken: set[int] = set()

@@ -15,13 +15,13 @@ _LEAST_CLIPPED = 20  # Fewer tokens than this hold a citation and a date, and no
 class Packed:
     text: str
     tokens: int
-    """Of the text and the line end that follows it when printed. Never above the budget."""
+    """This counts the text and the line end that is printed after it. It is never over budget."""
     budget: int
     chosen: dict[int, str]
-    """The form used, by the item's position."""
+    """This has the form used, by the item's position."""
     omitted: int
     rooms: dict[int, int] = field(default_factory=dict)
-    """The tokens that were left when each item's turn came, by its position."""
+    """This has the tokens that were left when each item's turn came, by its position."""
 
 
 def pack(

@@ -10,7 +10,7 @@ SECTIONS = (
     "Open todos", "Also important", "Constraints", "Violations", "Code", "Linked",
     "Earlier sessions", "For these files",
 )  # fmt: skip
-"""Every fixed heading that an answer has."""
+"""These are all the fixed headings that an answer can have."""
 NO_ANSWER = "No memory clearly answers this."
 LEADS = "Leads (show ID to read one):"
 # Space, and characters that take no room, hide nothing from a reader.
@@ -27,7 +27,7 @@ _CODE_INDENT = 4
 
 
 def quoted(text: str, title: str = "", lead: str = "", among_sections: bool = False) -> str:
-    """With a backslash before each line that reads as a memory's header or a section of an answer.
+    """Puts a backslash before each line that reads as a memory's header or an answer's section.
 
     `lead` goes before the first line, which is then safe as it is. The memory's own `title` may
     stand as a heading, and so may lower ones, unless the text will stand `among_sections`.

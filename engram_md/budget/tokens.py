@@ -29,7 +29,7 @@ def count_tokens(text: str, limit: int | None = None) -> int:
 
 
 def clip_tokens(text: str, limit: int) -> str:
-    """The longest start of the text within the limit, cut between words where possible."""
+    """Gives the longest start of the text within the limit, cut between words where possible."""
     vocabulary = _vocabulary()
     used, end = 0, 0
     for found in _PIECE.finditer(text, 0, (max(limit, 0) + 1) * _LONGEST):

@@ -1,4 +1,4 @@
-"""How a memory reads at each level: a line, a summary, an excerpt, or whole."""
+"""Renders a memory at each level: a line, a summary, an excerpt, or whole."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -35,31 +35,31 @@ _MARKUP = re.compile(r"^[\s…]*(?:(?:[-*+>]|\d+\.)\s+)?|\*\*")
 
 class Item(NamedTuple):
     forms: Sequence[str]
-    """The first of these that fits is used."""
+    """The first of these texts that fits is used."""
     fuller: Iterable[str] = ()
-    """Ever longer forms, for when the first did not fit and room is left at the end."""
+    """These ever longer forms are tried if the first did not fit and room is left at the end."""
     section: str = ""
-    """A heading, written once above the items that share it."""
+    """This heading is written once above the items that share it."""
     place: int = 0
     """Items are printed in this order, where it differs from that of merit."""
     can_clip: bool = True
-    """Whether the best item may be cut short when no form of it fits."""
+    """This says whether the best item may be cut short when no form of it fits."""
     is_essential: bool = False
-    """Items before it take shorter forms, if that leaves room for its shortest."""
+    """If this is set, earlier items take shorter forms to leave room for this one's shortest."""
     hit: Hit | None = None
-    """The memory that the item gives, which then counts as a result."""
+    """The item gives this memory, which then counts as a result."""
     is_part: bool = False
-    """Whether even the first form leaves some of that memory out."""
+    """This says whether even the first form leaves some of that memory out."""
     lead: Hit | None = None
-    """The memory that the item only names."""
+    """The item only names this memory."""
     is_counted: bool = True
-    """Whether leaving it out adds to the number omitted."""
+    """This says whether leaving the item out adds to the number omitted."""
     why_named: str = ""
-    """For an answer that is only named."""
+    """This says why an answer is only named."""
 
 
 def marks(hit: Hit) -> str:
-    """What a reader must know before trusting the memory, as ` (global, superseded)`."""
+    """Gives what a reader must know before trusting the memory, as ` (global, superseded)`."""
     memory, found = hit.memory, list(hit.marks)
     if memory.status is not Status.ACTIVE:
         successors = " by " + ", ".join(memory.superseded_by) if memory.superseded_by else ""
@@ -70,7 +70,7 @@ def marks(hit: Hit) -> str:
 
 
 def line(hit: Hit, query: str = "", with_time: bool = False) -> str:
-    """Level 0: id, type, date, title and a hook."""
+    """Gives a memory in one line: its id, type, date, title and a hook."""
     memory = hit.memory
     made = memory.created or memory.updated
     date = f"{made:%Y-%m-%d %H:%M}" if with_time and made else format_day(memory.date)
@@ -94,7 +94,10 @@ def line(hit: Hit, query: str = "", with_time: bool = False) -> str:
 
 
 def lead(hit: Hit) -> str:
-    """Enough to decide whether to `show` it. Half a rule would mislead, so there is none."""
+    """Gives enough to decide whether to `show` a memory.
+
+    A rule is never cut, as half would mislead.
+    """
     memory, opening = hit.memory, _as_own_title(hit.memory, hit.memory.body)
     kind = "" if memory.type == DEFAULT_TYPE else f" {memory.type}"
     described = memory.extra.get("description")
@@ -109,7 +112,7 @@ def lead(hit: Hit) -> str:
 
 
 def hook(hit: Hit, query: str) -> str:
-    """The sentence that has the most of what the query asks beyond the title, or else the gist."""
+    """Picks the sentence with most of what the query asks beyond the title, or else the gist."""
     memory = hit.memory
     fallback = memory.summary
     if memory.type == "rule":  # One of its sentences, without what governs it, may say the reverse.
@@ -130,7 +133,7 @@ def hook(hit: Hit, query: str) -> str:
 
 
 def heading(hit: Hit, before: str | None = None) -> str:
-    """The citation, date, type and marks that lead a memory wherever its content is given.
+    """Gives the citation, date, type and marks that lead a memory wherever its content is given.
 
     `before` is the text that follows on the line, by default the title. The usual type goes without
     saying, unless that text would then read as a type or a date.
@@ -142,7 +145,7 @@ def heading(hit: Hit, before: str | None = None) -> str:
 
 
 def entry(hit: Hit, text: str, among_sections: bool = False) -> str:
-    """Some of a memory's text under its heading and title."""
+    """Puts some of a memory's text under its heading and title."""
     memory = hit.memory
     first, _, rest = text.partition("\n")
     if first.lstrip("# ").strip() in (memory.title, without_stale_tag(memory.title)):
@@ -154,7 +157,7 @@ def entry(hit: Hit, text: str, among_sections: bool = False) -> str:
 
 
 def _as_own_title(memory: Memory, text: str) -> str | None:
-    """The text, with the title's `[STALE]`, if the title only repeats how it begins."""
+    """Gives the text, with the title's `[STALE]`, if the title only repeats how it begins."""
     title = without_stale_tag(memory.title)
     named, begins = (_bare_words(part) for part in (title.removesuffix("…"), text[:1000]))
     is_repeat = (
@@ -172,7 +175,10 @@ def _bare_words(markdown: str) -> str:
 
 
 def whole(hit: Hit, among_sections: bool = False) -> str:
-    """All that a memory says, without comments or a table of contents. A rule is as written."""
+    """Gives all that a memory says, without comments or a table of contents.
+
+    A rule is as written.
+    """
     memory = hit.memory
     text = memory.body or memory.stated_summary
     if memory.type != "rule" and has_clutter(text):
@@ -182,17 +188,17 @@ def whole(hit: Hit, among_sections: bool = False) -> str:
 
 
 def gist(memory: Memory) -> str:
-    """A short memory whole; of a longer one, its summary and first key fact."""
+    """Gives a short memory whole, and a longer one's summary and first key fact."""
     if not memory.has_stated_summary and len(memory.passages) == 1:
         return memory.body
     return "\n- ".join([memory.summary, *memory.key_facts[:1]]).lstrip("\n")
 
 
 def item(hit: Hit, section: str = "", briefly: bool = False) -> Item:
-    """For the packer: the whole memory, else its best passage, else its summary.
+    """Offers the packer the whole memory, else its best passage, else its summary.
 
-    `briefly` is for overviews: the gist at most, and the title alone at least. A rule is whole
-    or left out, since half of one may say the opposite.
+    `briefly` is for overviews: the gist at most, and the title alone at least. A rule is whole or
+    left out, since half of one may say the opposite.
     """
     memory = hit.memory
     contract = f"\ncontract: {one_line(memory.contract)}" if briefly and memory.contract else ""
@@ -232,7 +238,8 @@ def as_json(hit: Hit, names: Iterable[str], query: str = "") -> Json:
     values = {n: computed[n]() if n in computed else _plain(getattr(memory, n)) for n in names}
     if "path" in values and memory.path != memory.file:
         values["line"] = int(memory.path.rpartition("#L")[2])
-    values |= {"marks": list(hit.marks)} if hit.marks else {}
+    if hit.marks:
+        values["marks"] = list(hit.marks)
     if hit.drift and (hit.drift.anchors or hit.drift.reasons):
         values["drift"] = hit.drift.to_json()
     return values
@@ -260,7 +267,7 @@ def _plain(value: object) -> object:
 
 
 def _passages(memory: Memory, numbers: Iterable[int]) -> str:
-    """Those passages in the order of the file, with a mark wherever text is left out."""
+    """Joins the passages in the order of the file, with a mark wherever text is left out."""
     text, end = "", 0
     for number in sorted(numbers):
         passage = memory.passages[number]
@@ -277,7 +284,7 @@ def _with_verdict(memory: Memory, excerpt: str) -> str:
 
 
 class _Excerpts:
-    """Ever more of a long memory: the passages that matched, then those nearest the best."""
+    """Yields ever more of a long memory: the passages that matched, then those nearest the best."""
 
     def __init__(self, hit: Hit) -> None:
         self._hit = hit

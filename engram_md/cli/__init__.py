@@ -98,7 +98,10 @@ def _with_dashes_as_text(command: click.Command, arguments: list[str]) -> list[s
     texts: list[str] = []
     for before, argument in zip(["", *arguments], arguments, strict=False):
         is_text = argument[:1] == "-" and len(argument.partition("=")[0].split()) > 1
-        (texts if is_text and before not in taking_values else kept).append(argument)
+        if is_text and before not in taking_values:
+            texts.append(argument)
+        else:
+            kept.append(argument)
     return [*kept, "--", *texts] if texts else kept
 
 

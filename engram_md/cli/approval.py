@@ -25,7 +25,7 @@ commit_flag = click.option(
 
 
 def approves(command: options.Command) -> options.Command:
-    """As `options.reports`, and also passes `approval`."""
+    """Adds the approval flags to those of `options.reports`, and passes `approval`."""
 
     @options.together(
         click.option("--yes", "-y", is_flag=True, help="Write without asking or proposing."),
@@ -44,7 +44,7 @@ def approves(command: options.Command) -> options.Command:
 
 
 writes = options.together(options.scope("The store to write to."), approves)
-"""As `approves`, and also passes `scope`."""
+"""This adds `--scope` to the flags of `approves`, and passes `scope`."""
 
 
 def has_terminal() -> bool:

@@ -76,8 +76,8 @@ FIRST_COMMANDS = {
     "Remember and recall": ("save", "recall", "search", "show", "list"),
     "Keep memories true": ("edit", "forget", "verify", "review", "board"),
 }
-"""What `--help` shows. Agents, hooks and CI run most of the others."""
+"""`--help` shows only these commands. Agents, hooks and CI run most of the others."""
 ALIASES = {"ss": "save-session", "query": "search"}
 PHRASES = {"decision list": "list --type decision"}
-"""Aliases of two words. Like the others, they are for prompts written for other tools."""
+"""These aliases have two words. Like the others, they serve prompts written for other tools."""
 COMMANDS = {name: about for section in SECTIONS.values() for name, about in section.items()}

@@ -64,7 +64,7 @@ class Invocation:
         click.echo(f"{label} {self.message(message)}", self.err, color=True)
 
     def message(self, text: str) -> str:
-        """Safe to print, and with commands in it that work when pasted."""
+        """Makes a text safe to print, with commands in it that work when pasted."""
         root = named_store(self.store_option, str(self.caller.cwd), self.caller.environ)
         return inert(printable(pasteable(text, root, self.caller)))
 
@@ -79,7 +79,7 @@ class Invocation:
             self.store.close()
 
     def _progress(self, doing: str, done: int, total: int) -> None:
-        """A bar on a terminal; elsewhere a line now and then."""
+        """Shows a bar on a terminal; elsewhere a line now and then."""
         if total < _SMALL_JOB or (done == total and not self._bar and self._last_line is None):
             return
         if self.err.isatty():

@@ -58,7 +58,7 @@ def memory_id(name: str = "reference", metavar: str = "ID") -> Decorator:
 
 
 def words(label: str, required: bool = True, name: str | None = None) -> Decorator:
-    """Free text, which needs no quotes around it."""
+    """Adds an argument of free text, which needs no quotes around it."""
     shown = label.upper() if required else f"[{label.upper()}]"
     return click.argument(
         name or label,
@@ -70,7 +70,7 @@ def words(label: str, required: bool = True, name: str | None = None) -> Decorat
 
 
 def many(name: str, flags: str, metavar: str, help: str, split: bool = True) -> Decorator:
-    """A repeatable flag, whose values may also be separated by commas. None if not given."""
+    """Adds a repeatable flag, whose values may be separated by commas. It is None if not given."""
 
     def gather(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Any:
         if not given:
@@ -154,7 +154,7 @@ def _filter_option(name: str, about: Filter) -> Decorator:
 
 
 def read_input(file: str | None, what: str, max_bytes: int = 1 << 20) -> str:
-    """The text of a file or of stdin when `file` is `-` or absent."""
+    """Reads the text of a file, or of stdin when `file` is `-` or absent."""
     from engram_md.memory.document import decode_input
 
     if file is None and (sys.stdin is None or sys.stdin.isatty()):

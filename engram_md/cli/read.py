@@ -120,7 +120,7 @@ def list_(
     full: bool,
     fields: str,
     filters: Filters,
-    **doubts: bool,
+    **reasons: bool,
 ) -> None:
     """List memories, newest first.
 
@@ -132,7 +132,7 @@ def list_(
       engram-md list --drifted --stale
       engram-md list --filter postgres --all --fields id,status,title
     """
-    results = run.store.list(containing, limit, filters=filters, **doubts)
+    results = run.store.list(containing, limit, filters=filters, **reasons)
     run.emit(results.viewed(full=full, fields=read_list(fields)))
 
 

@@ -21,7 +21,7 @@ _QUESTION = ", ".join(f"[{answer[0]}]{answer[1:]}" for answer in _ANSWERS)
 
 
 def in_doubt(run: Invocation, scope: str | None) -> list[Hit]:
-    """The broken first, then the stale, then the touched."""
+    """Lists the broken memories first, then the stale, then the touched."""
     filters = Filters(scope=scope)
     return list(run.store.list(filters=filters, drifted=True, stale=True, touched=True))
 
@@ -37,7 +37,7 @@ def walk(run: Invocation, hits: list[Hit], approval: Approval) -> Iterator[Writt
 
 
 def _settle(run: Invocation, hit: Hit, approval: Approval) -> Iterator[Written]:
-    """Asks again while it is still in doubt."""
+    """Asks what to do with a memory, and again while it is still in doubt."""
     _show(run, hit)
     while (answer := click.prompt(_QUESTION, err=True, value_proc=_answer)) != "skip":
         if answer == "quit":
@@ -92,9 +92,12 @@ def _anchors(hit: Hit) -> list[str]:
 def _show(run: Invocation, hit: Hit) -> None:
     memory = hit.memory
     lines = [views.entry(replace(hit, marks=()), memory.body), ""]
-    lines += [f"anchors: {', '.join(memory.anchors)}"] if memory.anchors else []
-    lines += [f"{hit.drift.level}: {why}" for why in hit.drift.why] if hit.drift else []
-    lines += ["stale: nobody has updated it lately"] if memory.title.startswith(STALE_TAG) else []
+    if memory.anchors:
+        lines.append(f"anchors: {', '.join(memory.anchors)}")
+    if hit.drift:
+        lines += [f"{hit.drift.level}: {why}" for why in hit.drift.why]
+    if memory.title.startswith(STALE_TAG):
+        lines.append("stale: nobody has updated it lately")
     click.echo(printable("\n".join([*lines, ""])), run.err)
     if changes := run.store.code_changes(hit.path, scope=memory.scope):
         echo_diff(run, printable(changes))

@@ -1,4 +1,4 @@
-"""Which statements of a long answer bear on the question."""
+"""Estimates which statements of a long answer bear on the question."""
 
 from bisect import bisect
 from collections.abc import Mapping, Sequence
@@ -20,21 +20,27 @@ from engram_md.memory.statements import has_clutter, statements
 from engram_md.memory.text import one_line, without_link_targets
 
 WEIGHTS = (0.28, 6.24, 10.29, 0.54, 1.5)
-"""Log-odds over `statement_signals`. `python -m benchmarks.fit` prints them."""
+"""These weigh `statement_signals` into log-odds. `python -m benchmarks.fit` prints them."""
 CODE = -1.5
 """Code repeats a question's names without answering it. The labels, all prose, would say less."""
 BARE_LINK = -3.0
-"""It names a topic and says nothing of it, as in a list of references."""
+"""A bare link names a topic and says nothing of it, as in a list of references."""
 _WITH_MOST_TOKENS = 24
 """So many of a memory's best passages are compared statement by statement."""
 _MOST_EMBEDDED = 12
-"""Of a memory that is not indexed yet, by keywords. The others score as the worst of these."""
+"""Of a memory that is not indexed yet, so many passages are chosen by keywords and embedded.
+
+The others score as the worst of these.
+"""
 _NEARBY = np.exp(-abs(np.arange(-18, 19)) / 6)
 _EXACT_TOKENS = 0.4  # What a statement's keywords count for where there are no token vectors.
 
 
 def with_bearings(corpus: Corpus, asked: Asked, hits: Mapping[int, Hit]) -> list[Hit]:
-    """`hits` are by their positions among the snapshot's cards."""
+    """Gives each long hit the chance that each of its statements is the one wanted.
+
+    `hits` are keyed by their positions among the snapshot's cards.
+    """
     found: list[Hit] = []
     for card, hit in hits.items():
         memory = hit.memory
@@ -50,8 +56,11 @@ def with_bearings(corpus: Corpus, asked: Asked, hits: Mapping[int, Hit]) -> list
 
 
 def statement_signals(corpus: Corpus, asked: Asked, card: int, memory: Memory) -> Floats:
-    """A row for each: its passage's score, that of the text around it, how well its own tokens
-    match, its share of the question's keywords, and whether it says what was decided."""
+    """Gives a row of signals for each statement.
+
+    They are its passage's score, that of the text around it, how well its own tokens match, its
+    share of the question's keywords, and whether it says what was decided.
+    """
     own, starts = statements(memory), [passage.start for passage in memory.passages]
     rows = corpus.starts[corpus.text_of_card[card]] + np.arange(len(starts))
     passage_of = [bisect(starts, each.at + len(each.text) // 3) - 1 for each in own]
@@ -70,7 +79,7 @@ def statement_signals(corpus: Corpus, asked: Asked, card: int, memory: Memory) -
 
 
 def _passage_scores(corpus: Corpus, asked: Asked, rows: Rows) -> tuple[Floats, set[int]]:
-    """For each of a memory's rows, and which of them are worth a closer look."""
+    """Scores each of a memory's passages, and says which are worth a closer look."""
     if not (asked.embedding and corpus.deferred[rows[0]]):
         scores = measure(corpus, asked, rows).scores
         return scores, set(np.argsort(-scores)[:_WITH_MOST_TOKENS].tolist())
@@ -101,7 +110,7 @@ def _token_matches(
     passage_of: Mapping[int, int],
     texts: Sequence[str],
 ) -> list[float]:
-    """From the stored tokens of each passage, shared out by length, so that nothing is embedded."""
+    """Scores each statement by its share of its passage's stored tokens, so nothing is embedded."""
     assert asked.embedding and asked.embedding.tokens is not None
     groups = {p: [*numbers] for p, numbers in groupby(passage_of, passage_of.__getitem__)}
     stored = corpus.stored(rows[[*groups]])

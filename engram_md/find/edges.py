@@ -23,7 +23,7 @@ Resolve = Callable[[str], Card | None]
 class Edge(NamedTuple):
     source: Card
     relation: str
-    """`depends_on`, `supersedes`, `cites`, or a relation's own name."""
+    """This is `depends_on`, `supersedes`, `cites`, or a relation's own name."""
     target: Card
 
 
@@ -41,12 +41,12 @@ class Graph:
         return self._by_card.get(card.key, [])
 
     def neighbours(self, card: Card) -> list[Card]:
-        """At either end of an edge."""
+        """Lists the memories that share an edge with this one, in either direction."""
         ends = (end for edge in self.edges_of(card) for end in (edge.source, edge.target))
         return [end for end in dict.fromkeys(ends) if end.path != card.path]
 
     def around(self, card: Card, depth: int) -> Iterator[tuple[Edge, Card, int]]:
-        """Each memory within `depth` edges, nearest first, with the edge that reached it."""
+        """Yields each memory within `depth` edges, nearest first, with the edge that reached it."""
         seen, frontier = {card.path}, [card]
         for distance in range(1, depth + 1):
             reached = []
@@ -64,7 +64,7 @@ class Graph:
         return bool(self._entities)
 
     def entities_named(self, text: str) -> list[Card]:
-        """The entities whose name or alias is in the text as whole words, in order."""
+        """Lists the entities whose name or alias is in the text as whole words, in order."""
         if not self._entities:
             return []
         words = _words(text)
@@ -76,7 +76,7 @@ class Graph:
         return list(dict.fromkeys(c for span in spans for c in self._entities.get(span, ())))
 
     def hubs(self, now: float, count: int) -> list[tuple[Card, int]]:
-        """The active memories with the most edges, and how many."""
+        """Lists the active memories with the most edges, and how many."""
         degrees = [(card, len(self.edges_of(card))) for card in self._snapshot.active(now)]
         least = [pair for pair in degrees if pair[1] >= (1 if pair[0].type == ENTITY else 2)]
         return sorted(least, key=lambda pair: -pair[1])[:count]
@@ -94,7 +94,7 @@ class Graph:
         return self._by_name.get(key) or (self._by_ending.get(key) if "/" in target else None)
 
     def linked(self, card: Card, target: str) -> Card | None:
-        """Where one of a memory's `links` leads."""
+        """Finds where one of a memory's `links` leads."""
         return follow(card.path, target, partial(self.resolve, card.scope, home=card.home))
 
     def root(self, scope: str) -> Path:
@@ -105,7 +105,7 @@ class Graph:
         return self._by_place.get((scope, place)) or self._by_place.get((scope, folded(place)))
 
     def _place(self, scope: str, path: str) -> str:
-        """In full, since a link may leave the store's folder and come back into it."""
+        """Gives the absolute path, since a link may leave the store's folder and come back."""
         return posixpath.normpath(f"{self.root(scope).as_posix()}/{path}")
 
     def _from(self, card: Card) -> Iterator[Edge]:
@@ -162,7 +162,7 @@ class Graph:
 
     @cached_property
     def _by_place(self) -> dict[tuple[str, str], Card]:
-        """As spelt, and as a file system that ignores case would take it."""
+        """Maps each file's path to its card, as spelt and with its case folded."""
         cards = reversed(self._snapshot.cards)  # A file of many points leads to its first.
         exact = {(card.scope, self._place(card.scope, card.file)): card for card in cards}
         return {(scope, folded(place)): c for (scope, place), c in exact.items()} | exact
@@ -182,12 +182,15 @@ def graph_of(snapshot: Snapshot) -> Graph:
 
 
 def resolve(snapshot: Snapshot, scope: str, target: str, home: str = "") -> Card | None:
-    """What a citation or `[[link]]` names: an id, path, file name, topic key, alias or title."""
+    """Finds the memory with that id, path, file name, topic key, alias or title."""
     return graph_of(snapshot).resolve(scope, target, home)
 
 
 def follow(source: str, target: str, resolve: Resolve) -> Card | None:
-    """Where a link leads from the memory at `source`. A name means the nearest file that has it."""
+    """Finds where a link leads from the memory at `source`.
+
+    A name means the nearest file that has it.
+    """
     if is_path(target):
         return next(filter(None, map(resolve, _paths(source, target))), None)
     named = None if target.startswith("./") else resolve(target)

@@ -26,7 +26,10 @@ class Filter(NamedTuple):
     help: str
     metavar: str | None = None
     test: Callable[[Any, datetime], Test] | None = None
-    """From the given value and the time. None for one that `filter_mask` applies itself."""
+    """This makes the test from the given value and the time.
+
+    It is None for a filter that `filter_mask` applies itself.
+    """
     choices: tuple[str, ...] = ()
     is_date: bool = False
 
@@ -126,7 +129,7 @@ class Filters:
         return any(value for name, value in self._given() if name != "all")
 
     def joined(self, other: "Filters") -> "Filters":
-        """Lists are joined; elsewhere `other` wins."""
+        """Combines two sets of filters. Lists are joined, and elsewhere `other` wins."""
         changes = {
             name: getattr(self, name) + value if isinstance(value, tuple) else value
             for name, value in other._given()
@@ -148,11 +151,11 @@ FILTERS: dict[str, Filter] = {
 }
 LIST_FILTERS = {about.name for about in fields(Filters) if about.default == ()}
 SWITCHES = {about.name for about in fields(Filters) if about.default is False}
-"""These take no value, and so have no inline form."""
+"""These filters take no value, and so have no inline form."""
 
 
 def filter_mask(snapshot: Snapshot, filters: Filters, now: datetime) -> list[bool]:
-    """For each of the snapshot's cards, whether it is in."""
+    """Says for each of the snapshot's cards whether it passes the filters."""
     seconds = now.timestamp()
     # Hiding a global memory behind the project's on the same topic makes no sense in its own scope.
     if filters.status or (filters.scope == Scope.GLOBAL and not filters.all):
@@ -168,13 +171,13 @@ def filter_mask(snapshot: Snapshot, filters: Filters, now: datetime) -> list[boo
 
 
 def select(snapshot: Snapshot, filters: Filters, now: datetime) -> list[Card]:
-    """The memories that pass, newest first."""
+    """Lists the memories that pass the filters, newest first."""
     pairs = zip(snapshot.cards, filter_mask(snapshot, filters, now), strict=True)
     return sorted((card for card, ok in pairs if ok), key=lambda card: -(card.date or 0))
 
 
 def parse_moment(given: datetime | str, now: datetime, name: str) -> datetime:
-    """A date, a month, a year, or an age counted back from now."""
+    """Reads a date, a month, a year, or an age counted back from now."""
     if isinstance(given, datetime):
         return as_utc(given)
     if (age := parse_duration(given)) is not None:

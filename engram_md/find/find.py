@@ -42,27 +42,33 @@ _FILTERED = "It passes the filters."
 
 @dataclass(frozen=True)
 class Rest:
-    """What a search weighed besides its hits and leads, without drift."""
+    """These are the memories that a search weighed besides its hits and leads.
+
+    They have no drift.
+    """
 
     beyond: Sequence[Hit] = ()
-    """The answers past the limit."""
+    """These are the answers past the limit."""
     passed_over: Sequence[Hit] = ()
-    """Every other relevant memory, then the nearest of the irrelevant."""
+    """These are every other relevant memory, then the nearest of the irrelevant."""
     is_by_keywords: bool = False
-    """Whether there was no embedding model."""
+    """This says whether there was no embedding model."""
 
 
 @dataclass(frozen=True)
 class Found:
     query: Query
     hits: list[Hit]
-    """Best first, with their drift. Where they were selected, these are the answers."""
+    """The hits come best first, with their drift.
+
+    Where they were selected, they are the answers.
+    """
     beyond: int
-    """How many more there were, past the limit."""
+    """This many more hits were past the limit."""
     guidance: Guidance | None
-    """What to try next, when there are no hits."""
+    """This says what to try next, when there are no hits."""
     leads: Sequence[Hit] = ()
-    """Beside selected answers, those that only might help."""
+    """These memories only might help, and come beside selected answers."""
     rest: Rest = Rest()
 
 
@@ -84,11 +90,12 @@ def find(
     selects: bool = False,
     explains: bool = False,
 ) -> Found:
-    """The best `limit` memories. A question of filters alone gives the newest that pass.
+    """Finds the best `limit` memories.
 
-    With `selects`, only those that are likely to answer, and a few leads apart from them.
-    `explains` then adds the `why` of each, and the `rest`.
-    With `touch`, the session notes which entity was asked about. A `Query` is taken as it is.
+    A question of filters alone gives the newest that pass. With `selects`, it gives only those that
+    are likely to answer, and a few leads apart from them. `explains` then adds the `why` of each,
+    and the `rest`. With `touch`, the session notes which entity was asked about. A `Query` is taken
+    as it is.
     """
     query = read_query(view, question, filters, touch) if isinstance(question, str) else question
 
@@ -102,8 +109,7 @@ def find(
     if query.text:
         hits, total, leads, rest = view.with_corpus(searched, may_defer=True)
     else:
-        snapshot = view.snapshot
-        newest = select(snapshot, query.filters, view.now)
+        newest = select(view.snapshot, query.filters, view.now)
         hits, total, leads, rest = _Hits(hits_of(view, newest[:limit]), len(newest))
         if explains:
             every = [replace(hit, why=_FILTERED) for hit in hits_of(view, newest)]
@@ -114,7 +120,7 @@ def find(
 
 
 def nearest(view: View, corpus: "Corpus", text: str, limit: int) -> list[Hit]:
-    """For comparing a memory's text with a corpus, from `View.with_corpus`.
+    """Finds the memories nearest to another memory's text, in a corpus from `View.with_corpus`.
 
     The text is no question: it has no filters, dates or typos, and the far is given too.
     """
@@ -129,7 +135,7 @@ def nearest(view: View, corpus: "Corpus", text: str, limit: int) -> list[Hit]:
 def nearest_to_each(
     view: View, corpus: "Corpus", cards: Sequence[Card], limit: int
 ) -> Iterator[list[Hit]]:
-    """As `nearest`, for many memories of a corpus that has vectors, and so with no model run."""
+    """Finds the nearest memories to each of many, by their stored vectors and with no model run."""
     from engram_md.find.rank import rank_for_each
 
     snapshot, now = corpus.snapshot, view.seconds
@@ -145,7 +151,7 @@ def nearest_to_each(
 def _ranked(
     view: View, corpus: "Corpus", query: Query, limit: int, only_relevant: bool
 ) -> "tuple[Asked, Ranking]":
-    """The question in the store's words, and what matches that."""
+    """Puts the question into the store's words, and ranks what matches it."""
     from engram_md.find.rank import rank
     from engram_md.find.rewording import reworded, spelt_out, unknown_acronyms
     from engram_md.find.signals import prepare
@@ -188,19 +194,24 @@ def _selected(
     reasons = judged.reasons()
     reasons |= dict.fromkeys(answers.keys() - {match.card for match in judged.answers}, _NEWER)
 
-    def told(some: dict[int, Hit]) -> dict[int, Hit]:
+    def with_reasons(some: dict[int, Hit]) -> dict[int, Hit]:
         return {n: replace(hit, why=reasons[n]) for n, hit in some.items()}
 
     every = hits(ranking.matches, len(ranking.matches)) | answers
-    others = told({n: hit for n, hit in every.items() if n not in given and n not in leads})
+    others = with_reasons({n: hit for n, hit in every.items() if n not in given and n not in leads})
     wanted = {*answers, *(match.card for match in judged.answers)}
     rest = Rest(
-        [hit for n, hit in (others | told(leads)).items() if n in wanted],
+        [hit for n, hit in (others | with_reasons(leads)).items() if n in wanted],
         [hit for n, hit in others.items() if n not in wanted]
         + _unrelated(view, corpus, query, asked, limit, {*every}),
         corpus.embedder is None,
     )
-    return _Hits(with_bearings(corpus, asked, told(given)), total, [*told(leads).values()], rest)
+    return _Hits(
+        with_bearings(corpus, asked, with_reasons(given)),
+        total,
+        [*with_reasons(leads).values()],
+        rest,
+    )
 
 
 def _unrelated(
@@ -222,7 +233,7 @@ def _unrelated(
 def _as_hits(
     view: View, corpus: "Corpus", matches: "Sequence[Match]", limit: int
 ) -> dict[int, Hit]:
-    """The best once they are nudged, by their positions among the snapshot's cards."""
+    """Nudges the matches and gives the best, keyed by the positions of their cards."""
     now = view.seconds
     cards = [corpus.snapshot.cards[match.card] for match in matches]
     alive = retention_states(view, cards)

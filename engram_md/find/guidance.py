@@ -1,4 +1,4 @@
-"""What to try next when a search finds nothing."""
+"""Says what to try next when a search finds nothing."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -29,13 +29,13 @@ _SPELLING_LIKENESS = 0.78
 class Guidance:
     top_tags: dict[str, int]
     word_hits: dict[str, int]
-    """How many memories have each word of the query, whatever the filters."""
+    """This counts how many memories have each word of the query, whatever the filters."""
     suggestions: dict[str, str]
-    """A word of the store for each word of the query that may be misspelt."""
+    """This has a word of the store for each word of the query that may be misspelt."""
     recent_decisions: dict[str, str]
-    """Titles by id."""
+    """This maps the ids of the newest decisions to their titles."""
     hubs: dict[str, str]
-    """Titles by id of the memories with the most links."""
+    """This maps the ids of the memories with the most links to their titles."""
     filters: str
 
     @property

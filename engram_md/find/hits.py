@@ -20,7 +20,7 @@ MOST_LEADS = 5
 
 
 class RetentionState(NamedTuple):
-    """How alive a memory is, by its file and this clone's journal together."""
+    """This says how alive a memory is, by its file and this clone's journal together."""
 
     retention: float
     uses: int
@@ -33,23 +33,23 @@ class Hit:
     memory: Memory
     score: float = 0.0
     parts: Mapping[str, float] = field(default_factory=dict)
-    """What the score is the sum of."""
+    """The score is the sum of these parts."""
     passages: tuple[int, ...] = ()
-    """Positions in `memory.passages`, the best match first."""
+    """These are positions in `memory.passages`, the best match first."""
     similarity: float = 0.0
     retention: float = 1.0
     marks: tuple[str, ...] = ()
-    """Warnings to show beside the memory."""
+    """These warnings are shown beside the memory."""
     drift: Drift | None = None
-    """Of the code that it is about, where the command looked."""
+    """This is the drift of the code that the memory is about, if the command looked."""
     needed_by: str | None = None
-    """The id of the result that depends on it, when that is why it is given."""
+    """This is the id of the result that depends on the memory, when that is why it is given."""
     likelihood: float | None = None
-    """From 0 to 1, that it helps with the question, where answers were told from leads."""
+    """This is the chance that it helps with the question, if answers were told from leads."""
     bearings: tuple[float, ...] = field(default=(), repr=False)
-    """Of a long answer: for each of its statements, the chance that it is the one wanted."""
+    """Each statement of a long answer has its chance here of being the one wanted."""
     why: str = field(default="", repr=False)
-    """Why it is an answer, a lead or neither, where that was asked for."""
+    """This says why the memory is an answer, a lead or neither, if that was asked for."""
 
     @property
     def id(self) -> str:
@@ -105,7 +105,7 @@ def doubts(memory: Memory, now: float) -> tuple[str, ...]:
 
 
 def with_drift(view: View, hits: list[Hit]) -> list[Hit]:
-    """With drift found. Memories that say nothing of code never load the code for that."""
+    """Adds each hit's drift. The checker is not even imported unless a memory speaks of code."""
     folder = view.main
     if view.is_past or not any(_can_drift(folder, hit.memory) for hit in hits):
         return hits

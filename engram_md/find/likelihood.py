@@ -19,12 +19,12 @@ from engram_md.index.corpus import Corpus
 
 
 class Weights(NamedTuple):
-    """Of two regressions. `python -m benchmarks.fit` prints them."""
+    """These are the weights of two regressions. `python -m benchmarks.fit` prints them."""
 
     answerable: tuple[float, ...]
-    """Log-odds that the store has an answer, over `answerable_signals`."""
+    """These weigh `answerable_signals` into the log-odds that the store has an answer."""
     among: tuple[float, ...]
-    """Log-odds of one memory against another, over `candidate_signals`."""
+    """These weigh `candidate_signals` into the log-odds of one memory against another."""
 
 
 WITH_MODEL = Weights((-5.82, 8.61, 4.4, -0.38, 1.16), (12.1, 4.07))
@@ -36,9 +36,9 @@ LONG_ANSWER = 0.5
 FURTHER_ANSWER = 0.11
 LEAD = 0.005
 LEAD_SHARE = 0.72
-"""Of the best answer's score. That also makes a lead, since dates and sessions widen the gaps."""
+"""This share of the best answer's score also makes a lead, since dates and sessions widen gaps."""
 _FEW_PASSAGES = 20
-"""Among fewer, the bar falls in step: all of them together would cost less than one miss."""
+"""Among fewer passages the bar falls in step, since all together would cost less than one miss."""
 _SHORT = 2  # Passages.
 _MOST_LONG = 4  # Where more long documents match alike, they do so by their common words.
 _MOST_WORDS = 30  # Past the lengths that were fitted, more words must not make an answer likelier.
@@ -48,7 +48,7 @@ _FURTHER_BAR = f"the {FURTHER_ANSWER:.0%} that a further answer needs"
 
 
 class Cut(Enum):
-    """What ended the answers."""
+    """This says why there are no further answers."""
 
     NO_ANSWER = auto()
     UNLIKELY = auto()
@@ -57,15 +57,15 @@ class Cut(Enum):
 
 
 class _Round(NamedTuple):
-    """One weighing of some matches against each other."""
+    """A round weighs some matches against each other once."""
 
     answers: list[Match]
     leads: list[Match]
-    """All that are good enough, however many."""
+    """These are all the matches that are good enough to be leads, however many."""
     likelihoods: dict[int, float]
     cut: Cut = Cut.NO_ANSWER
     bar: float = 0
-    """The likelihood that the best match had to reach."""
+    """The best match had to reach this likelihood."""
     opening: str = "Its likelihood"
 
     def why_answer(self, match: Match) -> str:
@@ -94,11 +94,11 @@ class Judged(NamedTuple):
     answers: list[Match]
     leads: list[Match]
     likelihoods: dict[int, float]
-    """By card."""
+    """The keys are positions among the snapshot's cards."""
     rounds: Sequence[_Round]
 
     def reasons(self) -> dict[int, str]:
-        """By card, why each match is an answer, a lead or neither."""
+        """Says why each match is an answer, a lead or neither, by the position of its card."""
         found = {card: one.why_no_answer(card) for one in self.rounds for card in one.likelihoods}
         good = {match.card for one in self.rounds for match in one.leads}
         for card in found.keys() - {match.card for match in self.leads}:
@@ -111,7 +111,7 @@ class Judged(NamedTuple):
 
 
 def _percent(share: float) -> str:
-    """Rounded down, so that one just under a bar does not read as reaching it."""
+    """Rounds down, so that a share just under a bar does not read as reaching it."""
     return f"{math.floor(round(share * 100, 6))}%" if share >= 0.01 else "under 1%"
 
 
@@ -166,7 +166,7 @@ def _beside_named(named: list[Match], matches: list[Match]) -> _Round:
 
 
 def _answer_count(corpus: Corpus, ranking: Ranking, chances: list[float]) -> tuple[int, Cut, float]:
-    """With what ended them, and the bar for the first."""
+    """Gives the number of answers, what ended them, and the bar for the first."""
     likely = ranking.matches[: max(sum(chance >= FURTHER_ANSWER for chance in chances), 1)]
     long = [n for n, m in enumerate(likely) if corpus.counts[corpus.text_of_card[m.card]] > _SHORT]
     least = LONG_ANSWER if 0 in long else SHORT_ANSWER

@@ -1,4 +1,4 @@
-"""Which memories bear on some files, the most specific first. It reads cards alone."""
+"""Finds the memories about some files, the most specific first. It reads cards alone."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,15 +16,15 @@ from engram_md.memory.model import Scope
 from engram_md.stores.view import View
 
 _OCCASIONS = ("session", "episode", "meeting", "progress")
-"""These list the files that were touched, and say nothing lasting about them."""
+"""Memories of these types list the files that were touched, and say nothing lasting about them."""
 _PERSONAL = ("rule", "preference")
-"""Any other global memory that names a file means that of some other project."""
+"""A global memory of any other type that names a file means that of some other project."""
 _LEADING_MENTIONS = 3  # Many notes name a README or a manifest, and would leave rules no room.
 _NAMED, _UNANCHORED = 0.9, 0.3
 
 
 class Reach(IntEnum):
-    """How a memory comes to bear on the files, from the most specific."""
+    """This says how a memory is tied to the files. The most specific way comes first."""
 
     ASKED_FOLDER = 0
     SYMBOL = 1
@@ -33,7 +33,7 @@ class Reach(IntEnum):
     FOLDER = 4
     GENERAL = 5
     PASSING = 6
-    """Further memories that name a file, and records of work somewhere in its folder."""
+    """These are further memories that name a file, and records of work somewhere in its folder."""
 
 
 class Near(NamedTuple):
@@ -41,7 +41,10 @@ class Near(NamedTuple):
     reach: Reach
     score: float
     names: tuple[str, ...] = ()
-    """What its text calls the files, if no anchor is as near."""
+    """The memory's text calls the files by these names.
+
+    They are set only if no anchor is as near.
+    """
 
 
 class Audience(NamedTuple):
@@ -58,7 +61,7 @@ class Audience(NamedTuple):
 
 
 def anchored(packages: Sequence[Package]) -> list[Near]:
-    """The memories with an anchor on the files, closest first."""
+    """Lists the memories with an anchor on the files, closest first."""
     found: list[Near] = []
     for asked, cards in packages:
         found += filter(None, map(_Anchors(asked).nearest, cards))
@@ -66,7 +69,7 @@ def anchored(packages: Sequence[Package]) -> list[Near]:
 
 
 def bearing_on(view: View, packages: Sequence[Package]) -> list[Near]:
-    """Those that are anchored to the files or name them, and the rules that hold everywhere."""
+    """Lists the memories that are anchored to the files or name them, and the general rules."""
     tree = WorkTree(view.main)
     found = (near for asked, cards in packages for near in _bearing_on(tree, cards, asked))
     return _once(sorted(found, key=_order))
@@ -147,9 +150,9 @@ class _Anchors:
         if file == anchor.path:
             return own, 1
         reach = Reach.ASKED_FOLDER if anchor.path in self._folders else Reach.FOLDER
-        return reach, anchor.closeness(file) if anchor.is_glob else max(
-            map(anchor.closeness, [file, *files])
-        )
+        if anchor.is_glob:
+            return reach, anchor.closeness(file)
+        return reach, max(map(anchor.closeness, [file, *files]))
 
 
 class _Names:

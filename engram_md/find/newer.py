@@ -21,7 +21,10 @@ _CHANGE = re.compile(
     r"(?: \S+){0,4}? (?:to|from|off|away))\b",
     re.I,
 )
-"""An opening that announces a change. Later on, the same words usually tell of something else."""
+"""This matches an opening that announces a change.
+
+Later on, the same words usually tell of something else.
+"""
 _LEADERS = 2
 _NEAREST = 3
 _LONGEST = 2  # Passages. Long documents are close to each other in parts, whatever they say.
@@ -30,7 +33,7 @@ _LONGEST = 2  # Passages. Long documents are close to each other in parts, whate
 def newer_neighbours(
     view: View, corpus: Corpus, query: Query, answers: Mapping[int, Hit], limit: int
 ) -> dict[int, Hit]:
-    """The answers, each of the best followed by its newer neighbour, by position as they are.
+    """Puts its newer neighbour after each of the best answers. The keys are positions of cards.
 
     Where that would come after the `limit`, the older one names it.
     """

@@ -1,4 +1,4 @@
-"""The memories that bear on some files, each file going by the stores of its own package."""
+"""Finds the memories that hold for some files. Each file goes by the stores of its own package."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -17,14 +17,14 @@ from engram_md.stores.view import View
 
 class Package(NamedTuple):
     asked: Asked
-    """Those of the files that are in it."""
+    """These are the files that are in the package."""
     cards: list[Card]
-    """The active memories that hold there."""
+    """These active memories hold in the package."""
 
 
 class Placed(NamedTuple):
     view: View
-    """It has every store that any of the files is under."""
+    """This view has every store that any of the files is under."""
     asked: Asked
     packages: list[Package]
 

@@ -1,4 +1,4 @@
-"""The files that a command is asked about."""
+"""Finds the files that a command is asked about."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -24,17 +24,17 @@ from engram_md.stores.view import View
 
 class Asked(NamedTuple):
     tree: Tree
-    """To read the files from."""
+    """The files are read from this tree."""
     files: Sequence[str]
-    """With folders opened."""
+    """Each folder that was asked for is replaced here by its files."""
     paths: Sequence[str] = ()
-    """The files and folders that were asked for whole."""
+    """These files and folders were asked for whole."""
     added: Added | None = None
-    """If only what is new since some commit is meant."""
+    """These are the added lines, if only what is new since some commit is meant."""
 
 
 def repository_paths(root: Path, cwd: Path, paths: Sequence[str]) -> list[str]:
-    """From relative to the caller's folder, to relative to the repository. They need not exist."""
+    """Turns paths from the caller's folder into paths from the repository. They need not exist."""
     cwd, found = cwd.resolve(), []
     for given in paths:
         path = Path(os.path.normpath((cwd if cwd.is_relative_to(root) else root) / given))
@@ -48,7 +48,7 @@ def repository_paths(root: Path, cwd: Path, paths: Sequence[str]) -> list[str]:
 
 
 def anchor_from_root(view: View, anchor: str) -> str:
-    """An anchor that was given whole, or from the caller's folder, as the repository has it."""
+    """Respells from the repository's top an anchor that is absolute or from the caller's folder."""
     path, mark, symbol = anchor.partition("#")
     root = view.main.top
     if not os.path.lexists(root / parse_anchor(path).path) or ".." in path:
@@ -61,7 +61,10 @@ def anchor_from_root(view: View, anchor: str) -> str:
 def files_meant(
     view: View, paths: Sequence[str], staged: bool = False, since: str | None = None
 ) -> Asked:
-    """With `staged` or `since`, the changed files, which any paths then narrow."""
+    """Finds the files at the paths.
+
+    With `staged` or `since`, it finds the changed files instead, which any paths then narrow.
+    """
     named = repository_paths(view.main.top, view.caller.cwd, paths)
     if staged or since is not None:
         changed = _changed(view, staged, since)

@@ -1,4 +1,4 @@
-"""The stretches of time that a query names: "last month", "in May 2023", "3 days ago"."""
+"""Reads the stretches of time that a query names: "last month", "in May 2023", "3 days ago"."""
 
 import re
 from collections.abc import Callable
@@ -29,8 +29,10 @@ class Period(NamedTuple):
 def named_periods(text: str, now: datetime) -> list[Period]:
     """A day or month with no year means that one in any recent year."""
     text = text.lower()
+    if not _HINT.search(text):
+        return []
     periods: list[Period] = []
-    for pattern, read in _FORMS if _HINT.search(text) else ():
+    for pattern, read in _FORMS:
         for found in re.finditer(rf"\b{pattern}\b", text):
             with suppress(ValueError, OverflowError):  # No such day.
                 periods += read({k: v for k, v in found.groupdict().items() if v}, now)
@@ -77,7 +79,7 @@ def _count(parts: Parts) -> int:
 
 
 def _around(moment: datetime, unit: str) -> Period:
-    """The calendar day, week, month or year that holds the moment."""
+    """Gives the calendar day, week, month or year that holds the moment."""
     day = moment.replace(hour=0, minute=0, second=0, microsecond=0)
     if unit == "year":
         return Period(day.replace(month=1, day=1), day.replace(day.year + 1, 1, 1))

@@ -1,4 +1,4 @@
-"""What was asked: its words, inline filters, dates and entities. It has no other syntax."""
+"""Reads a query's words, inline filters, dates and entities. A query has no other syntax."""
 
 import re
 from contextlib import suppress
@@ -26,9 +26,9 @@ class Query:
     filters: Filters
     periods: tuple[Period, ...] = ()
     also: tuple[str, ...] = ()
-    """Other names for what it names."""
+    """These are other names for the entities that the query names."""
     linked: tuple[Card, ...] = ()
-    """The entities that it names, and their neighbours."""
+    """These are the entities that the query names, and their neighbours."""
     is_strict: bool = False
     """Filters usually mean that weaker matches are wanted too. This says that they are not."""
 
@@ -85,7 +85,7 @@ def _remember(view: View, entity: Card) -> None:
 
 
 def _last_entity(view: View) -> Card | None:
-    """The one that the session last asked about or saved something on."""
+    """Finds the entity that the session last asked about or saved something on."""
     session = view.main.sessions.own(view.caller.environ, view.seconds)
     if session is None:
         return None

@@ -30,18 +30,18 @@ SHORTLIST = 80
 LEADERS = 15
 """The session neighbours of so many of the shortlist are measured too."""
 EXACT_TOKENS = 0.55
-"""What the same words usually score. Tags and file names are not embedded, but match as well."""
+"""The same words usually score this. Tags and file names are not embedded, but match as well."""
 SUBJECT = 0.12
 LENGTH = 0.035
-"""For each e-fold of a memory's passages: one of many will match anything by chance."""
+"""Each e-fold of a memory's passages costs this, since one of many matches anything by chance."""
 ALONE = 0.15
-"""Of how far the best passage is above the mean of the best three."""
+"""A memory loses this share of how far its best passage is above the mean of its best three."""
 DATE = 0.25
 ENTITY = 0.2
 NEIGHBOURS = {-2: 0.25, -1: 0.4, 1: 0.2, 2: 0.1}
-"""The share that a memory gets of the lead of those around it. -1 is the one before."""
+"""A memory gets these shares of the leads of those around it. -1 is the one before."""
 SESSION = 0.4
-"""And of the best lead in its session."""
+"""A memory gets this share of the best lead in its session."""
 LEADING = 0.7
 """A lead is how far a memory is above the worst of this best share of the candidates."""
 # Likeness is token match plus this much of the cosine, under MiniLM.
@@ -63,15 +63,15 @@ _LEAST_AMONG_HANDFUL = 0.2  # Beside a good match. With none, the whole handful 
 
 class Match(NamedTuple):
     card: int
-    """A position among the snapshot's cards."""
+    """This is a position among the snapshot's cards."""
     parts: dict[str, float]
-    """They add up to the relevance."""
+    """These parts add up to the relevance."""
     passages: tuple[int, ...]
-    """The best ones first."""
+    """These are positions among the memory's passages, the best first."""
     similarity: float
-    """The cosine with the best passage, or without a model the share of keywords found."""
+    """This is the cosine with the best passage, or without a model the share of keywords found."""
     is_named: bool
-    """Whether the query gives its number, as in "ADR 3"."""
+    """This says whether the query gives its number, as in "ADR 3"."""
 
     @property
     def score(self) -> float:
@@ -80,15 +80,15 @@ class Match(NamedTuple):
 
 class Ranking(NamedTuple):
     matches: list[Match]
-    """Best first."""
+    """The best match comes first."""
     passages: int
-    """How many the filters left to choose from."""
+    """The filters left this many passages to choose from."""
     median: float
-    """Of the scores of all candidates, relevant or not."""
+    """This is the median score of all candidates, relevant or not."""
 
 
 class _Measured(NamedTuple):
-    """One value for each candidate memory."""
+    """Each field has one value for each candidate memory."""
 
     cards: NDArray[np.int64]
     keywords: Floats
@@ -103,10 +103,13 @@ class _Measured(NamedTuple):
 def rank(
     corpus: Corpus, query: Query, asked: Asked, now: datetime, count: int, only_relevant: bool
 ) -> Ranking:
-    """Every relevant memory among at least `count` candidates."""
+    """Ranks every relevant memory among at least `count` candidates."""
     columns = corpus.snapshot.memo("columns", lambda: Columns(corpus.snapshot.cards))
-    boosts = {"date": DATE * columns.nearness(query.periods)} if query.periods else {}
-    boosts |= {"entity": ENTITY * columns.marking(query.linked)} if query.linked else {}
+    boosts = {}
+    if query.periods:
+        boosts["date"] = DATE * columns.nearness(query.periods)
+    if query.linked:
+        boosts["entity"] = ENTITY * columns.marking(query.linked)
     allowed = _allowed(corpus, query, now)
     measured = _measure(corpus, asked, allowed, columns, boosts, max(SHORTLIST, count))
     if measured is None:
@@ -132,7 +135,7 @@ def rank(
 def rank_for_each(
     corpus: Corpus, cards: Sequence[int], now: datetime, count: int
 ) -> Iterator[list[Match]]:
-    """By meaning alone, the other active memories that are nearest the first passage of each."""
+    """Yields for each card the other active memories nearest in meaning to its first passage."""
     allowed, allowed_rows = _allowed(corpus, Query("", Filters()), now)
     owners = defaultdict(list)
     for card in np.flatnonzero(allowed).tolist():
@@ -189,7 +192,7 @@ def _measure(
 def _allowed(
     corpus: Corpus, query: Query, now: datetime
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Cards and rows that pass the filters, which apply before anything is cut off."""
+    """Marks the cards and rows that pass the filters, which apply before anything is cut off."""
     snapshot, filters = corpus.snapshot, query.filters
     moment = now if filters.depends_on_time else snapshot.expired_count(now.timestamp())
     cards = snapshot.memo(
@@ -310,7 +313,7 @@ class RelevanceFloor:
         return bool(self._likeness.max() >= self._chance or self._coverage.max() >= least)
 
     def passed(self, is_filtered: bool) -> NDArray[np.bool_]:
-        """Which candidates are worth giving, if the query is about this store at all.
+        """Says which candidates are worth giving, if the query is about this store at all.
 
         Someone whose filters leave a handful of memories wants to see even the distant ones.
         """

@@ -25,7 +25,7 @@ _SHORT_FORMS = """
     os operating system, vm virtual machine, di dependency injection, gc garbage collection,
     2fa two-factor authentication, sso single sign-on, tz time zone
 """
-"""What programmers shorten everywhere. A store's own acronyms are found from their initials."""
+"""Programmers shorten these everywhere. A store's own acronyms are found from their initials."""
 _PAIRS: list[tuple[str, str]] = re.findall(r"(\w+) ([\w -]+)", _SHORT_FORMS)
 _OTHER_FORM = {long: short for short, long in reversed(_PAIRS)} | dict(_PAIRS)
 _KNOWN_FORM = re.compile(rf"(?<![\w./-])({'|'.join(_OTHER_FORM)})(s?)(?![\w/-]|\.\w)", re.I)
@@ -45,7 +45,7 @@ _JOINERS = ("of", "and", "on", "to", "for", "as", "a", "the", "in")
 
 
 def reworded(corpus: "Corpus", text: str) -> str:
-    """The text with the store's form of each word that the store lacks."""
+    """Gives the text with the store's form of each word that the store lacks."""
     text = _KNOWN_FORM.sub(lambda found: _in_known_form(corpus, found), text)
     text = _RECORD.sub(lambda found: _with_record_number(corpus, found), text)
     text = _without_typos(corpus, text)
@@ -53,13 +53,13 @@ def reworded(corpus: "Corpus", text: str) -> str:
 
 
 def unknown_acronyms(corpus: "Corpus", text: str) -> set[str]:
-    """Those that no memory has, in any form."""
+    """Finds the text's acronyms that no memory has, in any form."""
     named = (found for found in _ACRONYM.finditer(text) if found[1].lower() not in _OTHER_FORM)
     return {found[1] for found in named if not corpus.has(found[0])}
 
 
 def spelt_out(text: str, unknown: set[str], passages: Iterable[tuple[Memory, int]]) -> str:
-    """The text with each of those acronyms replaced by words with its initials.
+    """Replaces each `unknown` acronym in the text by words that have its initials.
 
     Any three letters are the initials of something, so only the best passages are looked at.
     """
@@ -108,7 +108,7 @@ def _without_typos(corpus: "Corpus", text: str) -> str:
 
 
 def _meant(corpus: "Corpus", word: str) -> str | None:
-    """A word of the store that is one slip away. People rarely miss the first letter."""
+    """Finds a word of the store that is one slip away. People rarely miss the first letter."""
     if not (known := corpus.terms_starting_with(word[0].lower())):
         return None
     near = list(dict.fromkeys(_slips(word)))
@@ -119,7 +119,7 @@ def _meant(corpus: "Corpus", word: str) -> str | None:
 
 
 def _slips(word: str) -> Iterator[str]:
-    """The likeliest first: two letters swapped, one left out, one too many, one wrong."""
+    """Yields a word's typos, likeliest first: two letters swapped, one missing, extra or wrong."""
     cuts = [(word[:n], word[n:]) for n in range(1, len(word) + 1)]
     yield from (head + tail[1] + tail[0] + tail[2:] for head, tail in cuts if len(tail) > 1)
     yield from (head + letter + tail for head, tail in cuts for letter in ascii_lowercase)
@@ -131,7 +131,7 @@ def _slips(word: str) -> Iterator[str]:
 
 
 def _acronyms_for(corpus: "Corpus", text: str) -> Iterator[str]:
-    """Those of the store that some words of the text spell."""
+    """Yields the store's acronyms that some words of the text spell."""
     count = len(text.split())
     if count > _LONGEST_SCANNED:
         return
@@ -145,7 +145,7 @@ def _acronyms_for(corpus: "Corpus", text: str) -> Iterator[str]:
 
 
 def _runs(text: str, shortest: int) -> Iterator[tuple[str, str]]:
-    """The initials of each run of up to five words, and the run."""
+    """Yields the initials of each run of up to five words, and the run."""
     for phrase in re.findall(r"[A-Za-z]+(?:[\s-][A-Za-z]+)+", text):
         words = re.split(r"[\s-]", phrase)
         is_stop = [word.lower() in analyzer.STOP_WORDS for word in words]

@@ -26,7 +26,10 @@ K1 = 1.2
 B = 0.3  # Memories are short and a longer one usually says more, so length counts for little.
 PASSAGES_PER_MEMORY = 6
 STOP_WORD_WEIGHT = 0.1
-"""Of a word that the store lacks. Stop words tell a question's kind, so they keep a little."""
+"""A stop word has this share of the weight of a word that the store lacks.
+
+Stop words tell a question's kind, so they keep a little.
+"""
 WHOLE_MEMORY = 0.2
 # Things are written down in the days after they happen, so those count for a part.
 AFTERMATH_DAYS = 8
@@ -35,14 +38,14 @@ _TITLES_SAMPLED = 100
 
 
 class KeywordScores(NamedTuple):
-    """Each is near 1 where every term of the query occurs once."""
+    """Each score is near 1 where every term of the query occurs once."""
 
     rows: Floats
     texts: Floats
     coverage: Floats
-    """For each text, the share of the query's weight that it has at all."""
+    """For each text, this is the share of the query's weight that it has at all."""
     subject: Floats
-    """For each text, the share of its title or label that the query names."""
+    """For each text, this is the share of its title or label that the query names."""
 
 
 def rarity(having: int, total: int) -> float:
@@ -84,14 +87,17 @@ def _saturated(counts: Floats, relative_length: Floats) -> Floats:
 
 
 class Evidence(NamedTuple):
-    """One value for each of `rows`. Without a model, `meaning` and `tokens` are zero."""
+    """Each field has one value for each of `rows`.
+
+    Without a model, `meaning` and `tokens` are zero.
+    """
 
     rows: Rows
     keywords: Floats
     meaning: Floats
-    """The cosine between the query and the passage."""
+    """This is the cosine between the query and the passage."""
     tokens: Floats
-    """How well each token of the query is matched by some token of the passage."""
+    """This says how well each token of the query is matched by some token of the passage."""
 
     @property
     def scores(self) -> Floats:
@@ -100,7 +106,7 @@ class Evidence(NamedTuple):
 
 
 class Asked(NamedTuple):
-    """A question, in each form in which passages are compared with it."""
+    """This holds a question in each form in which passages are compared with it."""
 
     text: str
     terms: Sequence[str]
@@ -108,7 +114,7 @@ class Asked(NamedTuple):
     token_weights: Floats | None
     scores: KeywordScores
     keywords: Floats
-    """For each passage: its own keyword score, with some of its whole memory's."""
+    """Each passage has its own keyword score here, mixed with some of its whole memory's."""
 
 
 def prepare(corpus: Corpus, text: str) -> Asked:
@@ -123,7 +129,10 @@ def prepare(corpus: Corpus, text: str) -> Asked:
 
 
 def terms_of(corpus: Corpus, text: str) -> list[str]:
-    """Each once. Of a word's stems in several languages, the one that finds most is taken."""
+    """Lists a text's terms, each once.
+
+    Of a word's stems in several languages, the one that finds most is taken.
+    """
     words = analyzer.words(text)
     parts = (stems for word in words for stems in analyzer.word_parts(word, corpus.languages))
     best = (max(stems, key=lambda stem: len(corpus.postings(stem)[0])) for stems in parts)
@@ -131,7 +140,7 @@ def terms_of(corpus: Corpus, text: str) -> list[str]:
 
 
 def _embed(corpus: Corpus, text: str) -> Embedding | None:
-    """None where keywords must do: to an English model, all text in another language is alike."""
+    """Gives None where keywords must do: to an English model, all foreign text is alike."""
     embedder = corpus.embedder
     english = embedder if isinstance(embedder, OnnxEmbedder) and embedder.is_english_only else None
     if english and (_is_in_another_script(text) or _is_foreign(corpus, text, english)):
@@ -147,7 +156,7 @@ def _is_in_another_script(text: str) -> bool:
 
 
 def _is_foreign(corpus: Corpus, text: str, english: OnnxEmbedder) -> bool:
-    """Whether it is in one of the store's other languages."""
+    """Says whether the text is in one of the store's other languages."""
     if not corpus.languages:
         return False
     words = analyzer.words(text.lower())
@@ -161,7 +170,7 @@ def _is_foreign(corpus: Corpus, text: str, english: OnnxEmbedder) -> bool:
 
 
 def _foreign_lead(languages: analyzer.Languages, words: Sequence[str]) -> int:
-    """How many more stop words are of those languages than of English."""
+    """Counts how many more stop words are of those languages than of English."""
     stop = [word for word in words if word in analyzer.stop_words(languages)]
     return len(stop) - 2 * sum(word in analyzer.STOP_WORDS for word in stop)
 
@@ -174,7 +183,7 @@ def shortlist(
     allowed: NDArray[np.bool_],
     count: int,
 ) -> Rows:
-    """The passages worth a close look, by their `quick` keyword score and their vector."""
+    """Chooses the passages worth a close look, by their `quick` keyword score and their vector."""
     scores = np.where(allowed, quick, 0)
     if query is not None:
         near, cosines = corpus.nearest(query.vector, allowed, 3 * count)
@@ -228,7 +237,7 @@ class Columns:
     def __init__(self, cards: Sequence[Card]) -> None:
         self._cards = cards
         self.created = np.array([card.created for card in cards], float)
-        """NaN where unknown."""
+        """A card with no date has NaN."""
         numbers: dict[tuple[str, str], int] = {}
         self.session = np.array(
             [
@@ -239,14 +248,14 @@ class Columns:
             ],
             np.int64,
         )
-        """0 for none."""
+        """A card with no session has 0."""
         self.place = np.empty(len(cards), np.int64)
-        """Consecutive for consecutive memories of one session."""
+        """Consecutive memories of one session have consecutive places."""
         self._by_place = np.lexsort((self.created, self.session))
         self.place[self._by_place] = np.arange(len(cards))
 
     def beside(self, cards: NDArray[np.int64], distances: Sequence[int]) -> NDArray[np.int64]:
-        """The memories at those distances from any of the cards, within their sessions."""
+        """Finds the memories at those distances from any of the cards, within their sessions."""
         cards = cards[self.session[cards] > 0]
         places = (self.place[cards][:, None] + distances).clip(0, len(self.place) - 1)
         near = self._by_place[places]
@@ -261,14 +270,14 @@ class Columns:
         return {card.key: n for n, card in enumerate(self._cards)}
 
     def marking(self, cards: Sequence[Card]) -> Floats:
-        """1 for each of those cards, else 0."""
+        """Gives 1 for each of those cards, and 0 for the others."""
         marks = np.zeros(len(self._cards), np.float32)
         found = (self._positions.get(card.key) for card in cards)
         marks[[position for position in found if position is not None]] = 1
         return marks
 
     def nearness(self, periods: Sequence[Period]) -> Floats:
-        """1 for a memory made or updated within a period, less just after one, else 0."""
+        """Gives 1 for a memory made or updated within a period, less just after one, and else 0."""
         near = np.zeros(len(self.created), np.float32)
         for period in periods:
             start, end = period.start.timestamp(), period.end.timestamp()

@@ -25,7 +25,7 @@ _PROMPT_CHARACTERS = 2000
 
 
 def handle(store: Store, event: Event) -> str:
-    """The reply to print, if any."""
+    """Gives the reply to print, if any."""
     if not store.root.is_dir() and event.moment is not Moment.EDIT:
         return ""
     parts = [(lead, action(store, event)) for lead, action in _ACTIONS[event.moment]]
@@ -57,17 +57,20 @@ def _briefing(store: Store, event: Event) -> str:
 
     files = loaded_files(event.host, store.folder.top, event.project)
     briefing, loaded = store.briefing(_BRIEFING_BUDGET, files)
-    told = (
+    given_whole = (
         hit.id
         for hit in briefing.results
-        if hit.id not in briefing.shortened and _is_told_once(hit.memory)
+        if hit.id not in briefing.shortened and _is_given_once(hit.memory)
     )
-    AlreadyGiven(store, event, Moment.EDIT).add([*loaded, *told])
+    AlreadyGiven(store, event, Moment.EDIT).add([*loaded, *given_whole])
     return briefing.text if briefing.results else ""
 
 
-def _is_told_once(memory: Memory) -> bool:
-    """Any but a rule is worth giving again when its code is edited, or if there is more to it."""
+def _is_given_once(memory: Memory) -> bool:
+    """Says whether a briefing gives all that an agent needs of a memory.
+
+    Any but a rule is worth giving again when its code is edited, or if there is more to it.
+    """
     is_tied = memory.anchors or memory.check
     return memory.type == "rule" or (not is_tied and gist(memory) == memory.body)
 

@@ -1,4 +1,4 @@
-"""What only Codex needs: to be told to wait, and a person's trust in each hook."""
+"""Only Codex must be told to wait for the server, and needs a person's trust in each hook."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ _WAIT = f"{_GRACE} = 15000  # engram-md: or a short run ends before the tools ar
 
 
 def with_wait(text: str, is_wanted: bool) -> str:
-    """A value that the user has set stays."""
+    """Adds or removes our setting that makes Codex wait. A value that the user has set stays."""
     if not is_wanted:
         return text.replace(_WAIT, "", 1)
     return text if _GRACE in toml_tables.loads(text) else _WAIT + text

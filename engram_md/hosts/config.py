@@ -1,4 +1,4 @@
-"""Our entries in a host's project files: how they are found, put in and taken out."""
+"""Finds our entries in a host's project files, puts them in and takes them out."""
 
 import os
 import re
@@ -37,7 +37,7 @@ class HostFile:
     root: Path
     name: str
     path: Path
-    """With links resolved."""
+    """This path has its links resolved."""
     data: bytes | None
 
     @classmethod
@@ -98,7 +98,7 @@ def _has_block(root: Path, name: str) -> bool:
 
 
 def rewrites(root: Path, host: Host, wiring: Wiring | None) -> dict[str, Rewrite]:
-    """For each file, what gives it this wiring, or with None takes ours out."""
+    """Maps each file to the rewrite that gives it this wiring, or with None takes ours out."""
     entry = server_entry(host, wiring) if wiring else None
     steps: list[tuple[str, Rewrite]] = [
         (host.servers_file, partial(with_server, host=host, entry=entry))
@@ -167,7 +167,7 @@ def _defaults(host: Host, present: Json) -> Json:
 
 
 def read_hooks(text: str, host: Host) -> dict[str, str]:
-    """Our command for each event that has one."""
+    """Gives our command for each event that has one."""
     if host.hook_form not in _OWN_FILES:
         return {str(route[1]): hook["command"] for route, hook in our_hooks(text, host)}
     recalls = "RECALLS_ON_PROMPT = true" in text
@@ -213,10 +213,12 @@ def with_own_file(text: str, content: str | None) -> str:
 
 
 def our_hooks(text: str, host: Host) -> Iterator[tuple[list[str | int], Json]]:
-    """Each with the route to what holds it and nothing else."""
+    """Yields each hook of ours, with the route to the value that holds it and nothing else."""
     ours = re.compile(rf"engram[-_]md\b.* hook {host.name}(?: --[a-z-]+)*(?: ; exit 0)?\s*$")
     for event, entries in _typed(_object(text), "hooks", dict).items():
-        for number, entry in enumerate(entries if isinstance(entries, list) else ()):
+        if not isinstance(entries, list):
+            continue
+        for number, entry in enumerate(entries):
             inner = entry.get("hooks") if isinstance(entry, dict) else None
             hooks = inner if isinstance(inner, list) else [entry]
             for place, hook in enumerate(hooks):
@@ -226,7 +228,7 @@ def our_hooks(text: str, host: Host) -> Iterator[tuple[list[str | int], Json]]:
 
 
 def _started(text: str) -> str:
-    """With an object to add to, where the file has none yet."""
+    """Adds an empty object to a file that has none yet."""
     if not jsonc.is_blank(text):
         return text
     return text + ("\n{}\n" if text[-1:].strip() else "{}\n")

@@ -193,7 +193,7 @@ def _check(root: Path, host: Host, environ: Mapping[str, str]) -> Iterator[Findi
 
 
 def _outdated(root: Path, host: Host) -> list[str]:
-    """The files with a part of ours that `setup` would now write otherwise."""
+    """Lists the files with a part of ours that `setup` would now write otherwise."""
     wiring = installed_wiring(root, host)
     wanted = rewrites(root, host, wiring.with_safe_imports()) if wiring else {}
     files = ((HostFile.read(root, name), rewrite) for name, rewrite in wanted.items())

@@ -14,7 +14,7 @@ from engram_md.memory.document import decode_input, decode_text
 
 MAX_EVENT_BYTES = 32 << 20
 MAX_CONTEXT_CHARACTERS = 10_000
-"""Claude Code's limit, the lowest that any host states."""
+"""This is Claude Code's limit, the lowest that any host states."""
 _PROJECT_VARIABLES = {"claude-code": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
 _EDITING = re.compile(r"edit|write|create|replace|patch|insert", re.I)
@@ -29,16 +29,16 @@ class Event:
     session: str
     project: Path
     text: str
-    """The prompt, or the summary of a compaction."""
+    """This is the prompt, or the summary of a compaction."""
     files: tuple[Path, ...]
     subagent: str = ""
-    """One that shares the session, but has a context of its own."""
+    """This names a subagent, which shares the session but has a context of its own."""
     cwd: Path = Path()
-    """Where the agent is now, which may be another worktree than the project's."""
+    """This is where the agent is now, which may be another worktree than the project's."""
     call: str = ""
-    """The id of the tool call."""
+    """This is the id of the tool call."""
     flags: tuple[str, ...] = ()
-    """What follows the host's name in the hook's command."""
+    """These words follow the host's name in the hook's command."""
 
 
 def read_json(descriptor: int, start: bytes = b"") -> dict[str, Any] | None:
@@ -68,7 +68,7 @@ def as_object(data: bytes) -> dict[str, Any] | None:
 def read_event(
     named: Host, given: Mapping[str, Any], cwd: Path, environ: Mapping[str, str]
 ) -> Event | None:
-    """None for an event that asks nothing of us. `named` is the host that the hook was made for."""
+    """Gives None for an event that asks nothing of us. The hook was made for the `named` host."""
     if named is CLAUDE_CODE and "cursor_version" in given:
         return None  # Cursor can run Claude Code's hooks, and has its own.
     host, name = _sender(named, given, environ), _text(given, "hook_event_name", "hookEventName")
@@ -141,6 +141,8 @@ def _paths(tool_input: object) -> list[str]:
         *_paths(_text(tool_input, "command", "input", "patchText")),
     ]
     for key in ("files", "replacements"):
-        for item in tool_input[key] if isinstance(tool_input.get(key), list) else ():
+        if not isinstance(tool_input.get(key), list):
+            continue
+        for item in tool_input[key]:
             found += [item] if isinstance(item, str) else _paths(item)
     return [path for path in found if path]

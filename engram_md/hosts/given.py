@@ -1,4 +1,4 @@
-"""What a session's agent has been given since its context was last emptied."""
+"""Remembers what a session's agent has been given since its context was last emptied."""
 
 import time
 from collections.abc import Iterable
@@ -32,8 +32,10 @@ class AlreadyGiven:
                     file.write("".join(f"{memory_id}\n" for memory_id in ids))
 
     def clear(self) -> None:
-        """Also removes what sessions that never ended left behind."""
-        for path in self._path.parent.glob("*") if self._path else ():
+        """Forgets what was given, and removes what sessions that never ended left behind."""
+        if self._path is None:
+            return
+        for path in self._path.parent.glob("*"):
             with suppress(OSError):
                 if path == self._path or path.stat().st_mtime < time.time() - _KEPT_SECONDS:
                     path.unlink()

@@ -56,7 +56,10 @@ def slash_command(host: Host, run: str) -> str:
 
 
 def header(fields: Mapping[str, object]) -> str:
-    """Front matter for a host's file. Never for a memory, whose lines must stay as written."""
+    """Writes front matter for a host's file.
+
+    A memory's lines must stay as written, so it is never used for one.
+    """
     if not fields:
         return ""
     import frontmatter

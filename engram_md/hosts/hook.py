@@ -26,13 +26,13 @@ from engram_md.store import Store, open_store
 
 T = TypeVar("T")
 _SPARE_SECONDS = 1.0
-"""Of the time that the host allows: for starting Python, and for ending."""
+"""This much of the time that the host allows is kept for starting Python, and for ending."""
 _MOST_TO_INDEX = 200
-"""Memories. More is left to a server or to `engram-md index`."""
+"""A hook indexes at most so many memories. More are left to a server or to `engram-md index`."""
 
 
 def run_hook(words: Sequence[str], store_path: str | None, caller: Caller) -> str:
-    """The reply to the event on stdin, if any. `words` follow `hook`. A failure is a warning."""
+    """Gives any reply to the event on stdin. `words` follow `hook`. A failure is only a warning."""
     started = time.monotonic()
     try:
         host = _host(words)
@@ -55,7 +55,7 @@ def run_hook(words: Sequence[str], store_path: str | None, caller: Caller) -> st
 
 
 def answer_hook(store: Store, words: Sequence[str], data: bytes, path: str | None) -> str | None:
-    """As `run_hook`, in a server that has the store open. None leaves it to the hook's process."""
+    """Answers a hook in a server that has the store open. None leaves it to the hook's process."""
     caller = store.caller
     if (given := events.as_object(data)) is None:
         return None
@@ -89,7 +89,7 @@ def _event(words: Sequence[str], given: Mapping[str, Any], caller: Caller) -> Ev
 
 
 def store_base(project: Path, store_path: str | None) -> Path:
-    """The folder that a relative `--store` starts from: a host may run us further down."""
+    """Finds the folder that a relative `--store` starts from, as a host may run us further down."""
     folders = (project, *project.resolve().parents) if store_path else ()
     return next((folder for folder in folders if (folder / str(store_path)).is_dir()), project)
 
@@ -112,7 +112,7 @@ def _note_whereabouts(event: Event) -> str:
 
 
 def _folders(event: Event) -> list[Path]:
-    """Where the work is. A session also ends where it began."""
+    """Lists the folders where the work is. A session also ends where it began."""
     folder = followed(event.project, event.files[0] if event.files else event.cwd)
     began = [event.project.resolve()] if event.moment is Moment.END else []
     return list(dict.fromkeys([*began, folder]))
@@ -144,7 +144,7 @@ def _is_repeat(event: Event, named: Host) -> bool:
 
 
 def _within(seconds: float, work: Callable[[], T]) -> T | None:
-    """None if the work takes longer, in which case it goes on."""
+    """Gives the work's result, or None if it takes longer, in which case it goes on."""
     results: list[T] = []
     errors: list[Exception] = []
 

@@ -1,4 +1,4 @@
-"""What a project's files say of its hosts: which it uses, and how each is wired."""
+"""Reads from a project's files which hosts it uses, and how each is wired."""
 
 import os
 import re
@@ -18,7 +18,7 @@ def installed_server(root: Path, host: Host) -> Json | None:
 
 
 def installed_hooks(root: Path, host: Host) -> dict[str, str]:
-    """Our command for each event that has one."""
+    """Gives our command for each event that has one."""
     if host.hooks_file is None:
         return {}
     return HostFile.read(root, host.hooks_file).parsed(partial(read_hooks, host=host))
@@ -39,7 +39,11 @@ def is_wired(root: Path, host: Host) -> bool:
 
 
 def wired_hosts(root: Path) -> list[Host]:
-    """One with a broken file counts if its files name us, so that whatever edits them says so."""
+    """Lists the wired hosts.
+
+    One with a broken file counts if its files name us, so that whatever edits them reports the
+    fault.
+    """
 
     def counts(host: Host) -> bool:
         try:
@@ -60,7 +64,7 @@ def used_hosts(root: Path) -> list[Host]:
 
 
 def installed_wiring(root: Path, host: Host) -> Wiring | None:
-    """What `setup` was given, as far as the files tell."""
+    """Gives what `setup` was given, as far as the files tell."""
     words = server_words(installed_server(root, host) or {})
     if "mcp" not in words[1:] or not is_wired(root, host):
         return None

@@ -1,4 +1,4 @@
-"""The instruction files that a host loads by itself, whose memories need not be told again."""
+"""Finds the instruction files that a host loads by itself, whose memories need no repeating."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _ALWAYS = re.compile(r"(?m)^alwaysApply\s*:\s*true")
 
 
 def loaded_files(host: Host, top: Path, project: Path) -> dict[Path, str]:
-    """The text of each file that it reads at the start of a session, by its real path."""
+    """Gives the text of each file that the host reads as a session starts, by its real path."""
     found: dict[Path, str] = {}
     pending = list(_named(host, top, project.resolve()))
     while pending:
@@ -34,7 +34,9 @@ def loaded_files(host: Host, top: Path, project: Path) -> dict[Path, str]:
 
 def _named(host: Host, top: Path, project: Path) -> Iterator[Path]:
     for folder in (project, *project.parents):
-        for names in host.instructions if folder.is_relative_to(top) else ():
+        if not folder.is_relative_to(top):
+            continue
+        for names in host.instructions:
             yield from next(filter(None, ([*folder.glob(name)] for name in names.split())), ())
 
 

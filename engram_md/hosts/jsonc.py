@@ -21,7 +21,7 @@ class _Node:
     end: int = 0
     value: Any = None
     lead: int = 0
-    """Where its key starts, or in a list the value itself."""
+    """This is where the value's key starts, or in a list the value itself."""
     comma: int | None = None
     children: dict[str | int, "_Node"] = field(default_factory=dict)
 
@@ -31,7 +31,7 @@ def loads(text: str) -> Any:
 
 
 def is_blank(text: str) -> bool:
-    """Whether there is nothing but space and comments."""
+    """Says whether there is nothing but space and comments."""
     return _skip(text, 0) == len(text)
 
 
@@ -82,7 +82,8 @@ def _append(text: str, parent: _Node, key: str | int, value: object) -> str:
     member = f"\n{indent}{name}{_dump(text, value, indent)}"
     spot = len(text[: parent.end - 1].rstrip())
     if last is None:
-        member += "" if "\n" in text[spot : parent.end] else f"\n{outer}"
+        if "\n" not in text[spot : parent.end]:
+            member += f"\n{outer}"
     elif last.comma is None:
         return f"{text[: last.end]},{text[last.end : spot]}{member}{text[spot:]}"
     else:

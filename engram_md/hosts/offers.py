@@ -1,4 +1,4 @@
-"""The hosts that `init` offers to set up."""
+"""Finds the hosts that `init` offers to set up."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,9 +16,9 @@ from engram_md.repo.programs import find_program
 class Offers:
     wired: list[Host]
     used: list[Host]
-    """The project has their files, and they are not wired yet."""
+    """The project has these hosts' files, and they are not wired yet."""
     installed: list[Host]
-    """On this machine, with no sign of them in the project."""
+    """These hosts are on this machine, with no sign of them in the project."""
 
 
 def find_offers(caller: Caller) -> Offers:
@@ -31,7 +31,7 @@ def find_offers(caller: Caller) -> Offers:
 
 
 def add_host(host: Host, store: Path, caller: Caller) -> SetUp:
-    """As `setup` with no name would, so the hosts that are wired keep their flags."""
+    """Sets up one more host as `setup` with no name would, so the wired hosts keep their flags."""
     root = project_root(caller.cwd)
     had = {h.name: own for h in wired_hosts(root) if (own := installed_wiring(root, h))}
     # A named store holds for every file, and hosts share files. From the top one, an agent also

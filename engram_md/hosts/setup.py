@@ -53,8 +53,10 @@ class SetUp:
 
 
 class Originals:
-    """What a file held before setup, where taking our part out would not give just that: an empty
-    `{}`, say. It is found by what setup left, so a file edited since has none."""
+    """Keeps what a file held before setup, where taking our part out would not give just that.
+
+    An empty `{}` is such a case. It is found by what setup left, so a file edited since has none.
+    """
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._folder = user_folder("data", environ) / "setup"
@@ -104,13 +106,16 @@ def set_up(
         for file, after in planned:
             _remember(originals, file, after, undoing[file.name])
             file.write(after)
-        notes += [host.next_step] if planned else []
+        if planned:
+            notes.append(host.next_step)
     return _report(host.name, planned, notes, dry_run)
 
 
 def take_out(host: Host | None, caller: Caller, dry_run: bool) -> SetUp:
-    """Of every host, if none is named. The store and its memories stay, and so does what another
-    wired host reads too."""
+    """Takes our wiring out of one host's files, or out of every host's if none is named.
+
+    The store and its memories stay, and so does what another wired host reads too.
+    """
     root, originals = project_root(caller.cwd), Originals(caller.environ)
     wired = wired_hosts(root)
     leaving = [host] if host else wired
@@ -127,15 +132,16 @@ def take_out(host: Host | None, caller: Caller, dry_run: bool) -> SetUp:
         if after != file.data:
             original = originals.find(file)
             planned[file.path] = file, after if original is None else original
-    for file, after in () if dry_run else planned.values():
-        file.write(after)
-        originals.drop(file)
+    if not dry_run:
+        for file, after in planned.values():
+            file.write(after)
+            originals.drop(file)
     names = ", ".join(one.name for one in leaving) or "any host"
     return _report(names, [*planned.values()], [], dry_run)
 
 
 def set_up_all(given: Wiring, store_path: str | None, caller: Caller, dry_run: bool) -> SetUp:
-    """For each host that the project uses. The flags of this run go on top of those it had."""
+    """Sets up each host that the project uses. The flags of this run go on top of those it had."""
     root = project_root(caller.cwd)
     if not (hosts := used_hosts(root)):
         raise UsageError(f"no host's files are in this project; name one of {', '.join(HOSTS)}")

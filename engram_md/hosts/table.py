@@ -16,17 +16,17 @@ class Moment(Enum):
     PROMPT = auto()
     EDIT = auto()
     CALL = auto()
-    """Of one of our tools. It comes by the event of an edit."""
+    """One of our tools is about to be called. This comes by the same event as an edit."""
     COMPACTED = auto()
     END = auto()
 
 
 class HookForm(Enum):
     GROUPS = auto()
-    """Each command in a `hooks` list beside its matcher."""
+    """Each command is in a `hooks` list beside its matcher."""
     FLAT = auto()
     TRIGGERS = auto()
-    """A file of our own, with a list of triggers and actions."""
+    """The hooks are in a file of our own, with a list of triggers and actions."""
     PLUGIN = auto()
 
 
@@ -39,7 +39,7 @@ class Hook(NamedTuple):
 class Host:
     name: str
     signs: tuple[str, ...]
-    """Paths that show that a project uses it."""
+    """These paths show that a project uses the host."""
     servers_file: str
     guide_file: str
     command_file: str | None
@@ -48,38 +48,47 @@ class Host:
     server_type: str = ""
     server_arguments: tuple[str, ...] = ()
     server_defaults: Mapping[str, object] = field(default_factory=dict)
-    """More keys of our entry, which the user may tune."""
+    """These are more keys of our entry, which the user may tune."""
     joins_command: bool = False
-    """Whether `command` is a list that has the arguments too."""
+    """This says whether `command` is a list that has the arguments too."""
     passes_environment: bool = True
-    """If not, the entry names each variable that the server should get."""
+    """If the host does not pass its environment on, the entry names each variable that we need."""
     hooks_file: str | None = None
     hooks: Mapping[str, Hook] = field(default_factory=dict)
-    """By the host's name for the event."""
+    """The keys are the host's names for the events."""
     hook_form: HookForm = HookForm.GROUPS
     versions_hooks: bool = False
     timeout_key: str = "timeout"
     ticks_per_second: int = 1
     end_seconds: int = HOOK_SECONDS
     reply_keys: tuple[str, ...] = ("hookSpecificOutput", "additionalContext")
-    """The way to the context in a hook's JSON reply. With none, the reply is plain text."""
+    """These keys lead to the context in a hook's JSON reply. With none, the reply is plain text."""
     briefs_late: bool = False
-    """Whether the briefing goes with the first prompt."""
+    """This says whether the briefing goes with the first prompt."""
     also_runs: tuple[str, ...] = ()
-    """The hosts whose hooks it may run beside its own."""
+    """The host may run these hosts' hooks beside its own."""
     guide_header: Mapping[str, object] | None = None
-    """For a guide in a file of its own. Without it, the guide is a block in the user's file."""
+    """This heads a guide in a file of its own.
+
+    Without it, the guide is a block in the user's file.
+    """
     guide_choices: tuple[str, ...] = ()
-    """Where it reads only the first of some files: the guide goes in the first that is there."""
+    """The host reads only the first of these files that exists, so the guide goes in that one."""
     request: str = "$ARGUMENTS"
-    """What stands for the words after the slash command."""
+    """This stands for the words after the slash command."""
     instructions: tuple[str, ...] = ()
-    """What it loads at the start, in its folder and those above. Of several names, the first."""
+    """The host loads these files at the start, in its folder and those above.
+
+    Of several names in one string, it loads the first that exists.
+    """
     follows_imports: bool = False
-    """Whether `@path` in such a file loads that one too."""
+    """This says whether `@path` in such a file loads that one too."""
     most_instruction_bytes: float = math.inf
     programs: tuple[str, ...] = ()
-    """That show it to be installed, if not just its name. They are looked for, and never run."""
+    """These programs show that the host is installed, if they differ from its name.
+
+    They are looked for, and never run.
+    """
 
     @property
     def ends_sessions(self) -> bool:

@@ -56,7 +56,7 @@ def _candidates(
 
 
 def _without_lines(text: str, parent: str, name: str) -> str:
-    """Each header with the line end before it, and its lines up to the last that holds a value."""
+    """Removes each header of the table, the line end before it, and its lines to the last value."""
     header = rf"""\n?^[ \t]*\[{re.escape(parent)}\.["']?{re.escape(name)}["']?[.\]].*\n?"""
     values = r"(?:(?:[ \t]*(?:#.*)?\n)*+[ \t]*[^\s#\[].*\n?)*"
     pattern = re.compile(header + values, re.M)

@@ -14,7 +14,7 @@ from engram_md.repo.nesting import stores_in
 @dataclass(frozen=True)
 class WiredStore:
     name: str | None = None
-    """The value of `--store`. It is None where the host finds the store by itself."""
+    """This is the value of `--store`. It is None where the host finds the store by itself."""
     exists: bool = True
     note: str | None = None
 

@@ -22,7 +22,7 @@ _PYTHON = re.compile(r"(?:.*/)?(?:python|py)[\d.]*[tw]?(?:\.exe)?", re.I)
 @dataclass(frozen=True)
 class Wiring:
     program: Sequence[str] = ("engram-md",)
-    """The words that come before a command, `--store` among them."""
+    """These words come before a command, `--store` among them."""
     server_options: Sequence[str] = ()
     hooks: bool = True
     recall_on_prompt: bool = False
@@ -45,8 +45,11 @@ class Wiring:
         return replace(self, program=[*self.program[:at], *self.program[at + 2 :]])
 
     def updated(self, given: "Wiring") -> "Wiring":
-        """With whatever `given` has that is not the default. `--store` and `--read-only` stay
-        unless they are given anew, so that no other flag moves the store or allows writes."""
+        """Takes over whatever `given` has that is not the default.
+
+        `--store` and `--read-only` stay unless they are given anew, so that no other flag moves the
+        store or allows writes.
+        """
         program, options = list(self.program), list(self.server_options)
         if list(given.program) != list(Wiring().program):
             has_store = "--store" in program and "--store" not in given.program
@@ -60,7 +63,7 @@ class Wiring:
 
     @property
     def run(self) -> str:
-        """For sh, cmd and PowerShell alike, since a team shares these files."""
+        """Quotes the program for sh, cmd and PowerShell alike, since a team shares these files."""
         if odd := [word for word in self.program if re.search(r'["$`%!\\\x00-\x1f]', word)]:
             raise UsageError(
                 f'{odd[0]!r} cannot be quoted for every shell; use a path without " $ ` % ! or \\'
@@ -83,25 +86,29 @@ def server_entry(host: Host, wiring: Wiring) -> Json:
 
 
 def server_words(entry: Json) -> list[str]:
-    """The command line of an entry, in any host's form."""
+    """Gives the command line of an entry, in any host's form."""
     parts = (entry.get("command", ""), entry.get("args", []))
     return [str(word) for part in parts for word in (part if isinstance(part, list) else [part])]
 
 
 def hook_entries(host: Host, wiring: Wiring) -> dict[str, Json]:
-    """By event."""
+    """Gives the entry for each event's hook."""
     entries = {}
     for event, hook in host.hooks.items():
         is_unwanted = hook.moment is Moment.PROMPT and not wiring.recall_on_prompt
         is_late = host.briefs_late and hook.moment in (Moment.START, Moment.PROMPT)
         if is_late or not is_unwanted:
-            flags = [LATE_BRIEFING] * is_late + [NO_RECALL] * is_unwanted
+            flags = []
+            if is_late:
+                flags.append(LATE_BRIEFING)
+            if is_unwanted:
+                flags.append(NO_RECALL)
             entries[event] = _entry(host, hook, " ".join([wiring.run, "hook", host.name, *flags]))
     return entries
 
 
 def hooks_file(host: Host, wiring: Wiring) -> str:
-    """For a host whose hooks get a file of their own."""
+    """Gives the whole text of the file, for a host whose hooks get one of their own."""
     if host.hook_form is HookForm.PLUGIN:
         plugin = (files(__package__) / "opencode_plugin.js").read_text("utf-8")
         plugin = plugin.replace("__RECALLS_ON_PROMPT__", json.dumps(wiring.recall_on_prompt))

@@ -17,7 +17,7 @@ from engram_md.repo.git import find_repository
 from engram_md.repo.state import APP, make_writable
 
 CALL_KEY = "claudecode/toolUseId"
-"""Where a tool call's `_meta` has the id that the hook saw."""
+"""A tool call's `_meta` has under this key the id that the hook saw."""
 _KEPT_SECONDS = 24 * 3600
 
 
@@ -27,7 +27,7 @@ class Whereabouts(NamedTuple):
 
 
 def followed(project: Path, place: Path) -> Path:
-    """The project's folder in the worktree that has `place`, if that is of the same repository."""
+    """Gives the project's folder in the worktree that has `place`, if both share a repository."""
     project = Path(os.path.realpath(project))
     ours, theirs = find_repository(project), find_repository(Path(os.path.realpath(place)))
     if not (ours and theirs) or ours.common_dir.resolve() != theirs.common_dir.resolve():

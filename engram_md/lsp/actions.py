@@ -1,6 +1,6 @@
 """Quick fixes, and changes to a memory. Each is planned as its command would, and not written."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -29,18 +29,22 @@ class Action(NamedTuple):
     title: str
     kind: lsp.CodeActionKind
     edits: Callable[[], list[lsp.TextEdit]]
-    """Called only when they are wanted, since a fingerprint may take git's history."""
+    """The edits are made only when they are wanted, since a fingerprint may take git's history."""
     diagnostic: lsp.Diagnostic | None = None
 
 
 def actions(
     buffer: Buffer, lines: range, view: EditorView | None, unsaved: Unsaved | None
 ) -> Iterator[Action]:
-    """Fixes for what is on those lines, then what applies to the whole memory."""
+    """Yields fixes for what is on those lines, then what applies to the whole memory."""
     if unsaved and unsaved.undecodable:
         return
-    in_code = retired_citations(buffer, view) if view and not unsaved else ()
-    for flaw in flaws_in(unsaved, view) if unsaved else in_code:
+    flaws: Iterable[Flaw] = ()
+    if unsaved:
+        flaws = flaws_in(unsaved, view)
+    elif view:
+        flaws = retired_citations(buffer, view)
+    for flaw in flaws:
         if flaw.fix and flaw.span.line in lines:
             yield _fix(buffer, flaw, flaw.fix)
     if not unsaved:

@@ -21,11 +21,11 @@ _BOM = "\ufeff"
 
 @dataclass(frozen=True)
 class Buffer:
-    """pygls has such a class, but it also ends lines at form feeds and U+2028."""
+    """This holds a file's text. The class in pygls also ends lines at form feeds and U+2028."""
 
     uri: str
     path: Path
-    """With the links among its folders resolved, as a store's root has them."""
+    """The links among this path's folders are resolved, as they are in a store's root."""
     text: str
     version: int | None
     codec: PositionCodec
@@ -33,7 +33,7 @@ class Buffer:
 
     @property
     def has_left_the_disk(self) -> bool:
-        """Whether its file was moved or deleted while it was open."""
+        """Says whether the file was moved or deleted while it was open."""
         return self.was_on_disk and not os.path.lexists(self.path)
 
     @cached_property
@@ -43,19 +43,19 @@ class Buffer:
 
     @cached_property
     def lines(self) -> tuple[str, ...]:
-        """With their ends, and without a byte order mark, as the parser counts them."""
+        """Gives the lines as the parser counts them, with their ends and no byte order mark."""
         return split_lines(self.text.removeprefix(_BOM))
 
     @cached_property
     def code(self) -> bytes:
-        """As a tree gives a file of code: in UTF-8, with Unix line ends."""
+        """Gives the text as a tree gives a file of code: in UTF-8, with Unix line ends."""
         return unix_newlines(self.text.removeprefix(_BOM)).encode("utf-8", "replace")
 
     def line(self, number: int) -> str:
         return self.lines[number].rstrip("\r\n") if number < len(self.lines) else ""
 
     def cursor(self, position: lsp.Position) -> Span:
-        """An empty span. A position past the end of its line means that end."""
+        """Gives an empty span at a position. One past the end of its line means that end."""
         units, column = position.character - self._lead(position.line), 0
         for character in self.line(position.line):
             if (units := units - self.codec.client_num_units(character)) < 0:
@@ -70,7 +70,7 @@ class Buffer:
         return lsp.Location(self.uri, self.range(span))
 
     def edits_to(self, data: bytes) -> Iterator[lsp.TextEdit]:
-        """Only the lines that differ, so that the cursor, marks and folds elsewhere stay."""
+        """Edits only the lines that differ, so that the cursor, marks and folds elsewhere stay."""
         old, new = split_lines(decode(self.data)[0]), split_lines(decode(data)[0])
         for kind, first, after, start, end in SequenceMatcher(None, old, new).get_opcodes():
             if kind != "equal":
@@ -92,14 +92,14 @@ class Buffer:
 
 
 class Buffers:
-    """The open files. Any other is read from disk when it is asked for."""
+    """Holds the open files. Any other is read from disk when it is asked for."""
 
     def __init__(self, codec: PositionCodec) -> None:
         self._codec = codec
         self.open: dict[str, Buffer] = {}
 
     def put(self, uri: str, text: str, version: int) -> Buffer | None:
-        """None for what is no file, such as a diff or an untitled tab."""
+        """Gives none for what is no file, such as a diff or an untitled tab."""
         if (path := path_of(uri)) is None:
             return None
         was_on_disk = os.path.lexists(path) or (uri in self.open and self.open[uri].was_on_disk)
@@ -121,7 +121,7 @@ class Buffers:
         return Buffer(path.as_uri(), path, text, None, self._codec)
 
     def uri_of(self, path: Path) -> str:
-        """As the editor spells it, if it has the file open."""
+        """Gives a file's URI, which is spelt as the editor spells it if the file is open."""
         return next((b.uri for b in self.open.values() if b.path == path), path.as_uri())
 
 
@@ -131,7 +131,7 @@ def path_of(uri: str) -> Path | None:
 
 
 def _in_real_folder(path: Path) -> Path:
-    """On Windows, that also gives a name the case that it has on disk."""
+    """Resolves the links among a path's folders. On Windows, a name also gets its case on disk."""
     if os.path.islink(path):
         return Path(os.path.realpath(path.parent), path.name)
     return Path(os.path.realpath(path))

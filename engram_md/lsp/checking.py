@@ -26,11 +26,11 @@ _IDLE_SHARE = 50
 @dataclass
 class _Checked:
     view: EditorView | None = None
-    """That it was last checked in."""
+    """The file was last checked in this view."""
     is_provisional: bool = False
-    """Whether the last check was the quick one."""
+    """This says whether the last check was the quick one."""
     seconds: float = 0.0
-    """That the last quick one took."""
+    """The last quick check took so long."""
     waiting: asyncio.TimerHandle | None = None
     published: lsp.PublishDiagnosticsParams | None = None
     unchecked: set[Skipped] = field(default_factory=set)

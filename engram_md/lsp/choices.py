@@ -9,7 +9,7 @@ from engram_md.memory.text import folded, one_line
 
 T = TypeVar("T")
 _RANKED = 200
-"""Matches. Past so many, a person types another letter sooner than read on."""
+"""So many matches are ranked. Past that, a person types another letter sooner than read on."""
 
 
 class Choices(Generic[T]):
@@ -24,7 +24,7 @@ class Choices(Generic[T]):
         self._starts = [0, *accumulate(len(name) + 1 for name in self._names)]
 
     def matching(self, typed: str, most: int) -> list[T]:
-        """Those that have every word: at their start, then at a word's start, then anywhere."""
+        """Lists the choices with every word: at their start, at a word's start, then anywhere."""
         if not (words := _comparable(typed).split()):
             return self._values[:most]
         found = islice(self._having(words), _RANKED)

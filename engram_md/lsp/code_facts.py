@@ -1,4 +1,4 @@
-"""What has been found out about a repository's code, kept until that code may have changed."""
+"""Keeps what has been found out about a repository's code, until that code may have changed."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from engram_md.repo.folder import Folder
 from engram_md.repo.nesting import is_nested, project_stores
 
 _LISTING_SECONDS = 5.0
-"""For which completion keeps its list of files. Nothing tells us of a new one."""
+"""Completion keeps its list of files for so long. Nothing tells us of a new one."""
 
 
 class CodeFacts:
@@ -39,7 +39,7 @@ class CodeFacts:
 
     @cached_property
     def checker(self) -> DriftChecker:
-        """Only for asking what is gone. Reading history would leave a git process running."""
+        """Gives a checker only for asking what is gone. Reading history would leave git running."""
         return DriftChecker(self._folder)
 
     @cached_property
@@ -47,7 +47,7 @@ class CodeFacts:
         return project_stores(self._folder) if is_nested(self._folder) else []
 
     def successors(self, dead: Sequence[str], only_known: bool = False) -> dict[str, str]:
-        """Where dead anchors and paths have probably gone."""
+        """Says where dead anchors and paths have probably gone."""
         if not only_known and (new := [text for text in dead if text not in self._moved]):
             with closing(DriftChecker(self._folder)) as code:
                 self._moved |= dict.fromkeys(new) | code.successors(new)
@@ -64,14 +64,17 @@ class CodeFacts:
         return self._drifts.get(key)
 
     def link_targets(self, cards: Sequence[Card]) -> LinkTargets:
-        """Its list of files outlives an edit to a memory, though not a new or a deleted one."""
+        """Gives the targets of links.
+
+        They outlive an edit to a memory, but not a new or deleted one.
+        """
         files = hash(tuple(card.path for card in cards))
         if not self._targets or self._targets[0] != files:
             self._targets = files, LinkTargets(self._folder)
         return self._targets[1]
 
     def paths(self) -> Choices[str]:
-        """Files and folders, those nearest to the top first."""
+        """Lists files and folders, those nearest to the top first."""
         if not self._paths or time.monotonic() > self._paths[0] + _LISTING_SECONDS:
             files = WorkTree(self._folder).files
             folders = {file[: slash.end()] for file in files for slash in re.finditer("/", file)}

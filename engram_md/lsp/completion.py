@@ -1,4 +1,4 @@
-"""Completion. It reads the line, not the parsed file, since half-typed YAML is seldom valid."""
+"""Completes from the line and not the parsed file, since half-typed YAML is seldom valid."""
 
 import json
 import posixpath
@@ -32,7 +32,7 @@ from engram_md.secrets.mask import MASK
 
 TRIGGERS = [":", "[", "(", "/", "#", ",", " "]
 MOST = 40
-"""Items in one answer. The editor asks again as more is typed."""
+"""One answer has at most so many items. The editor asks again as more is typed."""
 _FENCE = re.compile(r"(-{3,}|\.{3})\s*")
 _KEY = re.compile(r"([\w-]+)[ \t]*:[ \t]*")
 _ITEM = re.compile(r"[ \t]*-[ \t]+|[ \t]+")
@@ -51,7 +51,7 @@ _USED: dict[str, Callable[[Card], Iterable[str | None]]] = {
     "namespace": lambda card: [card.namespace],
     "relations": lambda card: [name for name, _ in card.relations],
 }
-"""The fields whose values other memories suggest."""
+"""Other memories suggest the values of these fields."""
 Kind = lsp.CompletionItemKind
 
 
@@ -64,7 +64,7 @@ class Offer(NamedTuple):
 
 class Offers(NamedTuple):
     typed: str
-    """What they replace. It ends at the cursor, since some editors keep whatever follows."""
+    """The offers replace this text. It ends at the cursor, since some editors keep what follows."""
     offers: Iterable[Offer]
 
 
@@ -101,7 +101,7 @@ def prepare_completion(view: EditorView) -> None:
 
 
 def titles(view: EditorView, scope: str) -> Choices[Card]:
-    """The active memories by title, id and other names, newest first."""
+    """Lists the active memories by title, id and other names, newest first."""
 
     def listed() -> Choices[Card]:
         cards = (card for card in view.snapshot.active(view.now) if card.scope == scope)
@@ -114,7 +114,10 @@ def titles(view: EditorView, scope: str) -> Choices[Card]:
 
 
 def _header_lines(buffer: Buffer, number: int) -> range | None:
-    """Those between the fences, if the line is among them. The second may be still to come."""
+    """Gives the lines between the fences, if that line is among them.
+
+    The second fence may be missing.
+    """
     first = next((n for n, line in enumerate(buffer.lines) if line.strip()), number)
     if first >= number or not re.fullmatch(r"\s*-{3,}\s*", buffer.line(first)):
         return None
@@ -164,13 +167,16 @@ def _in_header(
 
 
 def _outline(*lines: str) -> str:
-    """As one line, without comments, and with a letter for each quoted value."""
+    """Joins the lines, without comments, and with a letter for each quoted value."""
     plain = (_QUOTED_OR_COMMENT.sub(lambda found: "x" if found[1] else "", one) for one in lines)
     return " ".join(plain).strip()
 
 
 def _takes_value(name: str, lead: str, above: str, below: str, is_key_line: bool) -> bool:
-    """Not so where YAML would fold it into the rest of the field, which is above and below."""
+    """Says whether a value may go here.
+
+    It may not where YAML would fold it into the rest of the field, which is `above` and `below`.
+    """
     if above[:1] == "[":
         return FIELDS[name].kind.is_list and above[-1] in "[,"
     if is_key_line:
@@ -179,7 +185,7 @@ def _takes_value(name: str, lead: str, above: str, below: str, is_key_line: bool
 
 
 def _ends_value(name: str, typed: str, after: str, rest_of_brackets: str | None) -> bool:
-    """Whether the text after the cursor leaves a completed value whole."""
+    """Says whether the text after the cursor leaves a completed value whole."""
     if (quote_mark := typed.lstrip()[:1]) in ("'", '"'):
         return after[:1] in ("", quote_mark) and after[:2] != "''"
     after = re.sub(r"\s#.*", "", after)
@@ -190,7 +196,10 @@ def _ends_value(name: str, typed: str, after: str, rest_of_brackets: str | None)
 
 
 def _as_yaml(text: str, quote_mark: str) -> str:
-    """Escaped for the quote that is open. Else quoted only where a flow list would misread it."""
+    """Escapes a value for the open quote.
+
+    Without one, it quotes only what a flow list would misread.
+    """
     quoted = json.dumps(text, ensure_ascii=False)
     if quote_mark in ("'", '"'):
         return text.replace("'", "''") if quote_mark == "'" else quoted[1:-1]
@@ -206,14 +215,17 @@ def _values(name: str, typed: str, view: EditorView | None, unsaved: Unsaved) ->
         cards = (c for c in _others(view, unsaved, typed) if c.is_own or name != "supersedes")
         return Offers(typed, (_memory(card, card.id) for card in cards))
     words = [word for form in kind.schema.get("anyOf", ()) for word in form.get("enum", ())]
-    words += ["true", "false"] if kind is BOOLEAN else []
-    words += [format_day(view.seen.now)] if view and kind is DATE and name != "expires" else []
+    if kind is BOOLEAN:
+        words += ["true", "false"]
+    if view and kind is DATE and name != "expires":
+        words.append(format_day(view.seen.now))
     offers = {
         w: Offer(w, w, Kind.Value)
         for w in Choices(zip(words, words, strict=True)).matching(typed, MOST)
     }
-    for value, count in _used(view, name).matching(typed, MOST) if view and name in _USED else ():
-        offers[value] = Offer(value, value, Kind.Value, f"in {counted(count, 'memory')}")
+    if view and name in _USED:
+        for value, count in _used(view, name).matching(typed, MOST):
+            offers[value] = Offer(value, value, Kind.Value, f"in {counted(count, 'memory')}")
     return Offers(typed, offers.values())
 
 
@@ -244,7 +256,10 @@ def _anchors(typed: str, view: EditorView) -> Offers:
 
 
 def _link(buffer: Buffer, cursor: Span, view: EditorView, unsaved: Unsaved | None) -> Offers | None:
-    """In code, only a citation. A team's code cannot cite a person's own memory."""
+    """Offers the targets of a link, and in code only citations.
+
+    A team's code cannot cite a person's own memory.
+    """
     line = buffer.line(cursor.line)
     before, after = line[: cursor.start][-_LINK_CHARACTERS:], line[cursor.start :]
 
@@ -274,7 +289,7 @@ def _is_in_code(buffer: Buffer, cursor: Span) -> bool:
 
 
 def _wiki_name(view: EditorView, unsaved: Unsaved, card: Card) -> str:
-    """The file's name, which other tools follow too, unless that would lead elsewhere."""
+    """Gives the file's name, which other tools follow too, unless that would lead elsewhere."""
     name = without_suffix(posixpath.basename(card.path))
     reached = follow(unsaved.path, name, partial(view.graph.resolve, card.scope))
     return name if reached == card and not re.search(r"[\[\]|#]", name) else card.id

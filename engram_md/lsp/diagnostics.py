@@ -49,7 +49,7 @@ def diagnostic(
 
 
 def flaws_in(unsaved: Unsaved, view: EditorView | None, is_typing: bool = False) -> Iterator[Flaw]:
-    """Without a view, only what the file itself shows."""
+    """Yields a memory's flaws. Without a view, these are only what the file itself shows."""
     yield from _unreadable(unsaved)
     yield from check_file(unsaved.path, unsaved.buffer.data)
     if not (view and unsaved.parsed and unsaved.places and (card := unsaved.card(view))):
@@ -87,7 +87,7 @@ def drift_of(unsaved: Unsaved, view: EditorView, is_typing: bool = False) -> Dri
 
 
 def _watch(unsaved: Unsaved, view: EditorView, anchors: Sequence[str]) -> None:
-    """The code that it names, and the files outside the store that it links to."""
+    """Watches the code that a memory names, and the files outside the store that it links to."""
     files = [view.folder.top / parse_anchor(text).fixed_start for text in anchors]
     links = (link for _, link in unsaved.places.links()) if unsaved.places else ()
     files += (unsaved.buffer.path.parent / k.target for k in links if k.kind is Kind.PATH)
@@ -126,7 +126,7 @@ def _unusable_checks(memory: Memory, places: Places) -> Iterator[Flaw]:
 def _drift(
     buffer: Buffer, places: Places, drift: Drift, marked: set[Span]
 ) -> Iterator[lsp.Diagnostic]:
-    """On the anchor whose code changed, else on the words. A dead anchor is among the flaws."""
+    """Marks drift on the anchor whose code changed, else on the words. A dead anchor is a flaw."""
     changed = [state for state in drift.anchors if state.state == "changed"]
     for reason in drift.reasons:
         named = [s for s in changed if parse_anchor(s.anchor).path in reason.text]
@@ -138,7 +138,9 @@ def _drift(
         yield diagnostic(
             buffer, span or places.value("title"), message, _SEVERITIES[Severity.WARNING]
         )
-    for state in changed if drift.level is DriftLevel.TOUCHED else ():
+    if drift.level is not DriftLevel.TOUCHED:
+        return
+    for state in changed:
         message = f"touched: {state.anchor} has changed, though nothing shows that this is wrong"
         span = places.item("anchors", state.anchor)
         yield diagnostic(buffer, span, message, lsp.DiagnosticSeverity.Hint)

@@ -23,9 +23,9 @@ _WARNINGS_REMEMBERED = 1000
 class Situation(NamedTuple):
     buffer: Buffer
     view: EditorView | None
-    """None where there is no store, or it cannot be read."""
+    """This is None where there is no store, or it cannot be read."""
     unsaved: Unsaved | None
-    """None for a file that is no memory."""
+    """This is none for a file that is no memory."""
 
 
 class Editor:
@@ -51,7 +51,7 @@ class Editor:
         return Situation(buffer, None, unsaved)
 
     def all_views(self) -> list[EditorView]:
-        """Of the editor's folders and of its open files."""
+        """Lists the views of the editor's folders and of its open files."""
         found: dict[Path, EditorView] = {}
         for folder in (*self.folders, *(b.path.parent for b in self.buffers.open.values())):
             with suppress(*EXPECTED):
@@ -60,18 +60,24 @@ class Editor:
         return list(found.values())
 
     def lend_to_folders(self) -> None:
-        """Again and again, since `init` may come later."""
+        """Opens the stores of the editor's folders.
+
+        It is called often, since `init` may come later.
+        """
         for folder in self.folders:
             with suppress(*EXPECTED):
                 self._store_at(folder)
 
     def warn(self, message: str, is_shown: bool = False) -> None:
-        """Once, since every keystroke would meet the same."""
+        """Gives a warning only once, since every keystroke would meet the same."""
         if len(self._said) > _WARNINGS_REMEMBERED:
             self._said.clear()
         if (is_shown, message) not in self._said:
             self._said.add((is_shown, message))
-            (self._tell if is_shown else self._log)(message)
+            if is_shown:
+                self._tell(message)
+            else:
+                self._log(message)
 
     def close(self) -> None:
         self.views.close()

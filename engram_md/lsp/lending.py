@@ -12,7 +12,7 @@ WhileOpen = Callable[[Store], AbstractContextManager[object]]
 
 
 class Lent(ExitStack):
-    """Each is opened apart from the editor's view of it, so a search never holds up typing."""
+    """Each store is opened apart from the editor's view, so a search never holds up typing."""
 
     def __init__(self, while_open: WhileOpen) -> None:
         super().__init__()

@@ -16,7 +16,7 @@ from engram_md.memory.text import Json, clip
 
 OPEN = "engram-md.open"
 _NAMED = 3
-"""Memories that get a lens of their own on one line. The rest share one."""
+"""So many memories on one line get a lens of their own. The rest share one."""
 _TITLE_CHARACTERS = 50
 _MOST_TO_PICK = 20
 
@@ -41,7 +41,7 @@ def _target(card: Card, view: EditorView, buffers: Buffers) -> Json:
 
 
 async def open_memory(ls: LanguageServer, target: Json, *others: Json) -> None:
-    """The command of a lens. The protocol has no list to pick from, other than a message's."""
+    """Runs the command of a lens. The protocol has no list to pick from, other than a message's."""
     by_title = {f"{n}. {one['title']}": one for n, one in enumerate((target, *others), 1)}
     if others:
         choices = [lsp.MessageActionItem(title) for title in by_title]

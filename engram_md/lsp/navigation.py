@@ -27,7 +27,7 @@ from engram_md.repo.private import contained
 from engram_md.secrets.mask import masked_lines
 
 _MOST_FILES = 50
-"""That an anchor leads to."""
+"""An anchor leads to at most so many files."""
 _FILES_NAMED = 8
 _LINES_SHOWN = 15
 _LINE_CHARACTERS = 160
@@ -36,7 +36,7 @@ _LINE_CHARACTERS = 160
 class Mention(NamedTuple):
     span: Span
     target: Card | Anchor | Path | str
-    """A memory, code, another file, or the name of a field."""
+    """This is a memory, code, another file, or the name of a field."""
 
 
 def mentions(buffer: Buffer, view: EditorView) -> Iterator[Mention]:
@@ -57,18 +57,20 @@ def _in_memory(unsaved: Unsaved, places: Places, card: Card, view: EditorView) -
             yield Mention(span, found)
         elif link.kind is Kind.PATH:
             file = contained(view.folder.boundary, unsaved.buffer.path.parent / link.target)
-            yield from [Mention(span, file)] if file and os.path.isfile(file) else []
+            if file and os.path.isfile(file):
+                yield Mention(span, file)
     for field, targets in named_by(card).items():
         for name in targets:
             if found := view.graph.resolve(card.scope, name):
                 yield Mention(places.item(field, name), found)
-    for text in card.anchors if unsaved.scope is Scope.PROJECT else ():
-        yield Mention(places.item("anchors", text), parse_anchor(text))
+    if unsaved.scope is Scope.PROJECT:
+        for text in card.anchors:
+            yield Mention(places.item("anchors", text), parse_anchor(text))
     yield from (Mention(places.key(name), name) for name in places.header.entries if name in FIELDS)
 
 
 def hover(buffer: Buffer, cursor: Span, view: EditorView, buffers: Buffers) -> lsp.Hover | None:
-    """As plain text. In Markdown, a memory could make the editor fetch an image."""
+    """Answers in plain text, since in Markdown a memory could make the editor fetch an image."""
     mention, view = _at(buffer, cursor, view)
     match mention and mention.target:
         case Card() as card:
@@ -101,7 +103,7 @@ def definition(
 def references(
     buffer: Buffer, cursor: Span, view: EditorView, buffers: Buffers, with_own: bool
 ) -> list[lsp.Location]:
-    """To the memory under the cursor, or else to the one that the cursor is in."""
+    """Lists references to the memory under the cursor, or else to the one that the cursor is in."""
     mention, view = _at(buffer, cursor, view)
     unsaved = unsaved_in(view.folder, buffer)
     card = unsaved and view.own_card(unsaved.path)
@@ -122,14 +124,17 @@ def references(
 
 
 def location_of(card: Card, view: EditorView, buffers: Buffers) -> lsp.Location:
-    """The top of its file, or the line of one point in an included file."""
+    """Gives the top of a memory's file, or the line of one point in an included file."""
     line = int(card.path.removeprefix(card.file).removeprefix("#L") or 1) - 1
     start = lsp.Position(line, 0)
     return lsp.Location(buffers.uri_of(view.file_of(card)), lsp.Range(start, start))
 
 
 def _at(buffer: Buffer, cursor: Span, view: EditorView) -> tuple[Mention | None, EditorView]:
-    """With the view that has its target, since code may cite a memory of any package."""
+    """Finds the mention at the cursor, and the view that has its target.
+
+    Code may cite a memory of any package.
+    """
 
     def holds(span: Span) -> bool:
         return span.line == cursor.line and span.start <= cursor.start <= span.end
@@ -142,12 +147,13 @@ def _at(buffer: Buffer, cursor: Span, view: EditorView) -> tuple[Mention | None,
 
 
 def _code_places(view: EditorView, anchor: Anchor, buffers: Buffers) -> list[tuple[Buffer, range]]:
-    """The lines of each symbol that it names. Failing that, each of its files whole."""
+    """Gives the lines of each symbol that an anchor names, or else each of its files whole."""
     paths = WorkTree(view.folder).covered(anchor)[:_MOST_FILES]
     files = [buffers.at(view.folder.top / path) for path in paths]
     found = [
         (file, range(symbol.lines[0] - 1, symbol.lines[1]))
-        for file in (files if anchor.symbol else ())
+        for file in files
+        if anchor.symbol
         for symbol in read_code(file.path.name, file.code).named(anchor.symbol)
     ]
     return found or [(file, range(len(file.lines))) for file in files]
@@ -175,7 +181,9 @@ def _about_anchor(buffer: Buffer, view: EditorView, anchor: Anchor, buffers: Buf
         whole = masked_lines(file.code.decode())
         shown = [clip(line.rstrip(), _LINE_CHARACTERS) for line in whole[lines.start : lines.stop]]
         found = [f"{path}:{lines.start + 1}", *_first(shown, _LINES_SHOWN)]
-    return "\n".join([*([drift, ""] if drift else []), *found]).rstrip()
+    if drift:
+        found = [drift, "", *found]
+    return "\n".join(found).rstrip()
 
 
 def _first(lines: list[str], most: int) -> list[str]:

@@ -29,7 +29,7 @@ _TRUSTED_SECONDS = 10.0
 def serve_editor(
     named: str | None, caller: Caller, while_open: WhileOpen, wires: tuple[BinaryIO, BinaryIO]
 ) -> int:
-    """Until the editor says so or closes stdin. `while_open` is entered for each store.
+    """Serves until the editor says to stop or closes stdin. `while_open` is entered for each store.
 
     Gives the exit status, which the protocol wants to be 1 for an `exit` without a `shutdown`.
     """
@@ -40,7 +40,7 @@ def serve_editor(
 
 
 class _Server(LanguageServer):
-    """All of it runs on one thread, in the order of the messages, but for a search."""
+    """Everything but a search runs on one thread, in the order of the messages."""
 
     def __init__(self, named: str | None, caller: Caller, while_open: WhileOpen) -> None:
         # Whole texts, since pygls would apply a change by its own idea of lines.
@@ -199,7 +199,7 @@ class _Server(LanguageServer):
         return offer
 
     def _edit(self, buffer: Buffer, action: Action) -> lsp.WorkspaceEdit:
-        """With its version where that is understood, so that it cannot land on other text."""
+        """Adds the buffer's version if the editor takes one, so the edit fits no other text."""
         if not self._can("workspace.workspace_edit.document_changes"):
             return lsp.WorkspaceEdit(changes={buffer.uri: action.edits()})
         file = lsp.OptionalVersionedTextDocumentIdentifier(buffer.uri, buffer.version)

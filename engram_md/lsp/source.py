@@ -27,19 +27,21 @@ from engram_md.memory.text import CITATION, one_line
 from engram_md.repo.folder import Folder
 
 Skipped = tuple[str, str]
-"""The id of a memory, and one of its patterns."""
+"""This is the id of a memory, and one of its patterns."""
 _RULE_CHARACTERS = 400
 
 
 class Group(NamedTuple):
-    """The memories about one symbol, or on the first line those about the whole file."""
+    """A group has the memories about one symbol, or on the first line those about the file."""
 
     line: int
     cards: list[Card]
 
 
 def citations_in(buffer: Buffer) -> Iterator[tuple[Span, str]]:
-    for number, line in enumerate(buffer.lines if "[mem:" in buffer.text else ()):
+    if "[mem:" not in buffer.text:
+        return
+    for number, line in enumerate(buffer.lines):
         for found in CITATION.finditer(line):
             yield Span(number, *found.span()), found[1].strip()
 
@@ -51,7 +53,10 @@ def in_source(buffer: Buffer, view: EditorView, unchecked: set[Skipped]) -> list
 
 
 def retired_citations(buffer: Buffer, view: EditorView) -> Iterator[Flaw]:
-    """One that names no memory is left alone: it may be an example, or another store's."""
+    """Yields a flaw for each citation of a retired memory.
+
+    One that names no memory is left alone: it may be an example, or another store's.
+    """
     for span, name in citations_in(buffer):
         knowing = view.knowing(name)
         snapshot, card = knowing.snapshot, knowing.cited(name)
@@ -66,7 +71,7 @@ def retired_citations(buffer: Buffer, view: EditorView) -> Iterator[Flaw]:
 
 
 def groups_in(buffer: Buffer, view: EditorView) -> list[Group]:
-    """What `advise` would give, less the rules that hold for every file and passing mentions."""
+    """Groups what `advise` would give, less the rules for every file and passing mentions."""
     if (path := view.code_path(buffer.path)) is None:
         return []
     nears = [near for near in _bearing_on(view, path) if near.reach < Reach.GENERAL]

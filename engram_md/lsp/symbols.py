@@ -35,7 +35,7 @@ async def workspace_symbols(editor: Editor, query: str) -> list[lsp.SymbolInform
 
 
 async def _searched(editor: Editor, view: EditorView, query: str) -> list[Card]:
-    """On a thread, since it may load the model."""
+    """Searches on a thread, since that may load the model."""
     try:
         hits = await asyncio.to_thread(editor.lent.search, view.folder.root, query, _BY_SEARCH)
     except EXPECTED as error:  # Such as a filter that is half typed.

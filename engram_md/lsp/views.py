@@ -27,13 +27,16 @@ from engram_md.stores.view import View
 
 T = TypeVar("T")
 _QUICK_LOOK_SECONDS = 0.003
-"""Of CPU. File events keep a look under this; a scan of a large store does not."""
+"""This is CPU time. File events keep a look under it, and a scan of a large store does not."""
 _LARGE = 1000
-"""Memories. From here on, taking in one changed file takes long enough to be felt."""
+"""From so many memories on, taking in one changed file takes long enough to be felt."""
 
 
 class EditorView:
-    """One store and its code as they are on disk. Any change to either makes a new view."""
+    """This holds one store and its code as they are on disk.
+
+    Any change to either makes a new view.
+    """
 
     def __init__(self, seen: View, code: CodeFacts) -> None:
         self.latest, self.snapshot, self.code = seen, seen.snapshot, code
@@ -42,7 +45,7 @@ class EditorView:
 
     @property
     def seen(self) -> View:
-        """The store's own view of these files, at the present time."""
+        """Gives the store's own view of these files, at the present time."""
         return replace(self.latest, now=self.latest.caller.now())
 
     @property
@@ -55,14 +58,14 @@ class EditorView:
         return References(self.snapshot, self.folder.scope, targets)
 
     def kept(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """For what a feature derives from the whole store."""
+        """Computes once what a feature derives from the whole store."""
         if key not in self._kept:
             self._kept[key] = compute()
         value: T = self._kept[key]
         return value
 
     def is_outdated(self) -> bool:
-        """By what its snapshot does not show: an expiry, or a change in a store that code cites."""
+        """Looks for what the snapshot hides: an expiry, or a change in a store that code cites."""
         if "_wider" in self.__dict__:
             wider, latest = self._wider, self._widened()
             if (latest and latest.snapshot) is not (wider and wider.snapshot):
@@ -76,19 +79,19 @@ class EditorView:
         return Path(os.path.normpath(self.snapshot.roots[card.scope] / card.file))
 
     def own_card(self, path: str) -> Card | None:
-        """By its path in the store."""
+        """Finds a card by its path in the store."""
         card = self.graph.resolve(self.folder.scope, f"./{path}")
         return card if card and card.path == path else None
 
     def cited(self, name: str) -> Card | None:
-        """What a citation in code means: the project's memory, else the user's own."""
+        """Finds what a citation in code means: the project's memory, else the user's own."""
         found = (
             self.snapshot.get(s, name) or self.graph.resolve(s, name) for s in self.snapshot.roots
         )
         return next(filter(None, found), None)
 
     def knowing(self, name: str) -> "EditorView":
-        """A view with every store of the repository, if code cites a memory that this one lacks."""
+        """Gives a view of all the repository's stores, if this one lacks the cited memory."""
         return self if self.cited(name) else self._wider or self
 
     @cached_property
@@ -105,23 +108,26 @@ class EditorView:
             return None
 
     def code_path(self, file: Path) -> str | None:
-        """From the top of the repository. None for a file that is not the project's."""
+        """Gives a file's path from the repository's top, or None if it is not the project's."""
         inside = self.folder.scope is Scope.PROJECT and contained(self.folder.top, file)
         return inside.relative_to(self.folder.top).as_posix() if inside else None
 
 
 @dataclass(frozen=True)
 class Unsaved:
-    """A memory as the editor has it."""
+    """This is a memory as the editor has it."""
 
     buffer: Buffer
     path: str
-    """In its store."""
+    """This path starts at the memory's store."""
     scope: Scope
 
     @cached_property
     def undecodable(self) -> FormatError | None:
-        """The editor has guessed at such a file, and to save an edit would keep its guess."""
+        """Gives the error if the file on disk cannot be decoded.
+
+        The editor has guessed at such a file, and to save an edit would keep its guess.
+        """
         try:
             if self.buffer.path.is_file():
                 decode(read_limited(str(self.buffer.path)) or b"")
@@ -160,7 +166,7 @@ class Unsaved:
 
 
 class EditorViews:
-    """They never load the model, and share no lock with anything that does."""
+    """These views never load the model, and share no lock with anything that does."""
 
     def __init__(self, named: str | None, caller: Caller) -> None:
         self._named, self._caller = named, caller
@@ -204,7 +210,7 @@ class EditorViews:
         return view
 
     def doubt_code(self, older_than: float = 0) -> None:
-        """For when any of the code may have changed."""
+        """Notes that any of the code may have changed."""
         for code in self._code.values():
             code.is_doubted |= code.born <= time.monotonic() - older_than
 
@@ -219,7 +225,7 @@ class EditorViews:
 
 
 def unsaved_in(folder: Folder, buffer: Buffer) -> Unsaved | None:
-    """None for a file that is no memory of that store."""
+    """Gives none for a file that is no memory of that store."""
     if not buffer.path.is_relative_to(folder.root):
         return None
     path = buffer.path.relative_to(folder.root).as_posix()

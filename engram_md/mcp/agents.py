@@ -30,7 +30,7 @@ class Reply:
     warnings: list[str] = field(default_factory=list)
     is_error: bool = False
     proposal: str | None = None
-    """The id of a change that waits at the gate."""
+    """This is the id of a change that waits at the gate."""
 
 
 class Agents:
@@ -64,7 +64,7 @@ class Agents:
                         store.folder.sessions.close(session.id)
 
     def following(self, call: str) -> "Agents":
-        """Those who serve this call: others, if a hook saw its agent in another worktree."""
+        """Gives the agents for a call, which are others if a hook saw it in another worktree."""
         if (where := noted(self._caller.cwd, call)) is None:
             return self
         with self._lock:
@@ -123,7 +123,10 @@ class Agents:
             return store
 
     def _join_session(self, store: Store) -> None:
-        """The agent's own, else the only one open to anyone, as a hook's is, else a new one."""
+        """Joins the agent's own session, else the only one open to anyone, else a new one.
+
+        A hook's session is open to anyone.
+        """
         if not store.root.is_dir():
             return
         with self._lock:
@@ -132,16 +135,22 @@ class Agents:
                 store.start_session()
 
     def _compact(self, client: str, warnings: list[str], writes: bool) -> list[str]:
-        """A few, and for reads only new ones: a broken file is not worth tokens on every call."""
+        """Keeps a few warnings.
+
+        Reads get only new ones, since a broken file is not worth tokens on every call.
+        """
         if len(self._warned) > _WARNINGS_REMEMBERED:
             self._warned.clear()
         known = [text for text in warnings if (client, text) in self._warned]
         # The newest first, since a write's own warning comes after those about other files.
-        wanted = [text for text in warnings[::-1] if text not in known] + known[::-1] * writes
+        wanted = [text for text in warnings[::-1] if text not in known]
+        if writes:
+            wanted += known[::-1]
         self._warned.update((client, text) for text in warnings)
         shown = [clip(printable(text), _WARNING_CHARACTERS) for text in wanted[:_WARNINGS_SHOWN]]
-        more = len(wanted) - len(shown)
-        return shown + ([f"{more} more; see 'engram-md status'"] if more else [])
+        if more := len(wanted) - len(shown):
+            shown.append(f"{more} more; see 'engram-md status'")
+        return shown
 
 
 def _proposal_in(report: Report) -> str | None:

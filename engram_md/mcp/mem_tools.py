@@ -29,7 +29,7 @@ Project = Annotated[str | None, about("Not needed: a store belongs to one projec
 Scope = Literal["project", "personal", "global"] | None
 Neighbours = Annotated[int, Field(ge=0)]
 _OUR_TYPES = {"architecture": "decision", "bugfix": "error"}
-"""As `import` reads them. Under their own names they would fade as facts do."""
+"""These types map as in `import`. Under their own names they would fade as facts do."""
 
 
 def _scope(scope: Scope) -> str | None:

@@ -46,7 +46,7 @@ def choose_tools(names: Sequence[str], read_only: bool = False) -> dict[str, Too
 
 
 def tool_definitions(read_only: bool = False) -> dict[str, list[Json]]:
-    """Each set's tools as a client sees them. Needs no store."""
+    """Gives each set's tools as a client sees them. It needs no store."""
     return {
         name: [tool.definition() for tool in choose_tools([name], read_only).values()]
         for name in SETS

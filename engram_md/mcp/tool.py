@@ -29,14 +29,14 @@ def about(description: str) -> Any:
 
 @dataclass
 class Agent:
-    """What a server remembers of one client from call to call."""
+    """A server remembers this of one client from call to call."""
 
     ended_session: str | None = None
 
 
 @dataclass(frozen=True)
 class Extended:
-    """A report with one more line."""
+    """This is a report with one more line."""
 
     report: Report
     line: str
@@ -54,16 +54,16 @@ class Tool:
     adapter: Adapter
     writes: bool
     joins_session: bool
-    """Whether it needs a session: it adds memories to one, or summarises one."""
+    """A tool needs a session if it adds memories to one, or summarises one."""
     ignored: Collection[str] = ()
-    """Arguments of another server's tool of this name. They pass with a warning, unlisted."""
+    """These are arguments of another server's tool of this name. They pass with a warning."""
 
     @property
     def name(self) -> str:
         return self.adapter.__name__
 
     def definition(self) -> Json:
-        """As `tools/list` gives it."""
+        """Describes the tool as `tools/list` gives it."""
         # No write is destructive: what is replaced or retired stays on disk or in the journal.
         hints = {"destructiveHint": False} if self.writes else {"readOnlyHint": True}
         return {
@@ -129,8 +129,10 @@ class ToolSet(dict[str, Tool]):
 
 
 def _compact(schema: Json) -> Json:
-    """Without titles, nulls and empty defaults. An agent pays for each token on every turn, and
-    some hosts refuse `anyOf`."""
+    """Drops a schema's titles, nulls and empty defaults.
+
+    An agent pays for each token on every turn, and some hosts refuse `anyOf`.
+    """
     kinds = [kind for kind in schema.get("anyOf", ()) if kind.get("type") != "null"]
     merged = {**(kinds[0] if kinds else {}), **schema}
     kept = {k: v for k, v in merged.items() if k not in ("title", "anyOf", "additionalProperties")}

@@ -23,7 +23,7 @@ from engram_md.errors import EngramError
 from engram_md.serve.guard import Guard
 
 _GRACE_SECONDS = 2
-"""For a write in progress. Indexing and model calls are cut short, which loses nothing."""
+"""A write in progress gets so long to end. Indexing and model calls are cut short at no loss."""
 TOKEN_VARIABLE = "ENGRAM_MD_MCP_TOKEN"
 
 
@@ -70,7 +70,7 @@ class Address:
 
     @property
     def name(self) -> str:
-        """As a URL has it."""
+        """Gives the host as a URL spells it."""
         return f"[{self.host}]" if ":" in self.host else self.host
 
 

@@ -62,7 +62,7 @@ def attention(view: View, asked: Parameters) -> Json:
 
 
 def code_diffs(view: View, hits: Sequence[Hit]) -> list[str]:
-    """What `verify` shows beside each: how its code has changed, or nothing."""
+    """Gives for each hit the diff of its code that `verify` shows, or an empty text."""
     repository, found = view.main.code_repository, [""] * len(hits)
     drifts = {n: hit.drift for n, hit in enumerate(hits) if hit.drift and hit.drift.stale}
     if drifts and repository and (head := repository.resolve()):
@@ -92,10 +92,10 @@ def _dated(card: Card) -> str:
 
 
 def _fading(view: View, soon: float) -> list[_Need]:
-    """Of those still in recall, the soonest first."""
+    """Lists the memories still in recall that will fade by `soon`, the soonest first."""
     forecast = Forecast(view, view.main)
     now, cards = view.seconds, own_cards(view)
-    active = {c.path for c in view.snapshot.active(now) if cards.get(c.path) is c}
+    active = {c.path for c in view.active() if cards.get(c.path) is c}
     changes = [change for change in forecast.changes(soon, active) if change.kind in FATES]
     found = []
     for change in sorted(changes, key=forecast.due_at):

@@ -19,13 +19,13 @@ _ABOUT = {
 
 
 def program(view: View) -> str:
-    """For a terminal in the folder where the board was started."""
+    """Gives the words that reach this store from the folder where the board was started."""
     main = view.main
     return program_for(main.root if main.scope is Scope.PROJECT else None, view.caller)
 
 
 def commands(view: View, card: Card, *names: str) -> list[Json]:
-    """An included file has none, since no command writes it."""
+    """Gives the named commands for a memory. An included file has none, as no command writes it."""
     scope = " --scope global" if card.scope == Scope.GLOBAL else ""
     argument = ("-- " if card.id.startswith("-") else "") + shlex.quote(card.id)
     return [
@@ -35,7 +35,7 @@ def commands(view: View, card: Card, *names: str) -> list[Json]:
 
 
 def to_keep(view: View, card: Card, moment: float) -> list[Json]:
-    """For one that will have decayed or expired by then."""
+    """Gives the command that keeps a memory which will have decayed or expired by that moment."""
     if card.expires is None or card.expires > moment:
         return commands(view, card, "keep")
     return commands(view, card, "restore" if card.expires <= view.seconds else "unexpire")

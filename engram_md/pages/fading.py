@@ -28,7 +28,7 @@ def fading(view: View, asked: Parameters) -> Json:
     gone = sorted((c for c in changes if c.kind in FATES), key=forecast.due_at)
     stale = sorted((c for c in changes if c.kind == "stale"), key=forecast.due_at)
     mended = [change for change in changes if change.kind in ("revived", "verified")]
-    active = [card for card in view.snapshot.active(now) if cards.get(card.path) is card]
+    active = [card for card in view.active() if cards.get(card.path) is card]
     leaving = {change.path for change in gone}
     left = Counter(card.type for card in active if card.path not in leaving)
     is_dormant = forecast.dormant_from <= then
@@ -40,7 +40,8 @@ def fading(view: View, asked: Parameters) -> Json:
         return {"rows": [row | more for row, more in zip(found, about, strict=True)], **place}
 
     options = " --scope global" if main.scope is Scope.GLOBAL else ""
-    options += " --force" if is_dormant else ""
+    if is_dormant:
+        options += " --force"
     date = format_time(from_seconds(then))
     return listed(gone, "page") | {
         "now": now,
@@ -65,14 +66,15 @@ def fading(view: View, asked: Parameters) -> Json:
 
 
 def own_cards(view: View) -> dict[str, Card]:
-    """By path, those of the one store that `decay` ages."""
+    """Maps paths to the cards of the one store that `decay` ages."""
     cards = view.snapshot.cards
     return {c.path: c for c in cards if c.is_own and c.scope == view.main.scope}
 
 
 def _about(view: View, forecast: Forecast, change: DecayChange, card: Card, then: float) -> Json:
     about: Json = {"fate": FATES.get(change.kind, change.kind), "reason": change.reason}
-    about |= {} if change.retention is None else {"retention": change.retention}
+    if change.retention is not None:
+        about["retention"] = change.retention
     if change.kind in FATES:
         about["commands"] = to_keep(view, card, then)
     elif change.kind == "stale":
@@ -83,7 +85,7 @@ def _about(view: View, forecast: Forecast, change: DecayChange, card: Card, then
 
 
 def _remaining(forecast: Forecast, active: Sequence[Card], now: float) -> list[int]:
-    """For each day from today."""
+    """Counts for each day from today the memories that will still be active."""
     ends = ([t for t in (forecast.fades_at(c.path), c.expires) if t is not None] for c in active)
     times = sorted(min(own) for own in ends if own)
     return [len(active) - bisect_right(times, now + day * DAY) for day in range(HORIZON_DAYS + 1)]

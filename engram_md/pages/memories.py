@@ -53,7 +53,7 @@ def memories(view: View, asked: Parameters) -> Json:
 
 
 def _searched(view: View, text: str, filters: Filters) -> tuple[list[Card], Json]:
-    """As `search`, with an exact id first, and `#tag` read as `tag:`."""
+    """Searches as the command does, but puts an exact id first, and reads `#tag` as `tag:`."""
     in_use = {tag.casefold() for card in view.snapshot.cards for tag in card.tags}
     # What is no tag here may be the number of a pull request, or a colour.
     tags = [tag for tag in _TAG.findall(text) if tag.casefold() in in_use]

@@ -67,7 +67,7 @@ def memory(view: View, asked: Parameters) -> Json:
 
 
 def _curve(view: View, card: Card) -> Json:
-    """As decay sees it, wherever decay would look at the memory."""
+    """Gives a memory's retention as decay sees it, wherever decay would look at the memory."""
     [alive], home = retention_states(view, [card]), view.folders.home_of(card)
     now, fades_at = view.seconds, None
     if alive.half_life is not None:
@@ -79,7 +79,10 @@ def _curve(view: View, card: Card) -> Json:
 
 
 def history(view: View, asked: Parameters) -> Json:
-    """Apart from the page, since git may take a while and a deleted memory still has one."""
+    """Gives a memory's history.
+
+    It is apart from the page, since git may be slow and a deleted memory has one too.
+    """
     reference = _reference(asked)
     if asked.text("path"):
         try:
@@ -114,7 +117,10 @@ def _card(view: View, asked: Parameters) -> tuple[View, Card]:
 
 
 def _chain(graph: Graph, card: Card) -> list[Card]:
-    """What led to this memory and what replaced it, oldest first. Empty if it stands alone."""
+    """Lists what led to this memory and what replaced it, oldest first.
+
+    One that stands alone has no chain.
+    """
     older, newer = _reached(graph, card, is_back=True), _reached(graph, card, is_back=False)
     chain = list(dict.fromkeys([*reversed(older), card, *newer]))
     return chain if len(chain) > 1 else []
@@ -130,7 +136,7 @@ def _reached(graph: Graph, card: Card, is_back: bool) -> list[Card]:
 
 
 def _next_to(graph: Graph, card: Card, is_back: bool = False) -> list[Card]:
-    """What supersedes it, or else what it supersedes."""
+    """Lists what supersedes a memory, or with `is_back` what it supersedes."""
     edges = [edge for edge in graph.edges_of(card) if edge.relation == _SUPERSEDES]
     ends = ((e.source, e.target) if is_back else (e.target, e.source) for e in edges)
     return list(dict.fromkeys(end for start, end in ends if start == card))

@@ -29,8 +29,7 @@ _PROBLEMS = 20
 
 def overview(view: View, asked: Parameters) -> Json:
     status = status_of(view)
-    now, main = view.seconds, view.main
-    active = view.snapshot.active(now)
+    main, active = view.main, view.active()
     alive = retention_states(view, active)
     bands = Counter(min(int(standing.retention * _BANDS), _BANDS - 1) for standing in alive)
     # Not the count of uses, to which an import adds so that what it brings does not decay at once.
@@ -65,7 +64,7 @@ def proposals(view: View, asked: Parameters) -> Json:
 
 
 def decisions(stores: OpenStores, asked: Parameters) -> Json:
-    """The newest of those numbered between `after` and `before`. `counts` covers every kind."""
+    """Gives the newest events numbered between `after` and `before`. `counts` covers every kind."""
     journal, after = stores.main.journal, asked.number("after", 0)
     # Read first: it may then lag behind the events, but can never skip one.
     latest = max((event.number for event in journal.events(limit=1)), default=0)

@@ -36,7 +36,7 @@ class Parameters:
     def page_of(
         self, items: Sequence[T], size: int = PAGE_ROWS, name: str = "page"
     ) -> tuple[Sequence[T], Json]:
-        """The items on the page asked for, or on the last one, and where that page is."""
+        """Gives the items on the page asked for, or on the last one, and where that page is."""
         pages = max(-(-len(items) // size), 1)
         page = min(self.number(name, 1, low=1), pages)
         shown = items[(page - 1) * size : page * size]

@@ -47,7 +47,7 @@ def recall(view: View, asked: Parameters) -> Json:
 
 
 def _retired(view: View, text: str) -> list[Hit]:
-    """What `search --all` adds, unless the question asks for a status itself."""
+    """Lists what `search --all` adds, unless the question asks for a status itself."""
     query = read_query(view, text, Filters(all=True), touch=False)
     hits = [] if query.filters.status else find(view, query, None, _SEARCHED).hits
     retired = [hit for hit in hits if hit.status is not Status.ACTIVE][:_RETIRED_SHOWN]

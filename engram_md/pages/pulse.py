@@ -1,4 +1,4 @@
-"""What an open page asks for every second or two. It changes when there is something new."""
+"""An open page asks for this every second or two. It changes when there is something new."""
 
 import os
 from collections.abc import Iterable
@@ -45,7 +45,7 @@ def pulse(view: View, asked: Parameters) -> Json:
 
 
 def code_state(folder: Folder) -> str:
-    """Changes with a commit, a checkout, or an edit of any file that git does not ignore."""
+    """Gives a digest that changes with a commit, a checkout, or an edit of any file not ignored."""
     if repository := folder.code_repository:
         with suppress(GitError):
             edited = _stamps(repository.root, repository.uncommitted("."))

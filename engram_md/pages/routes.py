@@ -30,7 +30,7 @@ READS: dict[str, Callable[[View, Parameters], Json]] = {
     "attention": attention,
     "unanswered": questions,
 }
-"""These take a view, and so wait while the store is being indexed."""
+"""These pages take a view, and so wait while the store is being indexed."""
 NAMES = ("stores", "decisions", *READS)
 
 

@@ -37,7 +37,7 @@ def rows(view: View, cards: Sequence[Card]) -> list[Json]:
 
 
 def mention(view: View, card: Card) -> Json:
-    """Enough to link to a memory."""
+    """Gives enough to link to a memory."""
     return {
         "id": card.id,
         "scope": card.scope,
@@ -56,7 +56,7 @@ def cards_of(view: View, hits: Iterable[Hit]) -> list[Card]:
 
 
 def overdue(view: View, cards: Iterable[Card]) -> dict[Card, str]:
-    """Those that `decay` would tag stale today, each with its reason."""
+    """Gives the cards that `decay` would tag stale today, each with its reason."""
     by_store: dict[tuple[str, str], dict[str, Card]] = defaultdict(dict)
     for card in cards:
         if card.topic_key and not card.is_included:  # The others spare reading the history.

@@ -31,13 +31,13 @@ class Advice(Pack):
     violations: Sequence[Violation] = ()
     unchecked: Sequence[Unchecked] = ()
     problems: Sequence[Problem] = field(default=(), kw_only=True, repr=False)
-    """Both of those in words, by their place in the repository."""
+    """These put the violations and unchecked patterns in words, each at its place in the files."""
     told: Sequence[str] = field(default=(), kw_only=True, repr=False)
-    """A key for each thing in the text, by which later advice can leave it out."""
+    """Each thing in the text has a key here, by which later advice can leave it out."""
 
     @property
     def annotations(self) -> str:
-        """As GitHub's workflow commands."""
+        """Gives the problems as GitHub's workflow commands."""
         totals = counted(len(self.violations), "violation") if self.violations else "No violations"
         if self.unchecked:
             totals += f"; {counted(len(self.unchecked), 'pattern')} not checked"
@@ -63,22 +63,21 @@ def advise(
     staged: bool = False,
     since: str | None = None,
     known: Collection[str] = (),
-    told: Collection[str] = (),
+    already_given: Collection[str] = (),
 ) -> Advice:
-    """Memories that are `known` are ignored. Those already `told` are still checked."""
+    """Memories that are `known` are ignored. Those `already_given` are left out, but checked."""
 
     def admits(card: Card) -> bool:
         return audience.admits(card) and card.id not in known
 
     view, asked, packages = place_paths(view, paths, admits, staged=staged, since=since)
     nears = bearing_on(view, packages)
-    snapshot, now = view.snapshot, view.seconds
-    checks = [snapshot.memory(near.card, now) for near in nears if near.card.has_check]
+    checks = [view.memory(near.card) for near in nears if near.card.has_check]
     findings = violations(checks, asked.tree, asked.files, asked.added, checked_in(packages))
-    untold = {key: finding for key, finding in _keyed(findings) if key not in told}
-    broken = {finding.id for finding in untold.values()}
+    new = {key: finding for key, finding in _keyed(findings) if key not in already_given}
+    broken = {finding.id for finding in new.values()}
 
-    nears = sorted(_untold(nears, told), key=lambda near: near.card.id not in broken)
+    nears = sorted(_not_given(nears, already_given), key=lambda near: near.card.id not in broken)
     listed = nears[: most_that_fit(budget)]
     items = nearby_items(hits_near(view, listed), listed, "# Constraints", budget)
     keys = [
@@ -88,10 +87,9 @@ def advise(
     # The broken constraints come before the places, so that a small budget still explains itself.
     first = sum(near.card.id in broken for near in listed)
     items[first:first] = [
-        Item([str(finding)], section="# Violations", is_essential=True)
-        for finding in untold.values()
+        Item([str(finding)], section="# Violations", is_essential=True) for finding in new.values()
     ]
-    keys[first:first] = untold
+    keys[first:first] = new
 
     request = Request(view, "advise", " ".join(asked.files[:NAMED_FILES]), touch and bool(listed))
     unlisted = len(nears) - len(listed)
@@ -115,20 +113,24 @@ def hits_near(view: View, nears: Sequence[Near]) -> list[Hit]:
     return with_drift(view, [replace(hit, score=near.score) for hit, near in pairs])
 
 
-def _untold(nears: Sequence[Near], told: Collection[str]) -> list[Near]:
+def _not_given(nears: Sequence[Near], already_given: Collection[str]) -> list[Near]:
     """Passing mentions only fill spare room, or each edit of a file would bring a few more."""
-    left = [near for near in nears if near.card.id not in told and _key(near) not in told]
+    left = [
+        near
+        for near in nears
+        if near.card.id not in already_given and _key(near) not in already_given
+    ]
     is_rest = len(left) < len(nears) and all(near.reach is Reach.PASSING for near in left)
     return [] if is_rest else left
 
 
 def _key(near: Near) -> str:
-    """What a long memory says of one file leaves the rest of it untold."""
+    """Keys a memory by the files that it names, since an excerpt on one leaves the rest to give."""
     return " ".join([near.card.id, *near.names])
 
 
 def _keyed(findings: Sequence[Finding]) -> Iterator[tuple[str, Finding]]:
-    """Without its line's number, which any edit above it changes."""
+    """Keys each finding without its line's number, which any edit above it changes."""
     seen: Counter[Finding] = Counter()
     for finding in findings:
         same = (
@@ -141,7 +143,7 @@ def _keyed(findings: Sequence[Finding]) -> Iterator[tuple[str, Finding]]:
 
 
 def _problem(view: View, finding: Finding, memory: Memory | None) -> Problem:
-    """These go to a pull request, so a private memory, given as None, is only cited."""
+    """Words a finding for a pull request, where a private memory, given as None, is only cited."""
     if isinstance(finding, Violation):
         title = f": {memory.title}" if memory else ""
         return Problem(finding.path, finding.line, f"Breaks [mem:{finding.id}]{title}")

@@ -46,10 +46,10 @@ def layers_at(
     as_text: Callable[[str, bytes], bytes] | None = None,
     then: datetime | None = None,
 ) -> list[Layer]:
-    """A store's files, and those that it included then.
+    """Reads a store's files at a commit, and those that it included then.
 
-    `as_text` may put a file in UTF-8, given its path from the top of the repository. A store
-    that is a repository of its own includes what the project had `then`, or at the commit's time.
+    `as_text` may put a file in UTF-8, given its path from the top of the repository. A store that
+    is a repository of its own includes what the project had `then`, or at the commit's time.
     """
     assert folder.repository
     with open_past(folder.repository) as past:
@@ -96,7 +96,7 @@ def _as_text(stores: OpenStores, later: LaterVersions, path: str, data: bytes) -
 def _commit(
     repository: Repository, head: str, when: str, now: datetime
 ) -> tuple[str | None, datetime]:
-    """None when the date is before the first commit."""
+    """Gives the commit and time meant. The commit is None for a date before the first one."""
     with open_past(repository) as past:
         if not re.match(r"\d{4}-\d\d-\d\d", when) and (commit := past.resolve(when)):
             return commit, from_seconds(past.commit_time(commit))

@@ -36,7 +36,7 @@ class _Neighbour(NamedTuple):
 class Brief(Pack):
     subject: Hit | None = None
     neighbors: Sequence[Json] = ()
-    """Those that fitted the budget. Each has `kind`: `code` or `memory`."""
+    """These neighbours fitted the budget. The `kind` of each is `code` or `memory`."""
 
     def to_json(self) -> Json:
         if self.subject is None:
@@ -108,7 +108,8 @@ def _code(view: View, memory: Memory) -> Iterator[_Neighbour]:
             names = list(dict.fromkeys(symbol.name for symbol in own + public))
             lines = {symbol.name: f":{symbol.lines[0]}" for symbol in own}
             listed = [name + lines.get(name, "") for name in names[:_SYMBOLS]]
-            listed += [f"+{len(names) - _SYMBOLS}"] if len(names) > _SYMBOLS else []
+            if len(names) > _SYMBOLS:
+                listed.append(f"+{len(names) - _SYMBOLS}")
             head = f"{path} ({counted(file.lines, 'line')})"
             symbols = f"[{', '.join(listed)}]" if listed else ""
             full = " ".join(filter(None, [head, file.doc, symbols]))
@@ -122,7 +123,7 @@ def _code(view: View, memory: Memory) -> Iterator[_Neighbour]:
 
 
 def _prominence(symbol: Symbol) -> tuple[bool, bool]:
-    """Functions and types, then their methods, then constants."""
+    """Sorts functions and types, then their methods, then constants."""
     return symbol.name.isupper(), "." in symbol.name
 
 

@@ -18,9 +18,9 @@ _GIST_TOKENS = 80
 
 class Citation(NamedTuple):
     id: str
-    """As cited."""
+    """This is the id as the text cites it."""
     memory: Memory | None
-    """What stands in its place today: itself, or the end of its chain of supersession."""
+    """This is the cited memory, or the one at the end of its chain of supersession."""
     was_superseded: bool = False
 
     @property

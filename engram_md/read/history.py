@@ -36,17 +36,17 @@ class _Found(NamedTuple):
 @dataclass(frozen=True)
 class Revision:
     source: str
-    """`git`, `journal` for text that was replaced before it was committed, or `work tree`."""
+    """This is `git`, `work tree`, or `journal` for text that was replaced before any commit."""
     at: datetime | None
     path: str
     subject: str
     author: str | None
     commit: str | None
     changed: Sequence[str]
-    """The fields that differ from the version before, with `body`, `path` and the like."""
+    """These fields differ from the version before. `body`, `path` and the like count as fields."""
     body: str
     content: str
-    """The whole file, with secrets masked."""
+    """This is the whole file, with secrets masked."""
     diff: str
 
     def describe(self, full: bool) -> str:
@@ -65,9 +65,9 @@ class Revision:
 class History:
     id: str
     versions: Sequence[Revision]
-    """Newest first."""
+    """The newest version comes first."""
     complete: bool
-    """False in a shallow clone."""
+    """A shallow clone's history is not complete."""
     full: bool = False
 
     @property
@@ -104,7 +104,7 @@ def history(view: View, reference: str, full: bool) -> History:
 
 
 def _locate(view: View, reference: str) -> tuple[Folder, str, str]:
-    """One whose file is gone or cannot be read is still found, by its whole id or its path."""
+    """Finds a memory's store, id and path, even if its file is gone or cannot be read."""
     try:
         view, card, _ = view.look_up(reference)
     except NotFoundError:
@@ -120,7 +120,7 @@ def _locate(view: View, reference: str) -> tuple[Folder, str, str]:
 
 
 def _committed(folder: Folder, path: str, memory_id: str, later: LaterVersions) -> list[_Found]:
-    """Oldest first, across renames, committed or not."""
+    """Lists the committed versions, oldest first. It follows renames, even uncommitted ones."""
     repository, prefix = folder.repository, folder.prefix
     if repository is None or (head := repository.resolve()) is None:
         return []
@@ -154,9 +154,10 @@ def _committed(folder: Folder, path: str, memory_id: str, later: LaterVersions) 
 
 
 def _merged(committed: list[_Found], journalled: Sequence[Version]) -> list[_Found]:
-    """The journal knows when a text ended, so each goes before the first commit from then on.
+    """Puts each journalled version before the first commit made after it was replaced.
 
-    It began with the write before it, or at its own date. Of a hand edit, neither may tell.
+    The journal knows only when a text ended. It began with the write before it, or at its own date.
+    Of a hand edit, neither may tell.
     """
     found = list(committed)
     known = {version.content for version in committed}
@@ -191,7 +192,8 @@ def _revision(before: _Found | None, found: _Found) -> Revision:
 
     old, new = _fields(before and before.content), _fields(found.content)
     changed = [name for name in dict.fromkeys([*new, *old]) if old.get(name) != new.get(name)]
-    changed += ["path"] if before and before.path != found.path else []
+    if before and before.path != found.path:
+        changed.append("path")
     if found.content is None or before is None:
         changed = ["deleted" if found.content is None else "created"]
     old_lines, lines = (

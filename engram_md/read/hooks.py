@@ -1,4 +1,4 @@
-"""What a host's hooks give an agent unasked, less what the host has put before it already."""
+"""Makes what a host's hooks give an agent unasked, less what the host has shown it already."""
 
 import os
 import re
@@ -16,20 +16,20 @@ _WORD = re.compile(r"\w+")
 
 
 def briefing(view: View, budget: int, loaded: Mapping[Path, str]) -> tuple[Briefing, set[str]]:
-    """Also gives the ids that it left out, for being in the files that the host has `loaded`."""
+    """Gives a briefing, and the ids left out for being in files that the host has `loaded`."""
     known = _already_loaded(view, loaded)
     return prime(view, budget, (), (), _audience(view), True, known), known
 
 
 def advice_on_edit(
-    view: View, files: Sequence[Path], budget: int, told: Collection[str]
+    view: View, files: Sequence[Path], budget: int, already_given: Collection[str]
 ) -> Advice | None:
     """Gives None if there is no store, or none of the files is in the repository."""
     view = view.including(())
     paths = [str(file) for file in files if file.resolve().is_relative_to(view.main.top)]
     if not (paths and view.files):
         return None
-    return advise(view, paths, budget, True, _audience(view), told=told)
+    return advise(view, paths, budget, True, _audience(view), already_given=already_given)
 
 
 def _audience(view: View) -> Audience:

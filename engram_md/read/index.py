@@ -11,7 +11,7 @@ class IndexReport:
     memories: int
     passages: int
     embedded: int
-    """Passages whose embedding was not cached."""
+    """This many passages had no cached embedding."""
     has_vectors: bool
 
     @property

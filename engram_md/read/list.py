@@ -7,13 +7,14 @@ from engram_md.code.anchors import DriftLevel
 from engram_md.find.filters import Filters, select
 from engram_md.find.hits import Hit, hits_of, with_drift
 from engram_md.index.cards import Card
+from engram_md.memory.fields import Memory
 from engram_md.memory.model import STALE_TAG
 from engram_md.read.search import Results, checked_limit
 from engram_md.stores.view import View
 
 
 class Concern(Enum):
-    """The most urgent first."""
+    """These are the reasons for a person to look at a memory, the most urgent first."""
 
     DRIFTED = DriftLevel.BROKEN
     STALE = STALE_TAG
@@ -27,28 +28,24 @@ def list_memories(
     filters: Filters | None,
     wanted: Collection[Concern] = (),
 ) -> Results:
-    """With `wanted`, only the memories that are in doubt in one of those ways."""
-    snapshot, now = view.snapshot, view.now
-    cards = select(snapshot, filters or Filters(), now)
+    """With `wanted`, it lists only the memories that need a look for one of those reasons."""
+    cards = select(view.snapshot, filters or Filters(), view.now)
     if containing:
         text = containing.casefold()
-        memories = ((card, snapshot.memory(card, now.timestamp())) for card in cards)
-        cards = [
-            card
-            for card, m in memories
-            if text
-            in "\n".join(
-                [m.id, m.path, m.type, m.title, m.summary, m.topic_key or "", *m.tags, m.body]
-            ).casefold()
-        ]
+        cards = [card for card in cards if text in _searched_text(view.memory(card))]
     most = len(cards) if limit is None else checked_limit(limit)
     if wanted:
-        hits = _of_concern(view, cards, wanted)
+        hits = _to_review(view, cards, wanted)
         return Results(hits[:most], omitted=len(hits[most:]), with_reasons=True)
     return Results(hits_of(view, cards[:most]), omitted=len(cards[most:]))
 
 
-def _of_concern(view: View, cards: list[Card], wanted: Collection[Concern]) -> list[Hit]:
+def _searched_text(memory: Memory) -> str:
+    parts = [memory.id, memory.path, memory.type, memory.title, memory.summary]
+    return "\n".join([*parts, memory.topic_key or "", *memory.tags, memory.body]).casefold()
+
+
+def _to_review(view: View, cards: list[Card], wanted: Collection[Concern]) -> list[Hit]:
     if {*wanted} == {Concern.STALE}:
         cards = [card for card in cards if card.title.startswith(STALE_TAG)]
     hits = with_drift(view, hits_of(view, cards))

@@ -26,7 +26,7 @@ class Lost:
     path: str
     ids: Ids
     problem: Problem | None = None
-    """None when the file is gone."""
+    """This is None when the file is gone."""
 
     @property
     def id(self) -> str:
@@ -34,7 +34,7 @@ class Lost:
 
 
 def find_lost(view: View, reference: str) -> Lost | None:
-    """By its whole id or its path, in the nearest store that had it."""
+    """Finds a lost memory by its whole id or its path, in the nearest store that had it."""
     name, main = bare_id(reference), view.main
     former = None
     for folder in dict.fromkeys([*view.stores_of_repository(), *view.folders.by_scope]):

@@ -27,7 +27,7 @@ _FEWEST_LEADERS = 3
 @dataclass(frozen=True)
 class Briefing(Pack):
     sections: Sequence[str] = ()
-    """For each of `results`, the heading that it is under."""
+    """Each of `results` has here the heading that it is under."""
 
     def to_json(self) -> Json:
         found = super().to_json()
@@ -89,7 +89,10 @@ def prime(
 
 
 def _leaders(nears: Sequence[Near], budget: int) -> list[Near]:
-    """Every rule about the paths, and the nearest of the rest. The others keep their sections."""
+    """Picks every rule about the paths, and the nearest of the rest.
+
+    The others keep their sections.
+    """
     others = [near for near in nears if near.card.type != "rule" and near.reach < Reach.GENERAL]
     chosen = set(others[: max(budget // _TOKENS_PER_LEADER, _FEWEST_LEADERS)])
     return [near for near in nears if near.card.type == "rule" or near in chosen]
@@ -116,8 +119,11 @@ class _Focus:
 def _placed(
     view: View, cards: Sequence[Card], wanted: Callable[[Card], bool]
 ) -> list[tuple[str, Card]]:
-    """Each card under its heading, in the order in which they get room: rules, then the other
-    sections by turns, so that a small budget shows some of each, then the rest."""
+    """Pairs each card with its heading, in the order in which they get room.
+
+    Rules come first, then the other sections by turns, so that a small budget shows some of each,
+    then the rest.
+    """
     rules = [card for card in cards if card.type == "rule" or card.pinned]
     rest = [card for card in cards if card.type != "rule" and not card.pinned]
 

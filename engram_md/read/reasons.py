@@ -1,4 +1,4 @@
-"""A recall that counts as no use, with what became of each memory that it weighed, and why."""
+"""Recalls without counting use, and says what became of each memory that was weighed, and why."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,9 +19,9 @@ class Reasoned:
     answers: Sequence[Hit]
     leads: Sequence[Hit]
     left_out: Sequence[Hit]
-    """The answers that the text counts as omitted."""
+    """The text counts these answers as omitted."""
     unnamed: Sequence[Hit]
-    """The leads for which there was no room."""
+    """There was no room for these leads."""
     passed_over: Sequence[Hit]
     is_by_keywords: bool
 
@@ -39,17 +39,17 @@ def recall_with_reasons(view: View, text: str, budget: int) -> Reasoned:
                 group = answers if item.hit else leads
             else:
                 group = left_out if item.is_counted else unnamed
-            group.append(_told(hit, item.why_named, why_packed_so(items, position, pack)))
+            group.append(_explained(hit, item.why_named, why_packed_so(items, position, pack)))
     past = f"This budget has room to weigh only the first {len(found.hits):,}."
-    left_out += [_told(hit, past) for hit in found.rest.beyond]
+    left_out += [_explained(hit, past) for hit in found.rest.beyond]
     offered = [item.lead for item in items]
-    unnamed += [_told(hit, _CROWDED_OUT) for hit in found.leads if hit not in offered]
+    unnamed += [_explained(hit, _CROWDED_OUT) for hit in found.leads if hit not in offered]
     needed = {hit.memory.key for hit in (*answers, *left_out)}
     others = [hit for hit in found.rest.passed_over if hit.memory.key not in needed]
     unnamed = [hit for hit in unnamed if hit.memory.key not in needed]
     return Reasoned(pack, answers, leads, left_out, unnamed, others, found.rest.is_by_keywords)
 
 
-def _told(hit: Hit, *more: str) -> Hit:
+def _explained(hit: Hit, *more: str) -> Hit:
     why = f"It is needed by {hit.needed_by}." if hit.needed_by else hit.why
     return replace(hit, why=" ".join(filter(None, [why, *more])))

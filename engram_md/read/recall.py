@@ -61,7 +61,7 @@ def delivered(
     wide: bool = False,
     with_leads: bool = True,
 ) -> tuple[list[Item], Pack]:
-    """What was offered to the packer, and what came of it."""
+    """Gives what was offered to the packer, and what came of it."""
 
     def packed(hits: Sequence[Hit], request: Request | None = None) -> tuple[list[Item], Pack]:
         if wide or not found.query.text:
@@ -82,8 +82,8 @@ def delivered(
 
 
 def _with_dependencies(view: View, hits: Sequence[Hit], packed: Sequence[Hit]) -> list[Hit] | None:
-    """The hits with what the packed ones depend on: the leaders' straight after the leaders."""
-    snapshot, now = view.snapshot, view.seconds
+    """Adds what the packed hits depend on. What the best few need comes straight after them."""
+    snapshot = view.snapshot
     present = {hit.memory.key for hit in packed}
 
     def needed_by(dependents: Sequence[Hit]) -> Iterator[Hit]:
@@ -92,7 +92,7 @@ def _with_dependencies(view: View, hits: Sequence[Hit], packed: Sequence[Hit]) -
                 card = resolve(snapshot, hit.memory.scope, name, hit.memory.home)
                 card = card and snapshot.current(card)
                 is_new = card is not None and card.key not in present
-                if card and is_new and snapshot.status(card, now) is Status.ACTIVE:
+                if card and is_new and view.status(card) is Status.ACTIVE:
                     present.add(card.key)
                     [needed] = with_drift(view, hits_of(view, [card]))
                     marks = (*needed.marks, f"needed by {hit.id}")

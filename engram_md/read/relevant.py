@@ -33,7 +33,7 @@ class Relevant(Pack):
 
 
 def relevant(view: View, paths: Sequence[str], staged: bool, budget: int, touch: bool) -> Relevant:
-    """The memories anchored to the files, then those that a search for their names finds."""
+    """Gives the memories anchored to the files, then those that a search for their names finds."""
     widened, asked, packages = place_paths(view, paths, staged=staged)
     nears = anchored(packages)
     hits = hits_near(widened, nears[: most_that_fit(budget)])

@@ -16,19 +16,19 @@ from engram_md.stores.view import View
 
 @dataclass(frozen=True)
 class Results(Sequence[Hit]):
-    """A sequence of hits that also knows how to print itself."""
+    """This is a sequence of hits that also knows how to print itself."""
 
     hits: Sequence[Hit]
     query: str | None = None
-    """None for a listing."""
+    """A listing has no query."""
     miss_guidance: Guidance | None = None
     omitted: int = 0
-    """How many more a listing would have without its limit."""
+    """A listing would have this many more memories without its limit."""
     full: bool = False
     fields: Sequence[str] = ()
     explain: bool = False
     with_reasons: bool = False
-    """Whether each hit's drift is spelt out under it."""
+    """This says whether each hit's drift is spelt out under it."""
 
     @overload
     def __getitem__(self, index: int) -> Hit: ...
@@ -43,7 +43,7 @@ class Results(Sequence[Hit]):
     def viewed(
         self, *, full: bool = False, fields: Sequence[str] = (), explain: bool = False
     ) -> "Results":
-        """The same hits printed whole, as chosen fields, or with the parts of each score."""
+        """Gives the same hits printed whole, as chosen fields, or with the parts of each score."""
         return replace(self, full=full, fields=views.checked_fields(fields), explain=explain)
 
     @property
@@ -51,15 +51,17 @@ class Results(Sequence[Hit]):
         if not self.hits:
             return self.miss_guidance.text if self.miss_guidance else "No memories."
         blocks = [self._block(hit) for hit in self.hits]
-        blocks += [f"({self.omitted} more past the limit)"] if self.omitted else []
+        if self.omitted:
+            blocks.append(f"({self.omitted} more past the limit)")
         return ("\n\n" if self.full else "\n").join(blocks)
 
     def to_json(self) -> Json:
         names = [*views.LISTED, *(("score", "hook") if self.query is not None else ())]
         names = [*self.fields] or names + ([*views.MEMORY_FIELDS] if self.full else [])
         results = [views.as_json(hit, names, self.query or "") for hit in self.hits]
-        for result, hit in zip(results, self.hits if self.explain else (), strict=False):
-            result["explain"] = {name: round(part, 4) + 0.0 for name, part in hit.parts.items()}
+        if self.explain:
+            for result, hit in zip(results, self.hits, strict=True):
+                result["explain"] = {name: round(part, 4) + 0.0 for name, part in hit.parts.items()}
         if self.query is None:
             return {"results": results, "omitted": self.omitted}
         missed = {"miss_guidance": self.miss_guidance.to_json()} if self.miss_guidance else {}

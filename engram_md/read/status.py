@@ -21,7 +21,7 @@ _UNREAD = "{}, since a store holds .md files; import or include .mdc and other k
 
 @dataclass(frozen=True)
 class EndpointUse:
-    """What this clone has spent at an endpoint. Tokens are as the server counted them."""
+    """This is what the clone has spent at an endpoint. Tokens are as the server counted them."""
 
     endpoint: str | None
     model: str
@@ -52,11 +52,11 @@ class StoreStatus(HasHints):
     llm: EndpointUse
     embeddings: EndpointUse
     included: int = 0
-    """How many of the memories `include` serves."""
+    """The `include` setting serves this many of the memories."""
     stores_above: tuple[str, ...] = ()
-    """From the top of the repository."""
+    """These paths start at the top of the repository."""
     unread: int = 0
-    """In a store with no memories, the files that only `import` and `include` read."""
+    """In a store with no memories, this counts the files that only `import` and `include` read."""
 
     @property
     def text(self) -> str:
@@ -94,7 +94,7 @@ def status(view: View) -> StoreStatus:
     return StoreStatus(
         view.main.root,
         len(snapshot.cards),
-        dict(Counter(str(snapshot.status(card, now)) for card in snapshot.cards).most_common()),
+        dict(Counter(str(view.status(card)) for card in snapshot.cards).most_common()),
         dict(Counter(card.type for card in snapshot.cards).most_common()),
         dict(Counter(card.scope for card in snapshot.cards)),
         settings.embed_model if settings.embed_url else settings.model,
@@ -120,7 +120,7 @@ def _unread(root: Path) -> int:
 @dataclass(frozen=True)
 class Stores:
     paths: tuple[str, ...]
-    """From the top of the repository, the project's own first."""
+    """These paths start at the top of the repository. The project's own store comes first."""
 
     @property
     def text(self) -> str:

@@ -25,12 +25,12 @@ _SMALL_BUDGET = 60  # Under this, a heading would take the place of the evidence
 @dataclass(frozen=True)
 class Answer:
     text: str
-    """The answer, or without one the evidence. Within the budget either way."""
+    """This is the answer, or the evidence if there is none. Either is within the budget."""
     evidence: Pack
     mode: Mode
     answer: str | None = None
     citations: tuple[str, ...] = ()
-    """Ids of the memories in the text. Each is one of the evidence."""
+    """These are the ids of the memories in the text. Each is part of the evidence."""
     route: str = "think"
 
     def to_json(self) -> Json:
@@ -80,7 +80,7 @@ def answer_from(
 def evidence_of(
     hits: Sequence[Hit], budget: int, mode: Mode, leads: Sequence[Hit] | None = None
 ) -> Answer:
-    """The memories themselves, under the reason why there is no answer."""
+    """Gives the memories themselves, under the reason why there is no answer."""
     why = "as the language model gave no cited answer" if mode is Mode.MODEL else mode.phrase
     heading = f"Evidence, {why}:" if budget >= _SMALL_BUDGET else ""
     return as_evidence(deliver(answer_items(hits, leads, budget, heading), budget), mode)
@@ -91,7 +91,10 @@ def as_evidence(found: Pack, mode: Mode) -> Answer:
 
 
 def _cited(view: View, reply: Json, evidence: Pack) -> Answer | None:
-    """The reply with only citations of what the model was given. None if it has no such."""
+    """Keeps only the reply's citations of what the model was given.
+
+    Gives None if it has no such.
+    """
     given, cited = {hit.id for hit in evidence.results}, list[str]()
 
     def checked(names: str) -> str:

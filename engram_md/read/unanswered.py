@@ -1,4 +1,4 @@
-"""The questions that most often got no answer, and that the store still cannot answer."""
+"""Finds the questions that most often got no answer, and that the store still cannot answer."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -20,26 +20,29 @@ _MOST_TRIED = 150
 _MOST_WORDINGS = 2000
 _ASKING = ("recall", "think", "brief", "mem_search")
 _SHARED = 2 / 3
-"""Of all the terms in two wordings. One term in three may be added, but not replaced."""
+"""Two wordings of one question share this much of their terms.
+
+One term in three may be added, but not replaced.
+"""
 _BUDGET = 800
 
 
 @dataclass(frozen=True)
 class Question:
     wordings: Sequence[str]
-    """The most common first, and among equals the shortest."""
+    """The most common wording comes first, and among equals the shortest."""
     times: int
     last: float
     answer: Hit | None
-    """The first that a recall gives today."""
+    """This is the first answer that a recall gives today."""
 
 
 @dataclass(frozen=True)
 class Unanswered:
     questions: Sequence[Question]
-    """The most often asked first, and among equals the latest."""
+    """The most often asked question comes first, and among equals the latest."""
     answered: Sequence[Question]
-    """Those that have an answer now. It may be a poor one, so they are not simply dropped."""
+    """These questions have an answer now. It may be a poor one, so they are not simply dropped."""
     untried: int
 
 
@@ -57,16 +60,17 @@ def unanswered(view: View) -> Unanswered:
         if wordings[0] not in known:
             known[wordings[0]] = _answer(view, wordings[0])
         times, answer = [at for own in group.values() for at in own], known[wordings[0]]
-        (answered if answer else questions).append(
-            Question(wordings, len(times), max(times), answer)
-        )
+        question = Question(wordings, len(times), max(times), answer)
+        if answer:
+            answered.append(question)
+        else:
+            questions.append(question)
     return Unanswered(questions, answered, len(groups) - len(questions) - len(answered))
 
 
 def _misses(view: View) -> dict[str, list[float]]:
-    """For each wording, the times at which it got no answer."""
-    snapshot, now = view.snapshot, view.seconds
-    entities = (snapshot.memory(card, now) for card in snapshot.cards if card.type == ENTITY)
+    """Maps each wording to the times at which it got no answer."""
+    entities = (view.memory(card) for card in view.snapshot.cards if card.type == ENTITY)
     asked = defaultdict(list)
     for event in view.main.journal.misses(one.id for one in entities if _is_only_a_name(one)):
         if event.details.get("command") in _ASKING:
@@ -100,7 +104,7 @@ def _answer(view: View, question: str) -> Hit | None:
 def _grouped(
     asked: Mapping[str, list[float]], languages: tuple[str, ...]
 ) -> list[dict[str, list[float]]]:
-    """For each question, the times at which it was asked in each wording."""
+    """Gives for each question the times at which it was asked in each wording."""
     common = sorted(asked, key=lambda text: (-len(asked[text]), len(text)))
     groups: list[dict[str, list[float]]] = []
     sizes: list[int] = []

@@ -24,29 +24,29 @@ COMMANDS = (
     "recall", "search", "show", "list", "status", "prime", "brief", "advise", "relevant", "graph",
     "seance", "timeline",
 )  # fmt: skip
-"""Those that only read, and read nothing from stdin."""
+"""A server may answer these commands, which only read, and read nothing from stdin."""
 ACCEPT_SECONDS = 1.0
-"""How long a server may take to accept. One that is stopped or busy is then passed over."""
+"""A server may take so long to accept. One that is stopped or busy is then passed over."""
 HEARTBEAT_SECONDS = 3.0
 SILENCE_SECONDS = 20.0
 """A server that is working says so every few seconds, however long the answer takes."""
 HOOK_SECONDS = 7.0
-"""Setup gives a hook 10."""
+"""This stays under the 10 seconds that setup gives a hook."""
 STDIN_SECONDS = 1.0
 PER_CALLER = (
     "ENGRAM_MD_", "GIT_INDEX_FILE", "NO_COLOR", "TERM", "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR",
     "COPILOT_CLI",
 )  # fmt: skip
-"""How the variables start that a server takes from its caller."""
+"""A server takes from its caller the variables whose names start so."""
 _LONGEST_EVENT = 1 << 20  # A server declines what was cut, and the hook's own process reads on.
 MAX_MESSAGE_BYTES = 1 << 30
 HAS_UNIX_SOCKETS = hasattr(_socket, "AF_UNIX") and sys.platform != "win32"
 stdin = b""
-"""What a hook has read of its event already."""
+"""This is what a hook has read of its event already."""
 
 
 def version() -> str:
-    """Differs between releases, installations and Pythons."""
+    """Gives a text that differs between releases, installations and Pythons."""
     return (
         f"{__version__} {sys.hexversion} {os.path.dirname(__file__)} {os.stat(__file__).st_mtime}"
     )
@@ -93,7 +93,7 @@ def read_exactly(connection: _socket.socket, size: int) -> bytes:
 def ask(
     arguments: list[str], cwd: str, environ: "Mapping[str, str]", terminals: tuple[bool, bool]
 ) -> tuple[int, str, str] | None:
-    """The exit status, stdout and stderr. None means: do the work yourself."""
+    """Gives a server's exit status, stdout and stderr, or None if the caller must do the work."""
     option, rest = None, arguments
     if arguments[:1] == ["--store"] and len(arguments) > 2:
         option, rest = arguments[1], arguments[2:]
@@ -124,7 +124,7 @@ def ask(
 
 
 def _read_event() -> bytes | None:
-    """Up to what may be its end, since some hosts never close stdin."""
+    """Reads stdin up to what may be the event's end, since some hosts never close it."""
     done = _thread.allocate_lock()
 
     def read() -> None:

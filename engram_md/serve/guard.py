@@ -22,7 +22,7 @@ _WAIT_SECONDS = 10
 class Guard:
     token: str = field(repr=False)
     cookie: str | None = field(default=None, repr=False)
-    """The `name=value` of a cookie that is accepted in place of the token."""
+    """This is the `name=value` of a cookie that is accepted in place of the token."""
 
     def admits(self, authorization: str, query_string: str, cookies: str = "") -> bool:
         scheme, _, bearer = authorization.partition(" ")

@@ -21,11 +21,11 @@ class Request(NamedTuple):
     arguments: list[str]
     cwd: str
     environ: dict[str, str]
-    """Only the variables that can change an answer."""
+    """These are only the variables that can change an answer."""
     terminals: tuple[bool, bool]
-    """Whether the caller's stdout and stderr are terminals."""
+    """This says whether the caller's stdout and stderr are terminals."""
     event: bytes
-    """A hook's stdin. The arguments then start with `hook`."""
+    """This is a hook's stdin. The arguments then start with `hook`."""
 
 
 Handler = Callable[[Request], Answer | None]
@@ -50,7 +50,7 @@ def listening(store: Path, environ: Mapping[str, str], handle: Handler) -> Itera
 
 
 class _Server(socketserver.TCPServer):
-    """One request at a time, on one thread: answers share one lock anyway."""
+    """Takes one request at a time, on one thread, since answers share one lock anyway."""
 
     request_queue_size = 64
     timeout = 0.5
@@ -115,7 +115,10 @@ class _Connection(socketserver.BaseRequestHandler):
             client.send(connection, answer)
 
     def _is_the_user(self, connection: socket.socket) -> bool:
-        """A Unix socket's folder says so already. Over loopback, only the secrets can."""
+        """A Unix socket's private folder vouches for the caller.
+
+        Over loopback, only the secrets can.
+        """
         if not self.server.secrets:
             return True
         own, callers = (secret.encode() for secret in self.server.secrets)

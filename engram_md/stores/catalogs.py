@@ -20,7 +20,7 @@ from engram_md.stores.folders import Folders
 
 
 class _Joined(NamedTuple):
-    """A snapshot, with what it was made of."""
+    """This holds a snapshot, with what it was made of."""
 
     parts: Sequence[object]
     unshared: object
@@ -32,7 +32,7 @@ class Catalogs:
         self.lock = threading.RLock()
         """Guards the catalogs and the search index, neither of which is safe for threads."""
         self.is_watching = False
-        """Whether to follow file events instead of scanning before each answer."""
+        """This says whether to follow file events instead of scanning before each answer."""
         self.asked_at = time.monotonic()
         self._own: dict[Path, Catalog] = {}
         self._included: dict[Path, IncludedCatalog] = {}

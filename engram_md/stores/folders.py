@@ -1,4 +1,4 @@
-"""Which folder each scope and each memory belongs to, for one caller."""
+"""Says which folder each scope and each memory belongs to, for one caller."""
 
 import os
 from collections.abc import Callable
@@ -23,22 +23,22 @@ NO_STORE = (
 @dataclass(frozen=True)
 class Folders:
     project: Folder | None
-    """It is None outside any project."""
+    """There is no project's store outside any project."""
     personal: Folder
-    """The global store, whose folder may not exist yet."""
+    """This is the global store, whose folder may not exist yet."""
     at: Callable[[Path], Folder]
     """Gives any store of the repository by its root."""
     is_borrowed: bool = False
-    """Whether `project` only stands in, since the caller is in no store's folder."""
+    """This says whether `project` only stands in, since the caller is in no store's folder."""
 
     @property
     def main(self) -> Folder:
-        """The project's store, or the global one outside any project."""
+        """Gives the project's store, or the global one outside any project."""
         return self.project or self.personal
 
     @property
     def by_scope(self) -> list[Folder]:
-        """The project's store if there is one, and then the global one."""
+        """Lists the project's store if there is one, and then the global one."""
         return [*filter(None, [self.project]), self.personal]
 
     def named(self, scope: str | None = None) -> Folder:

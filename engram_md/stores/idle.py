@@ -1,4 +1,4 @@
-"""What a server does between requests: it loads the model, and works off the index's backlog."""
+"""Between a server's requests, loads the model and indexes the backlog."""
 
 import sqlite3
 import threading
@@ -13,14 +13,14 @@ from engram_md.index.model_files import find_model
 from engram_md.stores.open import OpenStores
 
 _QUIET_SECONDS = 0.25
-"""Since the last request. The next one waits for the slice that is under way."""
+"""Work starts so long after the last request, since the next one must wait for its slice."""
 _BETWEEN_SLICES = 0.01  # Python's locks are not fair, so whoever waits needs a gap.
 _AFTER_FAILURE = 60.0
 
 
 @contextmanager
 def working_while_idle(stores: OpenStores, ready: threading.Event | None = None) -> Iterator[None]:
-    """On a thread, for as long as the block runs. Nothing is loaded unasked before `ready`."""
+    """Works on a thread while the block runs. Nothing is loaded unasked before `ready`."""
     silent = replace(stores.caller, progress=lambda *_: None)
     stop = threading.Event()
     arguments = stores.for_caller(silent), ready, stop

@@ -29,7 +29,7 @@ _SECONDS_BETWEEN_READS = 0.05
 
 @dataclass(frozen=True)
 class _Loaded:
-    """What a server's callers have in common. Folders and indexes go by their store's root."""
+    """A server's callers have this in common. Folders and indexes go by their store's root."""
 
     catalogs: Catalogs = field(default_factory=Catalogs)
     folders: dict[Path, Folder] = field(default_factory=dict)
@@ -115,7 +115,10 @@ class OpenStores:
     def read_slowly(
         self, answer: Callable[[View], T], *, quiet: bool = False, private: bool = True
     ) -> T:
-        """As `read`, without holding others up. A file that changes under it means a new view."""
+        """Makes an answer without holding others up.
+
+        A file that changes under it means a new view.
+        """
         return retrying(lambda: answer(self.view(quiet=quiet, private=private)))
 
     def writable(self, scope: str | None = None) -> Folder:

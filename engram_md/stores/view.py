@@ -29,7 +29,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class View:
     files: Snapshot | None
-    """It is None where there is no store. Read it as `snapshot`, which then says so."""
+    """This is None where there is no store. Read it as `snapshot`, which then raises an error."""
     now: datetime
     folders: Folders
     caller: Caller
@@ -39,7 +39,7 @@ class View:
     read_with: Callable[[Folders, Sequence[Path], Caller], Snapshot | None] | None
     """Reads the files again, with further stores. A view of the past has nothing more to read."""
     withholds: bool = False
-    """Whether the memories that git ignores are left out."""
+    """This says whether the memories that git ignores are left out."""
 
     @property
     def snapshot(self) -> Snapshot:
@@ -93,7 +93,7 @@ class View:
         return Resolved(view, card, copies)
 
     def look_up(self, reference: str) -> "Resolved":
-        """As `resolve`, for showing one memory. It names any other file that has the id."""
+        """Resolves a reference for showing one memory, and warns of other files with its id."""
         view, card, copies = found = self.resolve(reference)
         for other in (*copies, *view.namesakes(card)):
             self.warn(f"{other.path} has the id {other.id} too; show it by its path")
@@ -107,7 +107,7 @@ class View:
 
     @cached_property
     def _unannounced(self) -> "View":
-        """Has every store, and says nothing of what is wrong with those nobody asked about."""
+        """Gives a view of every store that does not warn of faults in those nobody asked about."""
         try:
             return replace(self, caller=replace(self.caller, warn=lambda _: None)).of_repository
         except EngramError:
@@ -122,7 +122,7 @@ class View:
 
     @cached_property
     def of_repository(self) -> "View":
-        """The same moment, with every store of the repository."""
+        """Gives a view of the same moment, with every store of the repository."""
         view = self.including(())
         return view.including(project_stores(view.main)) if is_nested(view.main) else view
 
@@ -159,7 +159,7 @@ class View:
 
 class Resolved(NamedTuple):
     view: View
-    """The view that has the memory. It may have more stores than the one that was asked."""
+    """This view has the memory. It may have more stores than the one that was asked."""
     card: Card
     copies: Sequence[Card]
-    """The other files of its store that have the same id."""
+    """These other files of its store have the same id."""
