@@ -1,4 +1,4 @@
-"""Who is asking, and which store they mean."""
+"""Describes who is asking, and which store they mean."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ from engram_md.repo.git import find_repository
 from engram_md.repo.private import Fence
 
 Progress = Callable[[str, int, int], None]
-"""It is told what is being done, how much of it is done, and how much there is."""
+"""This function is told what is being done, how much of it is done, and how much there is."""
 
 _HINT = re.compile(r"(?:(?<=')|(?<=[:;(] )|(?<=\())engram-md(?= [a-z])")
 _IN_DIFF = re.compile(r"[+-]| \S")
@@ -24,14 +24,14 @@ _IN_DIFF = re.compile(r"[+-]| \S")
 
 @dataclass(frozen=True)
 class Caller:
-    """Where a request comes from, and how to tell its author of warnings and progress."""
+    """Describes where a request comes from, and how to tell its author of warnings and progress."""
 
     cwd: Path = field(default_factory=Path.cwd)
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
     warn: Callable[[str], None] = field(default=logging.getLogger("engram_md").warning)
     progress: Progress = field(default=lambda doing, done, total: None)
     may_defer: bool = False
-    """Whether a search may answer before a large backlog is indexed. It then warns."""
+    """If this is set, a search may answer before a large backlog is indexed. It then warns."""
 
     def now(self) -> datetime:
         """Gives the time, which `ENGRAM_MD_NOW` may set."""
@@ -44,7 +44,7 @@ class Caller:
 
 
 def find_store(path: str | os.PathLike[str] | None, caller: Caller) -> Path | None:
-    """The project's store: the one named, else the nearest `memories/`."""
+    """Finds the project's store: the one named, else the nearest `memories/`."""
     if named := named_store((path and os.fspath(path)) or None, str(caller.cwd), caller.environ):
         if not os.path.isdir(named):
             raise NotFoundError(
@@ -63,7 +63,7 @@ def find_store(path: str | os.PathLike[str] | None, caller: Caller) -> Path | No
 
 
 def program_for(root: str | os.PathLike[str] | None, caller: Caller) -> str:
-    """How a command reaches that store from the caller's folder."""
+    """Says how a command reaches that store from the caller's folder."""
     nearest = nearest_store(str(caller.cwd))
     if root is None or (nearest and os.path.realpath(nearest) == os.path.realpath(root)):
         return "engram-md"
@@ -77,7 +77,7 @@ def program_for(root: str | os.PathLike[str] | None, caller: Caller) -> str:
 
 
 def pasteable(message: str, root: str | os.PathLike[str] | None, caller: Caller) -> str:
-    """With each command that the message suggests aimed at that store."""
+    """Aims each command that the message suggests at that store."""
     if root is None or not _HINT.search(message):
         return message
     program = program_for(root, caller)

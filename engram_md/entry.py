@@ -1,4 +1,4 @@
-"""Where the command starts: with a running server if there is one, else with the full program."""
+"""Starts the command with a running server if there is one, else with the full program."""
 
 import gc
 import os

@@ -1,8 +1,11 @@
-"""Expected failures. Each message names the cause and, where there is one, the remedy."""
+"""Defines the expected failures.
+
+Each message names the cause and, where there is one, the remedy.
+"""
 
 
 class EngramError(Exception):
-    """The root of every failure that a user can cause or cure."""
+    """Every failure that a user can cause or cure derives from this."""
 
 
 class UsageError(EngramError):

@@ -1,4 +1,4 @@
-"""Which store a command means. Uses `os` alone, because the warm path runs it before all else."""
+"""Finds the store that a command means. It uses `os` alone, as the warm path runs it first."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""CLAUDE.md, AGENTS.md, editors' rule files and their like: each point is a rule or a fact."""
+"""Reads CLAUDE.md, AGENTS.md, editors' rule files and their like, each point as a rule or fact."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -58,7 +58,7 @@ def _is_named_so(page: Entry) -> bool:
 
 
 def _without(blocks: Sequence[Generated], body: str) -> str:
-    """With a rule and blank lines in the place of each, so that other lines keep their numbers."""
+    """Puts a rule and blank lines in each block's place, so that other lines keep their numbers."""
     lines, done = body.split("\n"), 0
     for span in sorted((block.lines for block in blocks), key=lambda span: span.start):
         for number in range(max(span.start, done), span.stop):
@@ -80,8 +80,10 @@ def _shared_fields(page: Entry) -> dict[str, object]:
         anchors = [f"{folder}/"] if folder else []
     else:
         anchors = rule_files.anchors(page)
-    own = dict.fromkeys(("id", "title", "summary"))
-    return {**page.header, **own, **({"anchors": anchors} if anchors else {})}
+    fields: dict[str, object] = {**page.header, "id": None, "title": None, "summary": None}
+    if anchors:
+        fields["anchors"] = anchors
+    return fields
 
 
 def _type(page: Entry, point: Point) -> str:
@@ -89,7 +91,7 @@ def _type(page: Entry, point: Point) -> str:
 
 
 def _as_one_rule(page: Entry, body: str) -> Entry:
-    """Its points hold for one task, and apart from the file each would seem to hold always."""
+    """Keeps a file for one task whole, since each of its points alone would seem to hold always."""
     if body != page.memory.body:
         fields = {**page.header, "id": None}
         page = replace(from_fields(page.file, "", fields, body.strip(), ""), notes=page.notes)

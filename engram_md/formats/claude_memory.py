@@ -1,4 +1,4 @@
-"""Claude Code's memory folder: an index called MEMORY.md, and one file for each memory."""
+"""Reads Claude Code's memory folder: an index called MEMORY.md, and one file for each memory."""
 
 import posixpath
 import re
@@ -24,7 +24,7 @@ def is_index(page: Entry) -> bool:
 
 
 def index_labels(page: Entry) -> dict[str, str]:
-    """What the page calls each file, if it is an index."""
+    """Gives what the page calls each file, if it is an index."""
     if not is_index(page):
         return {}
     return {

@@ -1,4 +1,4 @@
-"""Architecture decision records, in the MADR and Nygard forms, and numbered proposals."""
+"""Reads architecture decision records, in the MADR and Nygard forms, and numbered proposals."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from engram_md.formats import statuses, vaults
 from engram_md.formats.entry import Entry
 from engram_md.formats.stated import Stated, stated
-from engram_md.formats.statuses import Reading, Standing
+from engram_md.formats.statuses import Standing, StatusLine
 from engram_md.memory.dates import date_in
 from engram_md.memory.labels import Label, label_of
 from engram_md.memory.model import Status
@@ -23,7 +23,7 @@ _NUMBER = re.compile(
 )
 # By its name alone, `task-001` is no record and `kep-0001` is.
 _KNOWN_SERIES = re.compile(r"adr|(?:[a-z]{0,2}dr|[a-z][ei]p|rf[cd])[-_ ]?\d{3}", re.I)
-_FURNITURE = re.compile(
+_INDEX_OR_TEMPLATE = re.compile(
     r"readme(?:[._-][\w-]{2,5})?|_?index|toc|_?(?:[a-z]{2,4}[-_])?(?:[\dxn]+[-_])?(?:m?adr[-_])?"
     r"(?<!use-)(?:template(?:-\w+)*|vorlage|plantilla|modèle|шаблон|テンプレート|模板|템플릿)",
     re.I,
@@ -51,13 +51,13 @@ def is_record(page: Entry) -> bool:
 
 
 def is_numbered(page: Entry) -> bool:
-    """In a folder that has records, this is enough to be one."""
+    """In a folder that has records, a numbered name is enough to make a page one."""
     number = _NUMBER.match(page.stem)
     return bool(number and (not number["series"] or _KNOWN_SERIES.match(page.stem)))
 
 
-def is_furniture(page: Entry) -> bool:
-    return bool(_FURNITURE.fullmatch(page.stem))
+def is_index_or_template(page: Entry) -> bool:
+    return bool(_INDEX_OR_TEMPLATE.fullmatch(page.stem))
 
 
 def read(page: Entry, own: str, others: Collection[str]) -> Entry:
@@ -89,8 +89,8 @@ def read(page: Entry, own: str, others: Collection[str]) -> Entry:
     return _dated_by_status(page, given, lines)
 
 
-def _is_unknown(lines: Sequence[Reading]) -> bool:
-    """Whether it has a status of which no word is understood, and so may be a mere proposal."""
+def _is_unknown(lines: Sequence[StatusLine]) -> bool:
+    """Says whether no word of a record's status is understood, so that it may be a proposal."""
     others = [line for line in lines if not line.supersedes]
     return bool(others) and not any(line.standing or line.is_doubtful for line in lines)
 
@@ -101,7 +101,7 @@ def _section(heading: str) -> Label | None:
 
 
 def own_series(page: Entry) -> str | None:
-    """From the file's name, or from a title or heading that has the file's number."""
+    """Finds a record's prefix in its file's name, or in a title that has the file's number."""
     if not (own := _NUMBER.match(page.stem)):
         return None
     if own["series"]:
@@ -120,7 +120,7 @@ def _name(series: str, number: str) -> str:
     return f"{series.upper()}-{int(number):04}"
 
 
-def _with_status(page: Entry, lines: Sequence[Reading], deciding: Reading | None) -> Entry:
+def _with_status(page: Entry, lines: Sequence[StatusLine], deciding: StatusLine | None) -> Entry:
     if page.memory.status in (Status.DECAYED, Status.EXPIRED) or not lines:
         return page
     typed = (deciding or lines[0]).typed
@@ -139,8 +139,8 @@ def _with_status(page: Entry, lines: Sequence[Reading], deciding: Reading | None
     )
 
 
-def _dated_by_status(page: Entry, given: Sequence[Stated], lines: Sequence[Reading]) -> Entry:
-    """As in "Accepted on 2024-05-01", where the record has no date of its own."""
+def _dated_by_status(page: Entry, given: Sequence[Stated], lines: Sequence[StatusLine]) -> Entry:
+    """Takes the date from a status like "Accepted on 2024-05-01", if the record has no other."""
     if page.get("created") or any(label is Label.DATE for label, _ in given):
         return page
     taken = (line for line in lines if line.standing and not line.standing.retires)
@@ -168,7 +168,7 @@ def _is_nothing(item: str) -> bool:
 
 
 def _referred(typed: str, own: str, known: Collection[str]) -> str | None:
-    """A file, or the name of a record. None for an issue, a standard or the like."""
+    """Gives the file or record that is meant, or None for an issue, a standard or the like."""
     link = _LINK.fullmatch(typed)
     if link and link[1]:
         return link[1]
@@ -178,8 +178,9 @@ def _referred(typed: str, own: str, known: Collection[str]) -> str | None:
         return target
     file = target.rstrip("/").rpartition("/")[2]
     names = [file] if re.match(r"[\w-]*\d-[^\W\d]", file) and target != label else []
-    is_issue = is_remote and label.startswith("#")
-    for found in map(_NUMBER.match, [] if is_issue else [label.lstrip("#"), *names]):
+    if is_remote and label.startswith("#"):  # It is an issue.
+        return None
+    for found in map(_NUMBER.match, [label.lstrip("#"), *names]):
         if found and (series := (found["series"] or own).upper()) in known:
             return _name(series, found["number"])
     return None

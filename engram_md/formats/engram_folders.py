@@ -1,4 +1,4 @@
-"""the-long-ride/engram: Markdown in rules/, skills/ and knowledge/."""
+"""Reads the stores of the-long-ride/engram: Markdown in rules/, skills/ and knowledge/."""
 
 import re
 from collections.abc import Collection
@@ -21,7 +21,7 @@ _GENERATED = ("readme.md", "help.md", "changelog.md")
 
 
 def root_of(page: Entry) -> str | None:
-    """The folder of the store that the file is a memory of, as a prefix of its path."""
+    """Gives the folder of the store that the file is a memory of, as a prefix of its path."""
     if page.text("type") not in _TYPES or not page.text("id"):
         return None
     if place := _PLACE.fullmatch(page.file):
@@ -52,7 +52,7 @@ def read(page: Entry) -> Entry:
 
 
 def _content(body: str) -> str:
-    """The Content section. The prose around it only says how the memory came to be saved."""
+    """Gives the Content section. The prose around it only says how the memory came to be saved."""
     said, is_inside = [], False
     for block in blocks(body):
         if block.kind in ("h1", "h2"):

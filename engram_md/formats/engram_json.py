@@ -1,4 +1,4 @@
-"""Gentleman-Programming/engram: the engram-export.json of sessions and observations."""
+"""Reads the engram-export.json of Gentleman-Programming/engram, with sessions and observations."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator

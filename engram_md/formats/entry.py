@@ -1,4 +1,4 @@
-"""One future memory, cleaned of secrets. Every format is read into these."""
+"""Defines the entry, a future memory cleaned of secrets, into which every format is read."""
 
 import posixpath
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ from engram_md.secrets.mask import MASK, listed, mask
 
 
 class Remark(NamedTuple):
-    """Why something in the source was skipped, or what to know about it."""
+    """Tells why something in the source was skipped, or what to know about it."""
 
     source: str
     reason: str
@@ -37,24 +37,24 @@ class Remark(NamedTuple):
 @dataclass(frozen=True)
 class Entry:
     origin: str
-    """Its path within the source, and after `#` its place within that file."""
+    """This is the entry's path within the source, and after `#` its place within that file."""
     format: str
     data: bytes
-    """A Markdown file that holds no secrets."""
+    """This is a Markdown file that holds no secrets."""
     memory: Memory
-    """What `data` says as it stands."""
+    """This is what `data` says as it stands."""
     header: Mapping[str, Value]
     fields: Fields = field(default_factory=dict)
-    """What to set in `data`, so that it means here what it meant in its source."""
+    """These are to be set in `data`, so that it means here what it meant in its source."""
     notes: tuple[str, ...] = ()
     is_copy: bool = False
-    """From our own export: to be written as it is, at `memory.path`."""
+    """The entry is from our own export, and is to be written as it is, at `memory.path`."""
     is_excerpt: bool = False
-    """One of several with the same origin."""
+    """The entry is one of several with the same origin."""
     line: int = 1
-    """Where an excerpt starts in its file."""
+    """An excerpt starts at this line of its file."""
     root: str = ""
-    """The folder of its vault or bundle, from which a link that starts with `/` leads."""
+    """A link that starts with `/` leads from this folder, the top of the vault or bundle."""
     personal: Personal | None = None
     """Its source marks it as one person's, so `import` keeps it from the project's store."""
 
@@ -64,7 +64,7 @@ class Entry:
 
     @property
     def source_file(self) -> str:
-        """It differs from `file` for a copy, whose origin is the export's name and a line."""
+        """This differs from `file` for a copy, whose origin is the export's name and a line."""
         return self.origin.rpartition(":")[0] if self.is_copy else self.file
 
     @property
@@ -80,13 +80,13 @@ class Entry:
         return meaning(self.data)
 
     def get(self, name: str) -> Any:
-        """A field as the memory will have it."""
+        """Gives a field as the memory will have it."""
         if name == "status" and name in self.fields:  # It is set in its author's words.
             return read_status(str(self.fields[name] or ""))
         return self.fields[name] if name in self.fields else getattr(self.memory, name)
 
     def text(self, key: str) -> str:
-        """A value of the source's header, if it is text."""
+        """Gives a value of the source's header, if it is text."""
         value = self.header.get(key)
         return value.strip() if isinstance(value, str) else ""
 
@@ -94,12 +94,12 @@ class Entry:
         return replace(self, fields={**self.fields, **fields})
 
     def defaulting(self, **fields: object) -> "Entry":
-        """With those of the fields that have a value and are not given yet."""
+        """Sets those of the fields that have a value and are not given yet."""
         given = {*self.memory.stated, *self.fields}
         return self.having(**{n: value for n, value in fields.items() if value and n not in given})
 
     def adding(self, name: str, *items: object) -> "Entry":
-        """With more items in a list field."""
+        """Adds items to a list field."""
         joined = list(dict.fromkeys([*(self.get(name) or ()), *items]))
         return self.having(**{name: joined}) if items else self
 
@@ -110,7 +110,10 @@ class Entry:
         return self.having(type=memory_type, **kept)
 
     def with_status(self, status: Status, typed: str) -> "Entry":
-        """In its author's words. Words that a store would misread stay as `source_status`."""
+        """Sets the status in its author's words.
+
+        Any that a store would misread go to `source_status`.
+        """
         if read_status(typed) is not status:
             return self.having(status=status, source_status=typed)
         return self if typed == self.memory.status_text else self.having(status=typed)
@@ -149,13 +152,13 @@ def from_markdown(
 
 
 def from_fields(path: str, place: str, fields: Fields, body: str, format: str) -> Entry:
-    """For a memory that is only a part of its file."""
+    """Makes the entry of a memory that is only a part of its file."""
     entry = from_markdown(path, render(fields, body), format, has_lines=False)
     return replace(entry, origin=f"{entry.origin}#{printable(mask(place))}".removesuffix("#"))
 
 
 def meaning(data: bytes, *ignored: str) -> str:
-    """A digest of what a file says, which use, encoding and layout of the header do not move."""
+    """Gives a digest of what a file says, whatever its use, encoding and layout of the header."""
     document = read_document(data)
     values = read_header(document).values
     ignored = (*ignored, *BOOKKEEPING, DIGESTS)
@@ -172,7 +175,7 @@ def first_date(*texts: object) -> datetime | None:
 
 
 def normalised(data: bytes) -> bytes:
-    """In UTF-8 with Unix line ends, and with the header as valid YAML."""
+    """Gives the file in UTF-8 with Unix line ends, and with the header as valid YAML."""
     document = read_document(data)
     lines = list(document.lines)
     if document.fences:
@@ -182,7 +185,7 @@ def normalised(data: bytes) -> bytes:
 
 
 def masking_note(data: bytes, has_lines: bool = True) -> str:
-    """What `without_secrets` takes from this file. `has_lines` is whether the source is it."""
+    """Tells what `without_secrets` takes from a file, and on which lines if `has_lines`."""
     found = secrets_in_file(data)
     places = [f"{f.secret.kind} on line {f.line}" if has_lines else f.secret.kind for f in found]
     return f"secrets were replaced with {MASK}: {listed(places)}"

@@ -1,4 +1,4 @@
-"""The marked blocks that tools write into a file of instructions, and rewrite at will."""
+"""Finds the marked blocks that tools write into a file of instructions, and rewrite at will."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _HANDS_OFF = {"manual", "custom", "user", "local", "specific", "ignore", "preser
 class Generated:
     name: str
     lines: range
-    """Counted from 0, with both marks."""
+    """The lines are counted from 0, and include both marks."""
 
 
 def generated_blocks(body: str) -> Iterator[Generated]:

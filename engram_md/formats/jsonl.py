@@ -41,7 +41,7 @@ def read(path: str, text: str) -> Iterator[Entry | Remark]:
 
 
 def _file(record: Mapping[str, Any]) -> bytes:
-    """In the encoding that it had, if a byte order mark tells that, and else in UTF-8."""
+    """Gives a file in the encoding that it had, if a byte order mark tells that, else in UTF-8."""
     text: str = record["markdown"]
     try:
         encoding = checked_encoding(str(record.get("encoding", "utf-8")))

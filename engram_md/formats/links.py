@@ -1,4 +1,4 @@
-"""Which memory a link or a name in a source's file means."""
+"""Finds which memory a link or a name in a source's file means."""
 
 import posixpath
 import re
@@ -14,7 +14,7 @@ from engram_md.memory.model import Relation, Value
 from engram_md.memory.text import folded
 
 _ENDING = 3
-"""The rank of a path that lacks its first folders."""
+"""This is the rank of a path that lacks its first folders."""
 
 
 class Target(NamedTuple):
@@ -23,32 +23,32 @@ class Target(NamedTuple):
 
 
 WITHHELD = Target("", "")
-"""Stands for a note that goes to another store or to none. A link to it stays as it was typed."""
+"""This stands for a note that goes to another store or to none. A link to it stays as typed."""
 
 
 class Stored(NamedTuple):
-    """A memory that the store has already."""
+    """This is a memory that the store has already."""
 
     target: Target
     origin: str
-    """Where an import found it, if one did."""
+    """This is where an import found it, if one did."""
     aliases: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Address:
-    """Where an entry is in its source, and the names that lead to it."""
+class SourceAddress:
+    """Tells where an entry is in its source, and the names that lead to it."""
 
     origin: str
     folder: str
     root: str
     names: tuple[tuple[int, str], ...]
-    """Each has its rank, and is in the form in which names are compared."""
+    """Each name has its rank, and is in the form in which names are compared."""
 
 
-def address_of(entry: Entry) -> Address:
+def address_of(entry: Entry) -> SourceAddress:
     names = tuple((rank, _key(name)) for rank, name in _names(entry))
-    return Address(folded(entry.origin), entry.folder, entry.root, names)
+    return SourceAddress(folded(entry.origin), entry.folder, entry.root, names)
 
 
 class Links:
@@ -62,18 +62,20 @@ class Links:
         self._names: dict[tuple[int, str | None, str], set[Target]] = {}
         self._earlier: dict[str, set[Target]] = {}
         for item in known:
-            for alias in item.aliases if item.origin else ():
+            if not item.origin:
+                continue
+            for alias in item.aliases:
                 self._earlier.setdefault(_key(alias), set()).add(item.target)
         for entry, target in placed:
             self.add(address_of(entry), target)
 
-    def add(self, address: Address, target: Target) -> None:
+    def add(self, address: SourceAddress, target: Target) -> None:
         self._files[address.origin] = target
         for rank, name in address.names:
             for folder in (address.folder, None):
                 self._names.setdefault((rank, folder, name), set()).add(target)
 
-    def find(self, entry: Entry | Address, name: str) -> Target | None:
+    def find(self, entry: Entry | SourceAddress, name: str) -> Target | None:
         """The source's own files come first, and of those the ones in the same folder."""
         if link := named_at(name, 0, len(name)):  # As a vault's properties give it.
             name = link.target
@@ -91,7 +93,9 @@ class Links:
             or _only(self._earlier.get(key))
         )
 
-    def ids(self, entry: Entry | Address, names: Iterable[str], missing: list[str]) -> list[str]:
+    def ids(
+        self, entry: Entry | SourceAddress, names: Iterable[str], missing: list[str]
+    ) -> list[str]:
         """A name that leads nowhere stays as it was typed, and is added to `missing`."""
         found = {name: self.find(entry, name) for name in names}
         ids = {name: target.id for name, target in found.items() if target and target != WITHHELD}
@@ -115,7 +119,7 @@ class Links:
         return "".join([*pieces, text[position:]])
 
     def properties(self, entry: Entry, path: str, missing: list[str]) -> dict[str, Value]:
-        """Those keys of the header that are not ours, and whose links change."""
+        """Gives the header's keys that are not ours and whose links change, with new values."""
         given = {**entry.header, **entry.fields}
         values = {n: v for n, v in given.items() if isinstance(v, str | list | dict)}
         relinked = {
@@ -125,7 +129,7 @@ class Links:
         }
         return {name: value for name, value in relinked.items() if value != values[name]}
 
-    def _file(self, entry: Entry | Address, name: str) -> Target | None:
+    def _file(self, entry: Entry | SourceAddress, name: str) -> Target | None:
         name = name.replace("\\", "/")
         start = entry.root if name.startswith("/") else entry.folder
         path = folded(posixpath.normpath(posixpath.join(start, name.lstrip("/"))))
@@ -133,7 +137,7 @@ class Links:
 
 
 def _written(link: Link, target: Target, path: str, text: str) -> str:
-    """The link as it leads to `target` from the file at `path`."""
+    """Writes the link as it leads to `target` from the file at `path`."""
     if link.kind is Kind.CITATION:
         return f"[mem:{target.id}]"
     if link.kind is Kind.PATH:

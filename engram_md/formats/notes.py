@@ -1,4 +1,4 @@
-"""Plain Markdown, Obsidian vaults and Basic Memory."""
+"""Reads plain Markdown, Obsidian vaults and Basic Memory."""
 
 import re
 from dataclasses import replace
@@ -62,7 +62,7 @@ def _titled(page: Entry) -> Entry:
 
 
 def with_dates_and_alias(page: Entry) -> Entry:
-    """With dates under our names, and the file's old name as an alias."""
+    """Puts a note's dates under our names, and adds the file's old name as an alias."""
     spelt = {re.sub(r"[\W_]", "", key.lower()): value for key, value in page.header.items()}
     day_in_name = re.match(r"\d{4}-\d\d-\d\d|", page.stem)
     page = page.defaulting(
@@ -91,7 +91,7 @@ def _with_stated_dates(page: Entry) -> Entry:
 
 
 def name_as_title(name: str) -> str:
-    """`use-pnpm` as `Use pnpm`. A name with spaces is a title already."""
+    """Turns `use-pnpm` into `Use pnpm`. A name with spaces is a title already."""
     if " " in name:
         return name
     words = re.sub(r"(?<!\d)[-_]+|[-_]+(?!\d)", " ", name).strip()

@@ -1,4 +1,4 @@
-"""The words by which instructions forbid or require. They choose a type, and never drop text."""
+"""Knows the words by which instructions forbid or require. They choose a type, and drop no text."""
 
 import re
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ _NUMBER = re.compile(r"(?m)^ *\d+[.)] ")
 
 
 def binds(label: str) -> bool:
-    """Whether a heading or lead-in forbids or requires what is below it."""
+    """Says whether a heading or lead-in forbids or requires what is below it."""
     words = _prose(label)
     return bool(_OBLIGES.search(words) or _BINDING_LABEL.search(words))
 

@@ -1,4 +1,4 @@
-"""Open Knowledge Format: a folder of typed concepts, with an index and a log beside them."""
+"""Reads the Open Knowledge Format: a folder of typed concepts, with an index and a log."""
 
 import posixpath
 import re
@@ -18,7 +18,7 @@ from engram_md.memory.text import one_line
 FORMAT = "okf"
 VERSION = "0.2"
 OWN_STATUS = "engram_status"
-"""Where an export keeps a status for which the format has no word."""
+"""An export keeps under this key a status for which the format has no word."""
 _DRAFTS = ("draft", "proposed")
 _ROOTED_LINK = re.compile(r"\]\(<?/([^()#<>\s]{1,500})")
 _LISTING = re.compile(r"#+ .*|[-*+] +\[[^\[\]]{1,300}\]\(.*|")
@@ -26,8 +26,8 @@ _LINKED_CITATION = re.compile(r"(\[mem:[^\[\]\n]{1,200}\])\([^()\s]{1,2000}\.md\
 
 
 @dataclass(frozen=True)
-class Signs:
-    """What one page shows of being in a bundle."""
+class BundleSigns:
+    """Holds what one page shows of being in a bundle."""
 
     file: str
     folder: str
@@ -40,8 +40,8 @@ class Signs:
     rooted_links: tuple[str, ...]
 
 
-def signs_of(page: Entry) -> Signs:
-    return Signs(
+def signs_of(page: Entry) -> BundleSigns:
+    return BundleSigns(
         file=page.file,
         folder=page.folder,
         name=_name(page),
@@ -54,8 +54,8 @@ def signs_of(page: Entry) -> Signs:
     )
 
 
-def bundle_roots(pages: Sequence[Signs]) -> set[str]:
-    """The folders that are evidently bundles: by their own word, or by what their pages carry."""
+def bundle_roots(pages: Sequence[BundleSigns]) -> set[str]:
+    """Finds the folders that are evidently bundles, by their own word or by their pages."""
     roots = {page.folder for page in pages if page.declares_bundle}
     others = [page for page in pages if _root_of(page, roots) is None]
     concepts = [page for page in others if page.name not in RESERVED and page.has_type]
@@ -80,15 +80,15 @@ def bundle_roots(pages: Sequence[Signs]) -> set[str]:
     return roots
 
 
-def bundle_of(page: Signs, roots: Collection[str]) -> str | None:
-    """The root of the bundle, if the page may be one of its concepts, its index or its log."""
+def bundle_of(page: BundleSigns, roots: Collection[str]) -> str | None:
+    """Gives the bundle's root, if the page may be one of its concepts, its index or its log."""
     if page.has_type or page.name in RESERVED:
         return _root_of(page, roots)
     return None
 
 
 def is_reserved(page: Entry) -> bool:
-    """One with an id is a memory that happens to have such a name."""
+    """A page with an id is a memory that only happens to have a reserved name."""
     return _name(page) in RESERVED and not page.text("id")
 
 
@@ -109,7 +109,7 @@ def read(page: Entry, root: str) -> Entry:
 
 
 def status_word(status: Status, typed: str) -> str:
-    """The format's word for a status. What has decayed is unused, but no less true."""
+    """Gives the format's word for a status. What has decayed is unused, but no less true."""
     if status not in (Status.ACTIVE, Status.DECAYED):
         return "deprecated"
     return "draft" if typed.strip().lower() in _DRAFTS else "stable"
@@ -134,7 +134,7 @@ def _restated(page: Entry, status: str) -> Entry:
 
 
 def _with_plain_citations(page: Entry) -> Entry:
-    """An export makes each a link, for other tools."""
+    """Takes the link off each citation, which an export adds for other tools."""
     if "[mem:" not in page.memory.body:
         return page
     body = _LINKED_CITATION.sub(r"\1", read_document(page.data).body)
@@ -146,7 +146,7 @@ def _with_data(page: Entry, data: bytes) -> Entry:
     return replace(page, data=new.data, memory=new.memory, header=new.header)
 
 
-def _root_of(page: Signs, roots: Collection[str]) -> str | None:
+def _root_of(page: BundleSigns, roots: Collection[str]) -> str | None:
     return next((folder for folder in _above(page.folder) if folder in roots), None)
 
 
@@ -156,8 +156,8 @@ def _is_listing(page: Entry) -> bool:
     return all(_LISTING.fullmatch(line.strip()) for line in page.memory.body.split("\n"))
 
 
-def _link_roots(pages: Sequence[Signs]) -> set[str]:
-    """The folders from which some link that starts with `/` leads to a page."""
+def _link_roots(pages: Sequence[BundleSigns]) -> set[str]:
+    """Finds the folders from which some link that starts with `/` leads to a page."""
     files = {page.file for page in pages}
     return {
         folder
@@ -169,7 +169,7 @@ def _link_roots(pages: Sequence[Signs]) -> set[str]:
 
 
 def _above(folder: str) -> Iterator[str]:
-    """The folder itself, then each one that it is in."""
+    """Yields the folder itself, then each one that it is in."""
     while folder:
         yield folder
         folder = folder.rpartition("/")[0]

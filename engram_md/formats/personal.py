@@ -15,7 +15,7 @@ from engram_md.repo.state import user_folder
 class Personal(NamedTuple):
     reason: str
     suits_global_store: bool = True
-    """It is false for what should not be served in every project."""
+    """This is false for a note that should not be served in every project."""
 
 
 _PRIVATE = ("personal", "private", "confidential", "secret")
@@ -111,7 +111,7 @@ class UserPlaces:
             self._exempt += (own,)
 
     def mark_of(self, file: Path) -> Personal | None:
-        """Goes by the name and place of a file, and of what it leads to if it is a link."""
+        """Judges a file by its name and place, and by those of what it leads to if it is a link."""
         real = _real(file)
         if _CHAT_PATH.search(real):
             return _CHAT

@@ -11,9 +11,9 @@ from engram_md.memory.text import clip, one_line
 from engram_md.prose import FENCE, blocks
 
 LIST_CHARACTERS = 1200
-"""About 300 tokens. A rule is given whole or not at all, so a longer list is cut into parts."""
+"""A rule is given whole or not at all, so a list over about 300 tokens is cut into parts."""
 LABEL_CHARACTERS = 400
-"""The longest heading or lead-in that is repeated."""
+"""A longer heading or lead-in is not repeated."""
 _SENTENCE_CHARACTERS = 160
 _DEEPEST = 6  # Of tags, and of lead-ins above lead-ins.
 _BULLET = re.compile(r" *[-*+][ \t]+(?:\[[ xX]\] +)?")
@@ -38,12 +38,12 @@ _HTML = ("details", "div", "p", "ul", "ol", "li", "table", "tr", "td", "pre", "c
 @dataclass(frozen=True)
 class Point:
     headings: tuple[str, ...]
-    """Its place in the file."""
+    """The headings give the point's place in the file."""
     labels: tuple[str, ...]
-    """What governs it, outermost first."""
+    """The labels govern the point, and the outermost comes first."""
     text: str
     line: int
-    """Counted from 0."""
+    """The line is counted from 0."""
 
     @property
     def body(self) -> str:
@@ -59,7 +59,7 @@ class _Part:
     kind: str
     lines: range
     text: str
-    """A heading's words, or any other block as it is written."""
+    """This has a heading's words, or any other block as it is written."""
 
     @property
     def is_heading(self) -> bool:
@@ -90,14 +90,11 @@ def points(body: str) -> Iterator[Point]:
             above = [(other, said) for other, said in above if other.kind < heading.kind]
             above.append((heading, ()))
         headings = tuple(part.text for part, _ in above if part is not title)
-        labels = [
-            label
-            for part, said in above
-            for label in (
-                *([] if part is title and _is_a_name(part, above) else [part.text]),
-                *said,
-            )
-        ]
+        labels: list[str] = []
+        for part, lead_ins in above:
+            if not (part is title and _is_a_name(part, above)):
+                labels.append(part.text)
+            labels += lead_ins
         has_subsections = following and (not heading or heading.kind < following.kind)
         if has_subsections and content and _governs_what_follows(content[-1]):
             lead_in = content[-1]
@@ -111,7 +108,7 @@ def points(body: str) -> Iterator[Point]:
 
 
 def _without_tags(body: str) -> tuple[list[str], list[tuple[str, ...]]]:
-    """Prompts use `<forbidden>` as a heading. The lines without such tags, and the tags of each."""
+    """Gives the lines without tags that prompts use as headings, and the tags around each line."""
     lines = body.split("\n")
     found = {n: tag for n, line in lines_outside_code(body) if (tag := _TAG.fullmatch(line))}
     last_closed = {tag[2]: n for n, tag in found.items() if tag[1] and tag[2] not in _HTML}
@@ -181,7 +178,7 @@ def _lone_title(parts: Sequence[_Part]) -> _Part | None:
 
 
 def _is_a_name(title: _Part, above: Sequence[tuple[_Part, object]]) -> bool:
-    """Whether the file's title only names the file or the project, and so governs nothing."""
+    """Says whether the file's title only names the file or the project, and so governs nothing."""
     is_project = above[-1][0] is not title and _PROPER_NAME.fullmatch(title.text)
     return not binds(title.text) and bool(is_project or _NAMES_THE_FILE.search(title.text))
 
@@ -204,7 +201,7 @@ def _governs_what_follows(part: _Part) -> bool:
 
 
 def _runs(content: Sequence[_Part]) -> Iterator[tuple[tuple[str, ...], list[_Part]]]:
-    """Each paragraph with the lists, code and tables after it, and the lead-ins above it.
+    """Yields each paragraph with the lists, code and tables after it, and the lead-ins above it.
 
     A lead-in right above another governs the lead-ins that follow, up to the next prose. One above
     prose stays with it, up to the next lead-in.
@@ -231,7 +228,7 @@ def _runs(content: Sequence[_Part]) -> Iterator[tuple[tuple[str, ...], list[_Par
 
 
 def _interrupts(run: Sequence[_Part], part: _Part, following: _Part | None) -> bool:
-    """Whether a remark stands before or among the items that a lead-in forbids or requires."""
+    """Says whether a remark stands before or among the items that a lead-in forbids or requires."""
     kinds = ("item", "other") if len(run) == 1 else {run[-1].kind} - {"paragraph"}
     goes_on = following is not None and following.kind in kinds
     is_remark = not (part.leads_in or _governs_what_follows(part))
@@ -248,7 +245,7 @@ def _binds_each_item(lead_in: _Part) -> bool:
 
 
 def _cut(run: Sequence[_Part], lines: Sequence[str]) -> Iterator[tuple[tuple[str, ...], str, int]]:
-    """The points of a run: the label that each takes from it, its text, and its line."""
+    """Yields each point of a run: the label that it takes from the run, its text, and its line."""
 
     def written(parts: Sequence[_Part]) -> str:
         return "\n".join(lines[parts[0].lines.start : parts[-1].lines.stop])
@@ -274,7 +271,10 @@ def _cut(run: Sequence[_Part], lines: Sequence[str]) -> Iterator[tuple[tuple[str
 
 
 def _items(parts: Sequence[_Part]) -> list[list[_Part]]:
-    """Each bullet with the code after it. Steps stay together, as does what a bullet leads in."""
+    """Groups each bullet with the code after it.
+
+    Steps stay together, as does what a bullet leads in.
+    """
     items: list[list[_Part]] = []
     for part in parts:
         head = items[-1][0] if items else None

@@ -1,4 +1,4 @@
-"""The rule files of Cursor, Copilot, Kiro, Claude Code, Windsurf and Cline: where each applies."""
+"""Finds where the rule files of Cursor, Copilot, Kiro, Claude Code, Windsurf and Cline apply."""
 
 import posixpath
 import re
@@ -40,20 +40,20 @@ def is_rule_file(page: Entry) -> bool:
 
 
 def is_on_request(page: Entry) -> bool:
-    """Whether the host loads it for a task, and not for every request or for certain files."""
+    """Says whether the host loads a file for a task, and not always or for certain files."""
     if _mode(page) in _ON_REQUEST:
         return True
     return page.text("alwaysApply").lower() == "false" and not any(_patterns(page))
 
 
 def folder_above_host(page: Entry) -> str | None:
-    """`web` for `web/.cursor/rules/a.mdc`. None for a file in no host's folder."""
+    """Gives `web` for `web/.cursor/rules/a.mdc`, and None for a file in no host's folder."""
     found = _HOST_FOLDER.search(page.file)
     return page.file[: found.start()] if found else None
 
 
 def anchors(page: Entry) -> list[str]:
-    """Its patterns, from the top of the source. None at all means everywhere."""
+    """Gives a file's patterns from the top of the source. An empty list means everywhere."""
     is_dotfile = posixpath.basename(page.file).lower() in _NAMES
     folder = page.folder if is_dotfile else folder_above_host(page) or ""
     patterns = [pattern for pattern in _patterns(page) if not pattern.startswith("!")]
@@ -63,7 +63,7 @@ def anchors(page: Entry) -> list[str]:
 
 
 def exclusions(page: Entry) -> list[str]:
-    """The patterns that start with `!`, which an anchor cannot express."""
+    """Lists the patterns that start with `!`, which an anchor cannot express."""
     return [pattern[1:] for pattern in _patterns(page) if pattern.startswith("!")]
 
 

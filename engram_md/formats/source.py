@@ -38,7 +38,7 @@ _DEPENDENCIES = ("node_modules", "site-packages", "__pycache__")
 
 class File(NamedTuple):
     path: str
-    """Within the source, with forward slashes."""
+    """The path is within the source, and has forward slashes."""
     data: bytes
 
 
@@ -136,8 +136,10 @@ def _read_through(fence: Fence, path: str, file: Path) -> File | Remark:
 
 
 def _vault_settings(folder: Path, root: Path) -> Iterator[File]:
-    """The only hidden files that are read. They say which notes are templates."""
-    for name in vaults.SETTINGS if folder.name == vaults.MARKER else ():
+    """Reads the settings that say which notes are templates. No other hidden file is read."""
+    if folder.name != vaults.MARKER:
+        return
+    for name in vaults.SETTINGS:
         file = folder / name
         found = contained(root, file) and _read(file.relative_to(root).as_posix(), file)
         if isinstance(found, File):
@@ -177,16 +179,16 @@ def _unreadable(error: OSError) -> str:
 
 
 class Opened(NamedTuple):
-    """What a file gives on its own."""
+    """Holds what a file gives on its own."""
 
     page: Entry | None
-    """Its Markdown, whose meaning depends on the pages around it."""
+    """A Markdown file gives a page, whose meaning depends on the pages around it."""
     found: tuple[Entry | Remark, ...] = ()
-    """What came of any other file."""
+    """Any other file gives these entries and remarks."""
 
 
 def read_source(files: Iterable[File | Remark]) -> tuple[list[Entry], list[Remark]]:
-    """What a source holds, and what in it is skipped."""
+    """Gives what a source holds, and what in it is skipped."""
     found: list[Entry | Remark] = []
     pages: list[Entry] = []
     files = list(files)

@@ -1,4 +1,4 @@
-"""What a document says of itself, such as its status and date, wherever it says it."""
+"""Finds what a document says of itself, such as its status and date, wherever it says it."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _UNFINISHED = re.compile(r"(?:\b(?:by|supersedes|and|be|partially|partly)|,)$", 
 
 
 def stated(page: Entry) -> list[Stated]:
-    """Labels and their values: from the header, sections, tables and lines that open so."""
+    """Lists labels and their values from the header, sections, tables and labelled lines."""
     found = [
         (label, text)
         for key, value in page.header.items()
@@ -79,7 +79,7 @@ def _in_block(
 
 
 def _lines(text: str) -> Iterator[str]:
-    """As they were meant: joined where they were only wrapped, and parted between labels."""
+    """Yields lines as they were meant: joined where only wrapped, and parted between labels."""
     lines: list[list[str]] = []
     for typed in re.split(r"\n|<br ?/?>", re.sub(r"<!--[^<>]*-->", "", text)):
         opening = re.match(r"[>\s]*([-+*] |\d\d?[.)] (?=[^\d\s]+(?!.*\d{4}$)))?", typed[:200])

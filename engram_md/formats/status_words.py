@@ -1,4 +1,4 @@
-"""The words of a decision's status, in the languages of the widely used templates.
+"""Lists the words of a decision's status, in the languages of the widely used templates.
 
 Each is a pattern for lower-case text, in which `@` stands for a reference to another record.
 """
@@ -47,7 +47,7 @@ PREFIX = r"已经?|已經"
 ENDING = r"済み?|中|されました|された|られました|られた|します|됨|되었음|되었습니다|함"
 CONNECTIVE = r"""by|on|in|as|at|since|because|due|after|with|see|per|following|and|durch|von|am|seit
     |par|le|depuis|por|pel[oa]|el|em|en|desde|da|dall|il|door|av|przez|на|в|с|от|решением"""
-"""What may follow a retiring word. After anything else it may be about something else."""
+"""These may follow a retiring word. Before any other, it may be about something else."""
 IN_PART = r"""\b(?:partial(?:ly)?|partly|in parts?|mostly|largely|(?<!-)only|except|sections?
     |portions?|(?<=\w )part$
     |teilweise|en partie|partiellement|parcialmente|en parte|em parte|parzialmente|gedeeltelijk
@@ -55,16 +55,16 @@ IN_PART = r"""\b(?:partial(?:ly)?|partly|in parts?|mostly|largely|(?<!-)only|exc
 NOT_YET = r"""\b(?:not|never|once|if|until|unless|pending|will|would|may|might|to be|planned|soon
     |proposed|sobald|wird|sera|será|будет)\b|予定|将|將|예정|\?"""
 CONDITION = r"(?:once|if|unless|except) |(?:planned|pending|proposed|予定|예정)$"
-"""Opens a clause that takes back the one before it."""
+"""This opens a clause that takes back the one before it."""
 LIMITED = r"\b(?:for|when|regarding|on (?!\d)|where)\b"
-"""Narrows or puts off a supersession that comes after "accepted"."""
+"""This narrows or puts off a supersession that comes after "accepted"."""
 IN_ONE_RESPECT = r"""@ (?:for(?!.* reasons?\b)|when|where|regarding|as (?:regards|to|far as)
     |with (?:respect|regard) to)\b"""
-"""After a successor's name."""
+"""After a successor's name, these limit the supersession to one respect."""
 AS_A_WHOLE = r"""and|entirely|completely|fully|in (?:full|its entirety|their entirety)|because|since
     |due|as(?! (?:regards|to|far)\b)|which|with(?! re[sg])|by|effective|dated
     |(?:on|of|from|in) (?:\d\w*|[A-Z]\w+ \d+)|vollständig|entièrement"""
-"""May follow the name of a replaced record. Other words there name a part of it."""
+"""These may follow the name of a replaced record. Other words there name a part of it."""
 STILL_HOLDS = r"""\b(?:still|remains?|stays?) (?:in (?:force|effect)|valid|accepted|binding|active
     |current)\b|\bstill (?:appl(?:y|ies)|stands?|holds?|governs?)\b
     |\b(?:rest|remainder|everything else)\b.{0,30}\b(?:stands|holds|applies|unchanged)\b"""

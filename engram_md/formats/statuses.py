@@ -57,34 +57,34 @@ class Standing(Enum):
 
 
 @dataclass(frozen=True)
-class Reading:
-    """Of one line of a status."""
+class StatusLine:
+    """Holds what one line of a status says."""
 
     typed: str
     standing: Standing | None = None
     is_doubtful: bool = False
-    """It may retire the record, and may not."""
+    """The line may retire the record, and may not."""
     supersedes: tuple[str, ...] = ()
     superseded_by: tuple[str, ...] = ()
-    """References as they were typed."""
+    """The references are as they were typed."""
 
 
 @dataclass(frozen=True)
 class _Clause:
     text: str
-    """In lower case, with one `@` for each run of references."""
+    """The text is in lower case, with one `@` for each run of references."""
     references: tuple[str, ...]
-    """Those of the first run."""
+    """These are the references of the first run."""
     follows_arrow: bool
 
 
-def read_line(typed: str) -> Reading:
+def read_line(typed: str) -> StatusLine:
     text = re.sub(r"^\[[xX]\]|!\[(?:status:? ?)?([^\[\]]*)\]\([^()]*\)", r"\1", typed, flags=re.I)
     text = re.sub(r":[a-z_]+:|</?[a-z]+\b[^<>]*>", " ", without_struck(text))
     if _is_choice(text):
-        return Reading(typed, is_doubtful=True)
+        return StatusLine(typed, is_doubtful=True)
     clauses = list(_clauses(text))
-    reading, is_adjacent = Reading(typed), True
+    reading, is_adjacent = StatusLine(typed), True
     for clause, after in pairwise([*clauses, _Clause("", (), False)]):
         before, reading = reading, _read_clause(reading, clause, after, is_adjacent)
         if re.search(r"[^\W\d]", clause.text):
@@ -92,18 +92,20 @@ def read_line(typed: str) -> Reading:
     return _unless_it_still_holds(reading, clauses)
 
 
-def _unless_it_still_holds(reading: Reading, clauses: Sequence[_Clause]) -> Reading:
-    """As in "Superseded by ADR-3; the rest stands", but not where that is said of another."""
+def _unless_it_still_holds(reading: StatusLine, clauses: Sequence[_Clause]) -> StatusLine:
+    """Heeds words like "Superseded by ADR-3; the rest stands", unless they are said of another."""
     kept = [c.references for c in clauses if _pattern(words.STILL_HOLDS).search(c.text)]
     is_unnamed = () in kept
     if is_unnamed and reading.standing and reading.standing.retires:
-        return Reading(reading.typed, is_doubtful=True)
+        return StatusLine(reading.typed, is_doubtful=True)
     named = {name for names in kept for name in names}
     older = () if is_unnamed else tuple(name for name in reading.supersedes if name not in named)
     return replace(reading, supersedes=older)
 
 
-def _read_clause(so_far: Reading, clause: _Clause, after: _Clause, is_adjacent: bool) -> Reading:
+def _read_clause(
+    so_far: StatusLine, clause: _Clause, after: _Clause, is_adjacent: bool
+) -> StatusLine:
     """`is_adjacent` is false after a clause on something else, which this one may go on about."""
     standing, said = so_far.standing, _standing(clause.text)
     is_reserved = _has_reservation(clause.text, after.text)
@@ -138,8 +140,8 @@ def _read_clause(so_far: Reading, clause: _Clause, after: _Clause, is_adjacent: 
     return replace(so_far, standing=said, superseded_by=(*so_far.superseded_by, *newer))
 
 
-def deciding(lines: Sequence[Reading]) -> Reading | None:
-    """The line that gives the status, or none if they leave it open."""
+def deciding(lines: Sequence[StatusLine]) -> StatusLine | None:
+    """Picks the line that gives the status, or None if the lines leave it open."""
     known = [line for line in lines if line.standing]
     retiring = [line for line in known if line.standing and line.standing.retires]
     if not retiring:
@@ -187,11 +189,11 @@ def _standing(clause: str) -> Standing | None:
 
 
 def _is_event(clause: _Clause) -> bool:
-    """Whether a retiring word that is not the first still tells what became of the record."""
-    is_told = clause.references or re.search(
+    """Says whether a retiring word that is not the first still tells what became of the record."""
+    is_specific = clause.references or re.search(
         rf"{_DATE}|\b\d{{4}}\b|\b(?:{words.LATER})\b", clause.text
     )
-    return bool(is_told) and not _pattern(words.LIMITED).search(clause.text)
+    return bool(is_specific) and not _pattern(words.LIMITED).search(clause.text)
 
 
 def _has_reservation(clause: str, after: str) -> bool:
@@ -205,7 +207,7 @@ def _has_reservation(clause: str, after: str) -> bool:
 
 
 def _names_a_part(typed: str, clause: _Clause) -> bool:
-    """As in "ADR-6 deferral of the cache". Words that open with a capital are its title."""
+    """Recognises "ADR-6 deferral of the cache". Words that open with a capital are a title."""
     after = typed.partition(clause.references[-1])[2] if clause.references else ""
     return bool(_pattern(rf"[`*_]* (?!(?:{words.AS_A_WHOLE})\b)[a-z]").match(after))
 
@@ -215,7 +217,7 @@ def _mentions_retiring(clause: str) -> bool:
 
 
 def _is_choice(text: str) -> bool:
-    """`Proposed | Accepted | Rejected`, left as the template has it."""
+    """Recognises `Proposed | Accepted | Rejected`, left as the template has it."""
     options = re.split(r"[|/／]", _REFERENCE.sub("@", text).lower())
     found = [_standing(option.strip()) for option in options]
     return len({standing.retires for standing in found if standing}) > 1
@@ -228,6 +230,6 @@ def _pattern(alternatives: str) -> re.Pattern[str]:
 
 @cache
 def _opening(alternatives: str) -> re.Pattern[str]:
-    """One of the words at the start of a clause, after any date, emoji or "is now"."""
+    """Matches one of the words at the start of a clause, after any date, emoji or "is now"."""
     lead = rf"(?:[^\w@]|{_DATE}|(?:{words.LEAD_IN}|{words.LATER})\b){{0,20}}+(?:{words.PREFIX})?"
     return _pattern(rf"{lead}(?:{alternatives})(?:{words.ENDING})?(?![a-zà-ÿа-я])")

@@ -1,4 +1,4 @@
-"""What the pages of a source make of each other, worked out from a few traits of each."""
+"""Works out how the pages of a source affect each other, from a few traits of each."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,19 +10,19 @@ from engram_md.formats.entry import Entry
 
 @dataclass(frozen=True)
 class Traits:
-    """All that is needed of a page to give it and the other pages their roles."""
+    """Holds all that is needed of a page to give it and the other pages their roles."""
 
     file: str
     folder: str
     is_record: bool
     is_numbered: bool
-    is_furniture: bool
+    is_index_or_template: bool
     series: str | None
-    """The prefix that it gives its own number, such as `TEP`."""
+    """The page gives its own number this prefix, such as `TEP`."""
     labels: Mapping[str, str]
-    """What it calls other files, if it is an index."""
+    """A page that is an index calls other files by these labels."""
     engram_root: str | None
-    bundle: okf.Signs
+    bundle: okf.BundleSigns
 
     @property
     def fits_a_log(self) -> bool:
@@ -31,18 +31,18 @@ class Traits:
 
 @dataclass(frozen=True)
 class Role:
-    """All that the other pages have to say about how a page is read.
+    """Holds all that the other pages have to say about how a page is read.
 
     It holds only what bears on that page, since an included page is read again when this changes.
     """
 
     bundle: str | None
-    """The root of its bundle."""
+    """This is the root of the page's bundle."""
     why_skipped: str | None
     label: str | None
-    """What an index calls it."""
+    """An index calls the page by this label."""
     series: str | None
-    """The prefix of its number, if it is in a decision log."""
+    """The page's number has this prefix, if it is in a decision log."""
     all_series: tuple[str, ...]
 
 
@@ -52,7 +52,7 @@ def traits_of(page: Entry) -> Traits:
         folder=page.folder,
         is_record=decision_records.is_record(page),
         is_numbered=decision_records.is_numbered(page),
-        is_furniture=decision_records.is_furniture(page),
+        is_index_or_template=decision_records.is_index_or_template(page),
         series=decision_records.own_series(page),
         labels=claude_memory.index_labels(page),
         engram_root=engram_folders.root_of(page),
@@ -76,7 +76,7 @@ class Surroundings:
     def role_of(self, page: Traits) -> Role:
         why_skipped = engram_folders.why_not_a_memory(page.file, self._engram_roots)
         is_by_records = page.folder in self._logs
-        if is_by_records and page.is_furniture and not why_skipped:
+        if is_by_records and page.is_index_or_template and not why_skipped:
             why_skipped = "the index or template of a decision log, not a decision"
         bundle, label = okf.bundle_of(page.bundle, self._bundles), self._labels.get(page.file)
         if not (is_by_records and page.fits_a_log):

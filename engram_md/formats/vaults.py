@@ -1,4 +1,4 @@
-"""Obsidian vaults: which files are in one, and which of those are templates."""
+"""Tells which files are in an Obsidian vault, and which of those are templates."""
 
 import json
 import posixpath
@@ -18,7 +18,7 @@ SETTINGS = {
     "daily-notes.json": "template",
     "plugins/templater-obsidian/data.json": "templates_folder",
 }
-"""Files under the marker, each with its key that names a template or a folder of them."""
+"""Each of these files under the marker has a key that names a template or a folder of them."""
 _USUAL_FOLDER = re.compile(r"(?:^|/)[\W\d_]{0,8}(?:[xz]{1,3}[\W_])?template[sr]?/", re.I)
 _PLACEHOLDER = re.compile(rb"\{\{ ?(?:title|date|time)\b|<%")
 
@@ -40,7 +40,7 @@ class Vaults:
         return bool(marker) and name in SETTINGS and root.rstrip("/") in self._templates
 
     def around(self, path: str) -> tuple[str, tuple[str, ...]] | None:
-        """All that the vaults have to say about a file: its vault's root and template settings."""
+        """Gives all that decides how a file is read: its vault's root and template settings."""
         if (root := self._root(path)) is None:
             return None
         return root, tuple(self._templates[root])
@@ -61,7 +61,7 @@ class Vaults:
         return page if root is None else replace(page, root=root, format=FORMAT)
 
     def _root(self, path: str) -> str | None:
-        """Of the nearest vault around a file."""
+        """Gives the root of the nearest vault around a file."""
         while self._templates and path.strip("/"):
             if (path := posixpath.dirname(path)) in self._templates:
                 return path

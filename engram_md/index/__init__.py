@@ -1,1 +1,1 @@
-"""Everything derived from the files. All of it can be deleted and rebuilt."""
+"""Holds everything derived from the files. All of it can be deleted and rebuilt."""

@@ -1,4 +1,4 @@
-"""Text as search terms, in any script, with identifiers taken apart."""
+"""Turns text in any script into search terms, with identifiers taken apart."""
 
 import re
 import threading
@@ -16,7 +16,7 @@ STOP_WORDS = frozenset(
 )
 MAX_TERM = 64
 Languages = tuple[str, ...]
-"""Two-letter codes of those that a store has beside English."""
+"""These are the two-letter codes of the languages that a store has beside English."""
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han; and Hangul, whose
 # particles join their word.
 _UNSPACED = (
@@ -30,7 +30,7 @@ _stemmers = threading.local()
 
 
 class _Folding(dict[int, str]):
-    """A `str.translate` table that works out each character once."""
+    """This table for `str.translate` works out each character once."""
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
@@ -54,7 +54,7 @@ _FOLDING = _Folding()
 
 
 def words(text: str) -> list[str]:
-    """Words and identifiers as typed. A run of unspaced script counts as one."""
+    """Lists words and identifiers as typed. A run of unspaced script counts as one."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_FOLDING)
         text = re.sub(f"[{_UNSPACED}]+", r" \g<0> ", text)
@@ -76,7 +76,7 @@ def word_terms(word: str, languages: Languages = ()) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def word_parts(word: str, languages: Languages = ()) -> tuple[tuple[str, ...], ...]:
-    """Each part as its stems, one for each language in which they differ.
+    """Gives each part of a word as its stems, one for each language in which they differ.
 
     `loadUserConfig` and `load-user-config` both give their three parts and `loaduserconfig`.
     """
@@ -102,7 +102,7 @@ def word_parts(word: str, languages: Languages = ()) -> tuple[tuple[str, ...], .
 
 @cache
 def stop_words(languages: Languages) -> frozenset[str]:
-    """English's, and those of each language for which Whoosh has a list."""
+    """Gives the stop words of English, and of each language for which Whoosh has a list."""
     if not languages:
         return STOP_WORDS
     from whoosh.lang.stopwords import stoplists
@@ -112,7 +112,9 @@ def stop_words(languages: Languages) -> frozenset[str]:
 
 
 def record_term(number: str) -> str:
-    """What the numbered record in `0012-title.md` is indexed under, however one writes it."""
+    """Gives the term under which a record such as `0012-title.md` is indexed, however it is
+    written.
+    """
     return f"adr{int(number)}"
 
 

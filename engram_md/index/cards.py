@@ -1,4 +1,4 @@
-"""What the index keeps of a memory: a small card, its whole record, and the text to search."""
+"""Defines what the index keeps of a memory: a small card, its record, and the text to search."""
 
 import hashlib
 import marshal
@@ -28,7 +28,7 @@ from engram_md.memory.model import (
 from engram_md.memory.text import link_targets, without_link_targets
 
 SUBJECT_MARK = "^"
-"""Before a term of a memory's subject, in the keyword index."""
+"""This stands before each term of a memory's subject in the keyword index."""
 _LEAD_CHARACTERS = 160
 _NUMBERED = re.compile(r"(?:[a-z]{2,4}[-_]?)?(\d{3,5})[-_](?!\d)", re.IGNORECASE)
 _LABEL = re.compile(r"[^\n:.,]{1,30}(?=: )")
@@ -39,17 +39,17 @@ _FIELDS = tuple(field.name for field in fields(Memory))
 
 class Searched(NamedTuple):
     meaning: str
-    """What is embedded."""
+    """This text is embedded."""
     keywords: str
     subject: str = ""
-    """What the memory is about: its title, or a label that opens it, as in `billing: …`."""
+    """The subject is the memory's title, or a label that opens it, as in `billing: …`."""
     number: str = ""
-    """Of a record in `0012-title.md`: `0012`."""
+    """The record in `0012-title.md` has the number `0012`."""
     aliases: tuple[str, ...] = ()
 
 
 def searched_texts(memory: Memory) -> list[Searched]:
-    """One for each passage, each under the title, then one for prose in the front matter."""
+    """Gives a text for each passage under the title, then one for prose in the front matter."""
     title = without_stale_tag(memory.title) if memory.has_own_title else ""
     texts = []
     for passage in memory.passages:
@@ -70,13 +70,14 @@ def searched_texts(memory: Memory) -> list[Searched]:
     label = _LABEL.match(memory.body)
     subject = title or (label[0] if label else "")
     number = found[1] if (found := _NUMBERED.match(name)) else ""
-    labels += [f"adr-{number}"] if number else []
+    if number:
+        labels.append(f"adr-{number}")
     first = Searched(texts[0], " ".join([texts[0], *labels]), subject, number, memory.aliases)
     return [first, *(Searched(text, text) for text in texts[1:])]
 
 
 def index_key(texts: list[Searched]) -> bytes:
-    """The same for as long as the searched text is, so bookkeeping never reindexes."""
+    """Gives a key that changes only with the searched text, so bookkeeping never reindexes."""
     return text_key(repr(texts))
 
 
@@ -97,7 +98,7 @@ class DamagedError(Exception):
 
 
 class Card(NamedTuple):
-    """What filters, ranking and the graph need. Times are seconds since the epoch.
+    """A card has what filters, ranking and the graph need. Times are seconds since the epoch.
 
     A tuple of built-in values, because every command loads one for each memory.
     """
@@ -107,17 +108,17 @@ class Card(NamedTuple):
     id: str
     has_id: bool
     digest: bytes
-    """Of the file's bytes."""
+    """This is the digest of the file's bytes."""
     text_digest: bytes
-    """Of the body, whatever its spacing."""
+    """This is the digest of the body, whatever its spacing."""
     index_key: bytes
-    """Of the text that is searched."""
+    """This is the digest of the text that is searched."""
     searched: int
-    """How many passages that text has."""
+    """The text that is searched has this many passages."""
     type: str
     title: str
     status: str
-    """As the file states it. `Snapshot.status` also knows of supersession and expiry."""
+    """The file states this status. `Snapshot.status` also knows of supersession and expiry."""
     topic_key: str | None
     namespace: str | None
     session: str | None
@@ -140,19 +141,19 @@ class Card(NamedTuple):
     relations: tuple[tuple[str, str], ...]
     links: tuple[str, ...]
     names: tuple[str, ...]
-    """What looks like a file's path or name in its text."""
+    """These words in the text look like a file's path or name."""
     is_closed: bool
-    """Whether it is a todo that has been done or dropped."""
+    """The memory is a todo that has been done or dropped."""
     is_concept: bool
-    """Whether its header is evidently that of the Open Knowledge Format."""
+    """The header is evidently that of the Open Knowledge Format."""
     home: str = ""
     is_included: bool = False
     former_ids: tuple[str, ...] = ()
-    """References and recorded use may still have it under these."""
+    """References and recorded use may still have the memory under these ids."""
 
     @property
     def is_own(self) -> bool:
-        """Whether it is a file of the store that its scope names, which may write it."""
+        """Says whether the store that its scope names holds the file, and so may write it."""
         return not (self.home or self.is_included)
 
     @property
@@ -161,7 +162,7 @@ class Card(NamedTuple):
 
     @property
     def key(self) -> tuple[str, str]:
-        """It is unique within a snapshot, where an id may not be."""
+        """Gives a key that is unique within a snapshot, where an id may not be."""
         return self.scope, self.path
 
     @property
@@ -174,7 +175,7 @@ class Card(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """What came of one file. One that cannot be served has only problems."""
+    """Holds what came of one file. One that cannot be served has only problems."""
 
     card: Card | None
     problems: tuple[Problem, ...]
@@ -205,7 +206,7 @@ def text_digest(body: str) -> bytes:
 
 
 def seal(value: Any) -> bytes:
-    """Built-in values with a checksum, since marshal itself may crash on damaged input."""
+    """Packs built-in values with a checksum, since marshal itself may crash on damaged input."""
     data = marshal.dumps(value)
     return data + zlib.crc32(data).to_bytes(4, "little")
 

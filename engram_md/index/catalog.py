@@ -1,4 +1,4 @@
-"""One store's files, parsed and kept in step with the disk. Loads no model and no NumPy."""
+"""Keeps one store's files parsed and in step with the disk. It loads no model and no NumPy."""
 
 import os
 import sqlite3
@@ -40,7 +40,7 @@ CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value BLOB);
 
 
 class Stage(StrEnum):
-    """Of bringing the index up to date."""
+    """Names the stages of bringing the index up to date."""
 
     READING = "Reading"
     INDEXING = "Indexing"
@@ -63,7 +63,7 @@ class Catalog:
         self._origins: dict[str, str] = {}
         self._git_stamp: tuple[int, ...] | None = None
         self.cards: list[Card] = []
-        """In order of path. A new list after each change."""
+        """The cards are in order of path, and each change makes a new list."""
         self.problems: list[Problem] = []
 
     def watch(self) -> None:

@@ -1,4 +1,4 @@
-"""The segments as one table of passages, matched to one snapshot's memories."""
+"""Joins the segments into one table of passages, matched to one snapshot's memories."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from engram_md.index import analyzer
 from engram_md.index.cards import Card, searched_texts
 from engram_md.index.embedder import Embedder, Floats
-from engram_md.index.embeddings import Embeddings, Stored, vectors_of
+from engram_md.index.embeddings import Embeddings, StoredEmbedding, vectors_of
 from engram_md.index.segments import KEY_BYTES, Postings, Rows, Segment
 from engram_md.index.snapshot import Snapshot
 
@@ -55,13 +55,13 @@ class Corpus:
             [numbers.get(card.index_key, absent) for card in snapshot.cards], np.int64
         )
         self.card_of_text = np.zeros(len(self.counts), np.int64)
-        """For a live text, one of the memories that have it."""
+        """Each live text maps to one of the memories that have it."""
         self.card_of_text[self.text_of_card] = np.arange(len(snapshot.cards))
         self.text_of_row = np.repeat(np.arange(len(self.counts)), self.counts)
         self.live = self.rows_of(np.ones(len(snapshot.cards), bool))
         is_draft = np.array([segment.is_draft for segment in segments], bool)
         self.deferred = self.live & is_draft.repeat([*map(len, segments)])
-        """Rows that only a draft has: `nearest` misses them, and `stored` has to embed them."""
+        """Only a draft has these rows, so `nearest` misses them and `stored` has to embed them."""
         self.backlog = int(self.deferred.sum())
         self.lengths = np.concatenate([*(s.lengths for s in segments), np.zeros(0, np.int32)])
         self.text_lengths = np.bincount(self.text_of_row, self.lengths, len(self.counts))
@@ -105,25 +105,25 @@ class Corpus:
         return self._postings[term]
 
     def cards_with(self, term: str) -> Rows:
-        """Positions among the snapshot's cards."""
+        """Gives the positions, among the snapshot's cards, of those that have the term."""
         texts = np.zeros(len(self.counts), bool)
         texts[self.text_of_row[self.postings(term)[0]]] = True
         return np.flatnonzero(texts[self.text_of_card])
 
     def has(self, text: str) -> bool:
-        """Whether each of its terms is in some memory."""
+        """Says whether each term of the text is in some memory."""
         parts = (p for w in analyzer.words(text) for p in analyzer.word_parts(w, self.languages))
         return all(any(len(self.postings(term)[0]) for term in stems) for stems in parts)
 
     def terms_starting_with(self, letter: str) -> set[str]:
-        """Some may be only in memories that are gone."""
+        """Lists the terms with that first letter, of which some may be only in deleted memories."""
         if letter not in self._terms:
             found = (segment.keywords.starting_with(letter) for segment in self._segments)
             self._terms[letter] = set().union(*found)
         return self._terms[letter]
 
     def nearest(self, query: Floats, allowed: NDArray[np.bool_], count: int) -> tuple[Rows, Floats]:
-        """The allowed rows nearest the query, best first, with approximate cosines."""
+        """Gives the allowed rows nearest the query, best first, with approximate cosines."""
 
         def search(segment: Segment, offset: int) -> tuple[Rows, Floats]:
             within = allowed[offset : offset + len(segment)]
@@ -145,7 +145,7 @@ class Corpus:
     def nearest_to_each(
         self, queries: Rows, allowed: NDArray[np.bool_], count: int
     ) -> Iterator[tuple[Rows, Floats]]:
-        """As `nearest`, for rows of this corpus. Together they cost far less than one by one."""
+        """Gives the rows nearest to each of the given rows, for far less than one search each."""
         rows = np.flatnonzero(allowed)
         vectors = np.concatenate([vectors_of(self.stored(some)) for some in _batches(rows)])
         for some in _batches(queries):
@@ -165,7 +165,7 @@ class Corpus:
             self._texts_with[term] = int((owners[1:] != owners[:-1]).sum()) + bool(len(owners))
         return self._texts_with[term]
 
-    def stored(self, rows: Rows) -> list[Stored]:
+    def stored(self, rows: Rows) -> list[StoredEmbedding]:
         assert self.embedder and self._embeddings, "only a corpus with an embedder has embeddings"
         if self.backlog:
             self._embeddings.add(self._meanings(rows[self.deferred[rows]]), self.embedder)

@@ -24,23 +24,23 @@ Floats = NDArray[np.float32]
 
 class Embedding(NamedTuple):
     vector: Floats
-    """Of unit length."""
+    """The vector has unit length."""
     tokens: Floats | None
-    """A row for each token of the text, where the embedder has them."""
+    """This has a row for each token of the text, where the embedder gives them."""
 
 
 class Embedder(Protocol):
     name: str
-    """Differs whenever the vectors would."""
+    """The name differs whenever the vectors would."""
     is_default: bool
-    """Whether it is the model on whose cosines the thresholds were chosen."""
+    """This is true for the model on whose cosines the thresholds were chosen."""
 
     def embed(self, texts: Sequence[str]) -> Iterator[Embedding]: ...
 
     def token_count(self, word: str) -> int: ...
 
     def frequency_rank(self, word: str) -> int | None:
-        """1 for the commonest word of English. None for a rare one, or if it cannot tell."""
+        """Gives 1 for the commonest English word, and None for a rare one or if it cannot tell."""
 
 
 class OnnxEmbedder:
@@ -68,8 +68,11 @@ class OnnxEmbedder:
         self._inputs = [given.name for given in self._session.get_inputs()]
 
     def embed(self, texts: Sequence[str]) -> Iterator[Embedding]:
-        """One text a run, on every core. In a batch, a quantised model's results would depend
-        on the other texts, and padding would be wasted work."""
+        """Embeds one text a run, on every core.
+
+        In a batch, a quantised model's results would depend on the other texts, and padding would
+        be wasted work.
+        """
         if len(texts) < 4:
             yield from map(self._embed, texts)
             return

@@ -10,7 +10,7 @@ from engram_md.repo.settings import Settings
 
 
 def embedder_settings(settings: Settings) -> object:
-    """Equal for two sets of settings that choose the same embedder."""
+    """Gives a value that is equal for two sets of settings that choose the same embedder."""
     if settings.embed_url:
         return [value for name, value in vars(settings).items() if name.startswith("embed_")]
     return settings.model, settings.model_file
@@ -23,7 +23,7 @@ def choose_embedder(
     insist: bool,
     spend: Callable[[Mapping[str, int]], None],
 ) -> Embedder | None:
-    """None means keywords only. `insist` tries a download again however lately one failed.
+    """Gives None for keywords only. `insist` tries a download again however lately one failed.
 
     `spend` is told of an endpoint's calls and tokens.
     """

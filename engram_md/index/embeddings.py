@@ -1,4 +1,4 @@
-"""Embeddings kept by content and model, so that no text is ever embedded twice."""
+"""Keeps embeddings by content and model, so that no text is ever embedded twice."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import accumulate
@@ -18,17 +18,17 @@ _BATCH = 256  # What an interrupt can lose, and what is held in memory.
 _TOKENS_AT_ONCE = 128  # As floats, these stay in the processor's cache.
 
 
-class Stored(NamedTuple):
+class StoredEmbedding(NamedTuple):
     vector: bytes
-    """16-bit floats."""
+    """The vector is stored as 16-bit floats."""
     signs: bytes
-    """One bit for each dimension of each token's vector."""
+    """This has one bit for each dimension of each token's vector."""
 
 
 class Embeddings:
     def __init__(self, folder: Path, embedder_name: str) -> None:
         self._database = Cache(folder / f"embeddings-1-{embedder_name}.sqlite", _SCHEMA)
-        self._recent: Recent[bytes, Stored] = Recent(_KEPT_IN_MEMORY)
+        self._recent: Recent[bytes, StoredEmbedding] = Recent(_KEPT_IN_MEMORY)
 
     def lacking(self, keys: Collection[bytes]) -> list[bytes]:
         known = {row[0] for row in self._select("key", list(keys))}
@@ -53,10 +53,10 @@ class Embeddings:
             advance(known + start + len(keys))
         return len(missing)
 
-    def get(self, keys: Sequence[bytes]) -> list[Stored]:
+    def get(self, keys: Sequence[bytes]) -> list[StoredEmbedding]:
         found = {key: self._recent[key] for key in keys if key in self._recent}
         for key, value in self._select("key, value", [key for key in keys if key not in found]):
-            found[key] = self._recent.keep(key, Stored._make(unseal(value)))
+            found[key] = self._recent.keep(key, StoredEmbedding._make(unseal(value)))
         try:
             return [found[key] for key in keys]
         except KeyError:
@@ -80,19 +80,21 @@ class Embeddings:
         return rows
 
 
-def vectors_of(stored: Sequence[Stored]) -> Floats:
+def vectors_of(stored: Sequence[StoredEmbedding]) -> Floats:
     halves = np.frombuffer(b"".join(item.vector for item in stored), np.float16)
     return halves.reshape(len(stored), -1).astype(np.float32)
 
 
-def token_matches(stored: Sequence[Stored], query_tokens: Floats) -> Floats:
-    """For each passage and query token, the cosine with the passage's nearest token."""
+def token_matches(stored: Sequence[StoredEmbedding], query_tokens: Floats) -> Floats:
+    """Gives for each passage and query token the cosine with the passage's nearest token."""
     cosines, starts = token_cosines(stored, query_tokens)
     return np.maximum.reduceat(cosines, starts[:-1])
 
 
-def token_cosines(stored: Sequence[Stored], query_tokens: Floats) -> tuple[Floats, list[int]]:
-    """A row for each token of the passages, and the rows at which they start and the last ends."""
+def token_cosines(
+    stored: Sequence[StoredEmbedding], query_tokens: Floats
+) -> tuple[Floats, list[int]]:
+    """Gives a row for each token, and the rows where the passages start and the last ends."""
     width = query_tokens.shape[1]
     stride = -(-width // 8)
     packed = np.frombuffer(b"".join(item.signs for item in stored), np.uint8).reshape(-1, stride)

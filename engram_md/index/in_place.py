@@ -14,12 +14,12 @@ from functools import lru_cache
 from engram_md.errors import FormatError
 from engram_md.formats import vaults
 from engram_md.formats.entry import Entry, Remark, from_markdown
-from engram_md.formats.links import Address, Links, Target, address_of
+from engram_md.formats.links import Links, SourceAddress, Target, address_of
 from engram_md.formats.source import File, Opened, open_file, read_page
 from engram_md.formats.surroundings import Role, Surroundings, Traits, traits_of
 from engram_md.index import cards
 from engram_md.index.cards import Reading
-from engram_md.index.steps import Done, Served, StaleError, Steps
+from engram_md.index.steps import Served, StaleError, StepResult, Steps
 from engram_md.memory.fields import Memory
 from engram_md.memory.ids import derived_id, is_usable
 from engram_md.memory.links import is_path
@@ -33,22 +33,22 @@ _REFERENCES = ("supersedes", "superseded_by", "depends_on")
 
 
 @dataclass(frozen=True)
-class _Glance:
-    """What is known of a file once it is opened."""
+class _FileBrief:
+    """Holds what is known of a file once it is opened."""
 
     traits: Traits | None
     failure: Reading | None
 
 
 @dataclass(frozen=True)
-class _Outline:
-    """What is needed of an entry to give it an id, and to follow references to it and from it."""
+class _EntryBrief:
+    """Holds what is needed to give an entry an id, and to follow references to it and from it."""
 
     file: str
     stated_id: str
     line: int
     excerpt_digest: str | None
-    address: Address
+    address: SourceAddress
     references: Mapping[str, Sequence[str]]
     relations: Sequence[tuple[str, str]]
 
@@ -69,7 +69,7 @@ def read_in_place(files: Mapping[str, bytes]) -> tuple[list[Reading], dict[str, 
 def serve(
     digests: Mapping[str, bytes], content: Callable[[str], bytes], steps: Steps
 ) -> list[Served]:
-    """`digests` has that of each file's content, by its path from the top of the repository.
+    """`digests` has each file's digest, by its path from the top of the repository.
 
     What a reader noted about a file is a warning in its reading. Any path within a vault's hidden
     folder shows that vault.
@@ -105,13 +105,13 @@ def _vaults_and_notes(
 
 def _open(
     path: str, digest: bytes, content: Callable[[str], bytes], known: vaults.Vaults
-) -> tuple[_Glance, bytes]:
+) -> tuple[_FileBrief, bytes]:
     if cards.digest(data := content(path)) != digest:
         raise StaleError(path)
     opened = open_file(File(path, data), known)
     if opened.page:
-        return _Glance(traits_of(opened.page), None), pickle.dumps(opened)
-    return _Glance(None, _failure(path, data, opened)), pickle.dumps(opened)
+        return _FileBrief(traits_of(opened.page), None), pickle.dumps(opened)
+    return _FileBrief(None, _failure(path, data, opened)), pickle.dumps(opened)
 
 
 def _failure(path: str, data: bytes, opened: Opened) -> Reading | None:
@@ -124,16 +124,16 @@ def _failure(path: str, data: bytes, opened: Opened) -> Reading | None:
     return None
 
 
-def _read(steps: Steps, file_key: bytes, role: Role | None) -> tuple[list[_Outline], bytes]:
+def _read(steps: Steps, file_key: bytes, role: Role | None) -> tuple[list[_EntryBrief], bytes]:
     page, found = pickle.loads(steps.product(file_key))
     if role:
         found = read_page(page, role)
     entries = [item for item in found if isinstance(item, Entry)]
-    return [_outline(entry) for entry in entries], pickle.dumps(entries)
+    return [_entry_brief(entry) for entry in entries], pickle.dumps(entries)
 
 
-def _outline(entry: Entry) -> _Outline:
-    return _Outline(
+def _entry_brief(entry: Entry) -> _EntryBrief:
+    return _EntryBrief(
         file=entry.file,
         stated_id=entry.text("id"),
         line=entry.line,
@@ -144,23 +144,23 @@ def _outline(entry: Entry) -> _Outline:
     )
 
 
-def _memories(pages: Sequence[Done[list[_Outline]]], steps: Steps) -> Iterator[Served]:
+def _memories(pages: Sequence[StepResult[list[_EntryBrief]]], steps: Steps) -> Iterator[Served]:
     @lru_cache(1)
     def entries(page_key: bytes) -> list[Entry]:
         found: list[Entry] = pickle.loads(steps.product(page_key))
         return found
 
     places = [(page.key, number) for page in pages for number in range(len(page.brief))]
-    outlines = [outline for page in pages for outline in page.brief]
-    targets, links = list(_targets(outlines)), Links()
-    for outline, target in zip(outlines, targets, strict=True):
-        links.add(outline.address, target)
-    for place, outline, target in zip(places, outlines, targets, strict=True):
-        fields = _fields(outline, target, links)
+    briefs = [brief for page in pages for brief in page.brief]
+    targets, links = list(_targets(briefs)), Links()
+    for brief, target in zip(briefs, targets, strict=True):
+        links.add(brief.address, target)
+    for place, brief, target in zip(places, briefs, targets, strict=True):
+        fields = _fields(brief, target, links)
         key, packed = steps.run(_finish, (place, target, fields), entries, *place, target, fields)
         card, problems = cards.unpack_reading(packed)
         if card and card.links:
-            linked = dict.fromkeys(_linked(outline.address, name, links) for name in card.links)
+            linked = dict.fromkeys(_linked(brief.address, name, links) for name in card.links)
             card = card._replace(links=tuple(linked))
         yield Served(Reading(card, problems), key)
 
@@ -185,34 +185,34 @@ def _finish(
     return cards.pack_reading(reading), cards.pack_memory(memory)
 
 
-def _targets(outlines: Sequence[_Outline]) -> Iterator[Target]:
+def _targets(briefs: Sequence[_EntryBrief]) -> Iterator[Target]:
     """A point's id comes from its words, so that it survives edits to the rest of its file."""
-    stated = Counter(outline.stated_id for outline in outlines)
+    stated = Counter(brief.stated_id for brief in briefs)
     ids: Counter[str] = Counter()
     lines: set[tuple[str, int]] = set()
-    for outline in outlines:
-        name, path, line = f"/{outline.file}", outline.file, outline.line
-        if outline.excerpt_digest:
+    for brief in briefs:
+        name, path, line = f"/{brief.file}", brief.file, brief.line
+        if brief.excerpt_digest:
             while (path, line) in lines:
                 line += 1
             lines.add((path, line))
-            name, path = f"{name}#{outline.excerpt_digest}", f"{path}#L{line}"
+            name, path = f"{name}#{brief.excerpt_digest}", f"{path}#L{line}"
         ids[name] += 1
-        own = outline.stated_id
+        own = brief.stated_id
         is_kept = stated[own] == 1 and is_usable(own)
         yield Target(own if is_kept else derived_id(Scope.PROJECT, f"{name}{ids[name]}"), path)
 
 
-def _fields(outline: _Outline, target: Target, links: Links) -> dict[str, object]:
-    address = outline.address
-    relations = [f"{name} {links.ids(address, [to], [])[0]}" for name, to in outline.relations]
+def _fields(brief: _EntryBrief, target: Target, links: Links) -> dict[str, object]:
+    address = brief.address
+    relations = [f"{name} {links.ids(address, [to], [])[0]}" for name, to in brief.relations]
     fields: dict[str, object] = {"id": target.id, "relations": relations}
-    for name, typed in outline.references.items():
+    for name, typed in brief.references.items():
         fields[name] = links.ids(address, typed, [])
     return fields
 
 
-def _linked(address: Address, name: str, links: Links) -> str:
-    """The id of what a name means among these files. A path is followed when it is asked for."""
+def _linked(address: SourceAddress, name: str, links: Links) -> str:
+    """Gives the id that a name means among these files. A path is followed only on demand."""
     target = None if is_path(name) and name[0] != "/" else links.find(address, name)
     return target.id if target else name

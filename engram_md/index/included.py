@@ -1,4 +1,4 @@
-"""The memories that a store includes, kept in step with their files."""
+"""Keeps the memories that a store includes in step with their files."""
 
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
@@ -33,10 +33,10 @@ class IncludedCatalog:
         self._stamps: bytes | None = None
         self._served: dict[tuple[str, bytes], Served] = {}
         self.cards: list[Card] = []
-        """A new list after each change."""
+        """Each change makes a new list of cards."""
         self.problems: list[Problem] = []
         self.notes: list[Problem] = []
-        """What the readers made of single files. Only `lint` tells these."""
+        """These are the readers' notes on single files, which only `lint` shows."""
 
     def refresh(self, include: Sequence[str]) -> None:
         with suppress(StaleError):  # The second look usually finds the files at rest.
@@ -121,5 +121,5 @@ def _hash(content: Callable[[str], bytes], path: str) -> tuple[bytes, bytes]:
 
 
 def _digest(stamps: Mapping[str, int], others: object) -> bytes | None:
-    """None while a file is so new that another change might not move its stamp."""
+    """Gives one digest of all stamps, or None while a file could change without moving its own."""
     return None if UNSETTLED in stamps.values() else cards.digest(ascii((stamps, others)).encode())

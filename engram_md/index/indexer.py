@@ -27,9 +27,9 @@ WAIT_SECONDS = 1800  # A first index of 100,000 memories takes minutes.
 _TIERS = (64, 512, 4096)
 _CROWD = 6
 LARGE_BACKLOG = 200
-"""Passages. An answer from drafts embeds up to 100 itself, so deferring fewer gains little."""
+"""Up to this many passages are never deferred, as an answer from drafts embeds 100 itself."""
 SLICE = 64
-"""Passages that one step through a backlog embeds: about half the time of a cold recall."""
+"""One step through a backlog embeds this many passages, in half the time of a cold recall."""
 _SLICE_ROWS = 4096  # That it indexes, where the embeddings are there already, as in a new worktree.
 
 
@@ -40,7 +40,7 @@ class Indexer:
         self.languages = languages
         self.embedder = embedder
         self.embedded = 0
-        """How many passages this object has had to embed."""
+        """This object has had to embed this many passages."""
         self._state = state
         mark_caches_used(state)
         name = "+".join([embedder.name if embedder else "keywords", *languages])
@@ -49,13 +49,13 @@ class Indexer:
         self._embeddings = Embeddings(shared_state, embedder.name) if embedder else None
         self._segments: dict[str, Segment] = {}
         self._unsaved: dict[str, Segment] = {}
-        """Those for which the disk had no room."""
+        """The disk had no room for these segments."""
         self._drafted: dict[str, Segment] = {}
         self._corpus: Corpus | None = None
 
     @property
     def backlog(self) -> int:
-        """The passages that the last corpus had only in drafts."""
+        """Counts the passages that the last corpus had only in drafts."""
         return corpus.backlog if (corpus := self._corpus) else 0
 
     def corpus(
@@ -82,7 +82,7 @@ class Indexer:
         return corpus
 
     def index_a_slice(self, snapshot: Snapshot) -> None:
-        """One more slice of the backlog, if there is any and no other process is at it."""
+        """Indexes one more slice of the backlog, if there is any and no other process is at it."""
         corpus = self._open(snapshot)
         self._corpus = self._deferring(corpus) if corpus.missing() else corpus
 
@@ -150,7 +150,7 @@ class Indexer:
         if not corpus.missing():  # Another process did it while this one waited.
             return corpus
         snapshot = corpus.snapshot
-        spent = _spent([*self._segments.values()], corpus.live_rows_by_segment())
+        spent = _to_rewrite([*self._segments.values()], corpus.live_rows_by_segment())
         kept = [segment for segment in self._segments.values() if segment not in spent]
         missing = (Corpus(snapshot, kept, None, None) if spent else corpus).missing()
         missing = [card for card in missing if card.index_key not in later]
@@ -194,7 +194,10 @@ class Indexer:
         for path in unwanted:
             self._unsaved.pop(path.name, None)
             with suppress(OSError):
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+                if path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
 
 
 def _read(paths: Iterable[Path], known: dict[str, Segment]) -> dict[str, Segment]:
@@ -218,13 +221,14 @@ def _meanings(*batches: dict[bytes, list[Searched]]) -> dict[bytes, str]:
     return {text_key(passage.meaning): passage.meaning for passage in passages}
 
 
-def _spent(segments: Sequence[Segment], live_rows: Sequence[int]) -> list[Segment]:
-    """Those to write again with the new memories: mostly dead, or small and many."""
+def _to_rewrite(segments: Sequence[Segment], live_rows: Sequence[int]) -> list[Segment]:
+    """Picks the segments to write again with the new memories: mostly dead, or small and many."""
     pairs = list(zip(segments, live_rows, strict=True))
     spent = [segment for segment, live in pairs if 2 * live < len(segment)]
     for low, high in zip((0, *_TIERS), _TIERS, strict=False):
         tier = [s for s, live in pairs if low <= live < high and s not in spent]
-        spent += tier if len(tier) >= _CROWD else []
+        if len(tier) >= _CROWD:
+            spent += tier
     return spent
 
 

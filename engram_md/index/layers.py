@@ -17,7 +17,9 @@ from engram_md.repo.folder import Folder, path_from
 
 
 class Layer(Protocol):
-    """A store's own files by their paths in it, or those it includes by theirs from the top."""
+    """A layer has a store's own files by their paths in it, or included ones by theirs from the
+    top.
+    """
 
     @property
     def folder(self) -> Folder: ...
@@ -36,7 +38,7 @@ class Layer(Protocol):
 
 @dataclass(frozen=True)
 class FixedLayer:
-    """Of files that are not on disk, such as those of an earlier commit."""
+    """This layer has files that are not on disk, such as those of an earlier commit."""
 
     folder: Folder
     cards: Sequence[Card]
@@ -66,8 +68,8 @@ class FixedLayer:
         return replace(self.memories[card.path], id=card.id)
 
 
-class _Part:
-    """A layer with some of its files left out."""
+class _FilteredLayer:
+    """This is a layer with some of its files left out."""
 
     def __init__(self, layer: Layer, left_out: Collection[str]) -> None:
         self.folder, self.is_included, self._layer = layer.folder, layer.is_included, layer
@@ -79,7 +81,7 @@ class _Part:
 
 
 def without(layer: Layer, paths: Collection[str]) -> Layer:
-    return _Part(layer, paths) if paths else layer
+    return _FilteredLayer(layer, paths) if paths else layer
 
 
 def unreviewed_overrides(layers: Sequence[Layer], main: Folder) -> frozenset[str]:
@@ -140,9 +142,9 @@ def joined(
         if layer.folder.scope is Scope.PROJECT and (layer.is_included or not is_main):
             home = home_name(main, layer.folder.root)
             above = _files_of(layers[number + 1 :], further) if layer.is_included else set()
-            layer = _Neighbour(layer, main.root, home, cards, above)
+            layer = _RebasedLayer(layer, main.root, home, cards, above)
         views[layer.folder.scope, home, layer.is_included] = layer
-        cards += layer.cards if layer.is_included else _without_furniture(layer.cards)
+        cards += layer.cards if layer.is_included else _without_bundle_indexes(layer.cards)
     roots = {layer.folder.scope.value: layer.folder.root for layer in layers}
     return Snapshot(
         cards,
@@ -164,7 +166,7 @@ def _files_of(layers: Sequence[Layer], further: Collection[Path]) -> set[str]:
     return files
 
 
-def _without_furniture(cards: Sequence[Card]) -> Sequence[Card]:
+def _without_bundle_indexes(cards: Sequence[Card]) -> Sequence[Card]:
     """In a store that is a bundle, an index or a log is no memory, unless it has an id."""
     if not (concepts := [card for card in cards if card.is_concept]):
         return cards
@@ -174,12 +176,12 @@ def _without_furniture(cards: Sequence[Card]) -> Sequence[Card]:
 
 
 def home_name(main: Folder, store: Path) -> str:
-    """What `Memory.home` says for a memory of that store."""
+    """Gives what `Memory.home` says for a memory of that store."""
     return "" if store == main.root else path_from(main.root, store, ".")
 
 
-class _Neighbour:
-    """A layer as another store sees it. A file that a nearer one has is left out.
+class _RebasedLayer:
+    """This is a layer as another store sees it. A file that a nearer one has is left out.
 
     So is an included file that is `above` too, which a package would otherwise make its own.
     """

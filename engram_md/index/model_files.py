@@ -16,7 +16,7 @@ from engram_md.repo.state import user_folder
 
 TOKENIZER = "tokenizer.json"
 PINNED = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
-"""The commit that the ranker's weights and floors were fitted on."""
+"""The ranker's weights and floors were fitted on this commit of the model."""
 _PROBE_SECONDS = 20
 RETRY_SECONDS = 600
 """After a failed download, commands go straight to keywords for this long."""
@@ -27,7 +27,7 @@ class ModelFiles(NamedTuple):
     network: Path
     tokenizer: Path
     cache: Path
-    """For what is derived from them."""
+    """This folder holds what is derived from the model's files."""
 
 
 def find_model(settings: Settings, environ: Mapping[str, str]) -> ModelFiles | None:
@@ -50,7 +50,9 @@ def find_model(settings: Settings, environ: Mapping[str, str]) -> ModelFiles | N
 
 
 def _snapshots(model: str, environ: Mapping[str, str]) -> Iterator[Path]:
-    """The pinned commit, then whatever was fetched as `main`, which spares a second download."""
+    """Yields the pinned commit, then whatever was fetched as `main`, which spares a second
+    download.
+    """
     name = "models--" + model.replace("/", "--")
     entries = [_own_cache(environ) / name, _hub_cache(environ) / name]
     if model in PINNED:
@@ -103,7 +105,7 @@ def _own_cache(environ: Mapping[str, str]) -> Path:
 
 
 def _hub_cache(environ: Mapping[str, str]) -> Path:
-    """The hub client's usual cache, in case another program has fetched the model already."""
+    """Gives the hub client's usual cache, where another program may have put the model already."""
     caches = environ.get("XDG_CACHE_HOME") or "~/.cache"
     home = environ.get("HF_HOME") or f"{caches}/huggingface"
     return Path(environ.get("HF_HUB_CACHE") or f"{home}/hub").expanduser()

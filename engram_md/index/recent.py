@@ -1,4 +1,4 @@
-"""A bounded cache of what was read lately."""
+"""Provides a bounded cache of what was read lately."""
 
 from typing import TypeVar
 

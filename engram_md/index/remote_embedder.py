@@ -1,4 +1,4 @@
-"""Vectors from an OpenAI-compatible `/embeddings` endpoint."""
+"""Fetches vectors from an OpenAI-compatible `/embeddings` endpoint."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -23,10 +23,12 @@ class RemoteEmbedder:
             "embed", settings.embed_url, settings.embed_key, settings.embed_timeout, spend
         )
         self._options: dict[str, object] = {"encoding_format": "float"}
-        self._options |= {"model": settings.embed_model} if settings.embed_model else {}
-        self._options |= {"dimensions": size} if (size := settings.embed_dimensions) else {}
+        if settings.embed_model:
+            self._options["model"] = settings.embed_model
+        if settings.embed_dimensions:
+            self._options["dimensions"] = settings.embed_dimensions
         # Vectors of two widths must never meet in one index, so the width is part of the name.
-        self._width: int = size or self._fetch(["width"]).shape[1]
+        self._width: int = settings.embed_dimensions or self._fetch(["width"]).shape[1]
         identity = f"{settings.embed_url}\0{settings.embed_model}\0{self._width}"
         self.name = "endpoint-" + digest(identity.encode(errors="replace")).hex()[:12]
 
@@ -41,7 +43,7 @@ class RemoteEmbedder:
             yield from (Embedding(vector, None) for vector in unit(vectors[:, : self._width]))
 
     def token_count(self, word: str) -> int:
-        """Only asked of embedders that give a vector for each token."""
+        """The count matters only for embedders that give a vector for each token."""
         return 1
 
     def frequency_rank(self, word: str) -> int | None:

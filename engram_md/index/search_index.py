@@ -1,4 +1,4 @@
-"""One store's search index. It loads the model when it is first needed, and mends itself."""
+"""Keeps one store's search index, which loads the model when first needed and mends itself."""
 
 import sqlite3
 from collections.abc import Callable
@@ -30,7 +30,7 @@ class SearchIndex:
 
     @property
     def backlog(self) -> int:
-        """The number of passages that the last search left for later."""
+        """Gives the number of passages that the last search left for later."""
         return indexer.backlog if (indexer := self._indexer) else 0
 
     def run(

@@ -1,4 +1,4 @@
-"""A segment: one immutable file with a Whoosh and a FAISS index. All use of those two is here."""
+"""A segment is one immutable file with a Whoosh and a FAISS index. All use of those is here."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,13 +15,13 @@ from whoosh.formats import Existence
 
 from engram_md.index.analyzer import Languages, record_term, terms, word_parts, words
 from engram_md.index.cards import SUBJECT_MARK, Searched, seal, text_key, unseal
+from engram_md.index.embedder import Floats
 from engram_md.index.embeddings import Embeddings, vectors_of
 
 Postings = tuple[NDArray[np.int32], NDArray[np.float32]]
-"""The rows that hold a term, and how often each does."""
+"""Postings are the rows that hold a term, and how often each does."""
 _FIELD = "text"
 _BLOCK = 1 << 15  # So large that a term's postings are one block, read in one step.
-Floats = NDArray[np.float32]
 Rows = NDArray[np.int64]
 # Parts of a unit vector rarely pass this many standard deviations. A fixed range needs no
 # training, so a passage gets the same code in every segment.
@@ -45,15 +45,15 @@ class _Terms(FieldType):  # type: ignore[misc]
             yield term.encode(), 1, float(weight), b""
 
 
-class _Memory(RamStorage):  # type: ignore[misc]
-    def temp_storage(self, name: str | None = None) -> "_Memory":
-        """Whoosh's own is one fixed folder on disk, which two writers would share."""
-        return _Memory()
+class _InMemoryStorage(RamStorage):  # type: ignore[misc]
+    def temp_storage(self, name: str | None = None) -> "_InMemoryStorage":
+        """Whoosh's own temporary storage is one fixed folder, which two writers would share."""
+        return _InMemoryStorage()
 
 
 def _build_keywords(rows: Sequence[Mapping[str, float]]) -> dict[str, bytes]:
-    """The files of a Whoosh index whose document numbers are the positions in `rows`."""
-    storage = _Memory()
+    """Builds the files of a Whoosh index whose document numbers are the positions in `rows`."""
+    storage = _InMemoryStorage()
     index = storage.create_index(Schema(text=_Terms()))
     writer = index.writer(codec=W3Codec(blocklimit=_BLOCK, compression=1), compound=False)
     for row in rows:
@@ -100,7 +100,10 @@ def _build_lists(rows: Sequence[Mapping[str, float]]) -> dict[str, bytes]:
 
 
 class KeywordLists:
-    """A draft's postings. Writing Whoosh's takes as long as all the rest of a first answer."""
+    """Holds a draft's postings.
+
+    Writing Whoosh's takes as long as all the rest of a first answer.
+    """
 
     def __init__(self, lists: Mapping[str, bytes]) -> None:
         self._lists = lists
@@ -116,7 +119,7 @@ class KeywordLists:
 
 
 def _build_vectors(vectors: Floats) -> bytes:
-    """Bytes, because FAISS cannot open non-ASCII paths on Windows."""
+    """Gives the index as bytes, because FAISS cannot open non-ASCII paths on Windows."""
     width = vectors.shape[1]
     index = faiss.IndexScalarQuantizer(
         width, faiss.ScalarQuantizer.QT_8bit_uniform, faiss.METRIC_INNER_PRODUCT
@@ -143,7 +146,7 @@ class Vectors:
 
 
 class Segment:
-    """Its rows are passages, with each memory's together and in order.
+    """A segment's rows are passages, with each memory's together and in order.
 
     A *draft* has keywords alone, and stands in for memories until they are indexed.
     """
@@ -154,9 +157,9 @@ class Segment:
         self.is_draft = path.suffix == DRAFT_SUFFIX
         self.keys: list[bytes] = keys
         self.counts = np.frombuffer(counts, np.int32)
-        """Passages in each memory."""
+        """This counts the passages in each memory."""
         self.lengths = np.frombuffer(lengths, np.int32)
-        """Terms in each passage."""
+        """This counts the terms in each passage."""
         self.passage_keys = np.frombuffer(passage_keys, f"V{KEY_BYTES}")
         self.keywords = KeywordLists(keyword_files) if self.is_draft else Keywords(keyword_files)
         self.vectors = Vectors(vector_bytes) if vector_bytes else None
@@ -198,7 +201,7 @@ def _build(
 
 
 def _weights(found: list[str], passage: Searched, languages: Languages) -> dict[str, float]:
-    """How often each term occurs, and its share of the subject or of an alias that has it."""
+    """Gives how often each term occurs, and its share of the subject or of an alias that has it."""
     counts: dict[str, float] = dict(Counter(found))
     for name in (passage.subject, *passage.aliases):
         parts = {stems for word in words(name) for stems in word_parts(word, languages)}

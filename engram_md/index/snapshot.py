@@ -1,4 +1,4 @@
-"""Every memory at one moment, and what follows from seeing them together."""
+"""Holds every memory at one moment, and what follows from seeing them together."""
 
 import math
 import operator
@@ -23,14 +23,14 @@ from engram_md.secrets.mask import mask
 
 T = TypeVar("T")
 Ignored = Callable[[list[str]], Collection[str]]
-"""Picks the paths in a store that git ignores."""
+"""This function picks the paths in a store that git ignores."""
 RULE = "rule"
 OVERRIDE_TAG = "override"
 _MEMOS_KEPT = 32
 
 
 class Snapshot:
-    """Never changes. The cards of a nearer store come first, and global ones last."""
+    """A snapshot never changes. The cards of a nearer store come first, and global ones last."""
 
     def __init__(
         self,
@@ -50,22 +50,24 @@ class Snapshot:
         self.cards = cards
         self._file_problems = problems
         self.load = load
-        """Gives a memory as its own file states it."""
+        """This function gives a memory as its own file states it."""
         self._memos: dict[object, Any] = {}
 
     @cached_property
     def own(self) -> "Snapshot":
-        """Without what is included or belongs to another store of the repository."""
+        """Gives this snapshot without what is included or belongs to another store of the
+        repository.
+        """
         return self.of([card for card in self.cards if card.is_own])
 
     def among(self, homes: Sequence[str]) -> "Snapshot":
-        """With just those stores of the repository, the nearest first, and the global one."""
+        """Keeps just those stores of the repository, the nearest first, and the global one."""
         ours = [card for card in self.cards if card.scope == Scope.PROJECT]
         cards = [card for home in homes for card in ours if card.home == home]
         return self.of([*cards, *self.cards[len(ours) :]])
 
     def of(self, cards: list[Card]) -> "Snapshot":
-        """The same stores with just those cards."""
+        """Gives the same stores with just those cards."""
         if len(cards) == len(self.cards) and all(map(operator.is_, cards, self.cards)):
             return self
         return Snapshot(
@@ -81,7 +83,7 @@ class Snapshot:
         return value
 
     def memory(self, card: Card, now: float) -> Memory:
-        """The whole memory, with the status and successors that the store as a whole gives it."""
+        """Gives the whole memory, with the status and successors that the whole store gives it."""
         memory = self.load(card)
         status, successors = self.status(card, now), self.successors(card)
         if status is memory.status and successors == memory.superseded_by:
@@ -98,7 +100,7 @@ class Snapshot:
         return Status(card.status)
 
     def successors(self, card: Card) -> tuple[str, ...]:
-        """Ids of what supersedes this memory, whichever side says so."""
+        """Gives the ids of what supersedes this memory, whichever side says so."""
         claimed = self._claims.get(card.key, ())
         if not claimed and not card.superseded_by:
             return ()
@@ -107,7 +109,7 @@ class Snapshot:
         return tuple(ids)
 
     def served(self, now: float) -> list[bool]:
-        """For each card, whether recall may return it: active, and its topic's one memory."""
+        """Says for each card whether recall may return it: active, and its topic's one memory."""
 
         def compute() -> list[bool]:
             hidden = {
@@ -130,11 +132,11 @@ class Snapshot:
         return [card for card, served in zip(self.cards, self.served(now), strict=True) if served]
 
     def expired_count(self, now: float) -> int:
-        """The same for two moments between which no memory expires."""
+        """Counts the expired memories, which tells whether any expired between two moments."""
         return sum(expiry <= now for expiry in self._expiries)
 
     def problems(self, now: float, ignored: Ignored = lambda paths: ()) -> list[Problem]:
-        """What is wrong in single files, and a warning for each topic with two memories."""
+        """Lists what is wrong in single files, and a warning for each topic with two memories."""
         clashes = [
             Problem(
                 other.path,
@@ -152,11 +154,13 @@ class Snapshot:
         return [*self._file_problems, *clashes]
 
     def get(self, scope: str, memory_id: str) -> Card | None:
-        """By the exact id that it has now, in the nearest store that has it."""
+        """Finds a memory by the exact id that it has now, in the nearest store that has it."""
         return next(iter(self.with_id(scope, memory_id)), None)
 
     def with_id(self, scope: str, memory_id: str) -> list[Card]:
-        """More than one if a file was copied, or if two stores state the same id."""
+        """Lists the memories with an id, which are several if a file was copied or two stores state
+        it.
+        """
         return [card for card in self._by_id.get(memory_id, ()) if card.scope == scope]
 
     def meant(self, scope: str, name: str, home: str = "") -> list[Card]:
@@ -216,16 +220,16 @@ class Snapshot:
         return id_in_repository(posixpath.normpath(f"{self._place}/{card.path}"))
 
     def topic(self, scope: str, key: str, namespace: str | None, now: float) -> Card | None:
-        """The active memory on that topic key."""
+        """Gives the active memory on that topic key."""
         return next(iter(self.on_topic(scope, key, namespace, now)), None)
 
     def on_topic(self, scope: str, key: str, namespace: str | None, now: float) -> list[Card]:
-        """Every active memory that has the key, the one that is served first."""
+        """Lists every active memory that has the key, starting with the one that is served."""
         found = self._by_topic.get((key.casefold(), (namespace or "").casefold()), ())
         return [card for card in self._active_first(found, now) if card.scope == scope]
 
     def current(self, card: Card) -> Card:
-        """The end of the chain of supersession."""
+        """Gives the end of the chain of supersession."""
         seen = {card.key}
         while True:
             stated = (self.meant_by(card, name) for name in card.superseded_by)
@@ -236,7 +240,7 @@ class Snapshot:
             seen.add(card.key)
 
     def claims_place_of(self, new: Card, old: Card) -> bool:
-        """Whether the new memory has the old one's topic key, or says that it supersedes it."""
+        """Says whether the new memory has the old one's topic key, or claims to supersede it."""
         if any(old in self.meant(new.scope, name, new.home) for name in new.supersedes):
             return True
         topics = {
@@ -245,11 +249,13 @@ class Snapshot:
         return bool(new.topic_key and len(topics) == 1)
 
     def find(self, reference: str, now: float, scope: str | None = None) -> Card:
-        """By id, citation, topic key, path, or a prefix of one id. The project comes first."""
+        """Finds a memory by id, citation, topic key, path or prefix of one id, in the project
+        first.
+        """
         return self.find_all(reference, now, scope)[0]
 
     def find_all(self, reference: str, now: float, scope: str | None = None) -> list[Card]:
-        """As `find`, with every copy of the file in the same store."""
+        """Finds a memory as `find` does, with every copy of its file in the same store."""
         if not (name := bare_id(reference)):
             raise NotFoundError("no memory is named; give an id, a topic key or a path")
         path = name.replace("\\", "/").removeprefix("./")
@@ -285,7 +291,9 @@ class Snapshot:
         return self.meant(Scope.PROJECT, name) or self._by_former_id.get(name, [])
 
     def _at(self, path: str) -> list[Card]:
-        """By a path from outside the store, whose folders must be those that lead to it."""
+        """Finds files by a path from outside the store, whose folders must be those that lead to
+        it.
+        """
         name = path.rpartition("/")[2]
         files = {
             card: os.path.normpath(self.roots[card.scope] / card.path)
@@ -304,7 +312,7 @@ class Snapshot:
         ]
 
     def _named(self, name: str, now: float) -> list[Card]:
-        """An entity by its name or an alias, or a session's summary by the session's id."""
+        """Finds an entity by its name or an alias, or a session's summary by the session's id."""
         return [
             card
             for card in self.cards
@@ -324,12 +332,12 @@ class Snapshot:
         return [card for card in found if not card.namespace] or found
 
     def _active_first(self, cards: Iterable[Card], now: float) -> list[Card]:
-        """The active ones, the one that is served first."""
+        """Lists the active cards, starting with the one that is served."""
         active = [card for card in cards if self.status(card, now) is Status.ACTIVE]
         return sorted(active, key=self._precedence, reverse=True)
 
     def _precedence(self, card: Card) -> tuple[int, float, str]:
-        """The nearest store first, its own files before those it includes, then the newest."""
+        """Ranks by the nearest store, then own files before included ones, then the newest."""
         return -self._layers[card.scope, card.home, card.is_included], card.date or 0, card.path
 
     def _may_displace(self, new: Card, old: Card) -> bool:
@@ -378,7 +386,7 @@ class Snapshot:
 
     @cached_property
     def _claims(self) -> dict[tuple[str, str], list[Card]]:
-        """By a memory's key, those that say they supersede it."""
+        """Maps a memory's key to the memories that say they supersede it."""
         found = defaultdict(list)
         for card in self.cards:
             for name in card.supersedes:
@@ -405,6 +413,6 @@ def is_copy(one: Card, other: Card) -> bool:
 
 
 def is_override(card: Card) -> bool:
-    """Whether the gate holds the memory back when it takes the place of another store's rule."""
+    """Says whether the gate holds a memory back when it takes the place of another store's rule."""
     is_marked = card.type == RULE or OVERRIDE_TAG in card.tags
     return is_marked and bool(card.topic_key or card.supersedes)

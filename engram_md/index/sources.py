@@ -1,4 +1,4 @@
-"""The files that a store's `include` names, and which of them may be read."""
+"""Finds the files that a store's `include` names, and which of them may be read."""
 
 import os
 import posixpath
@@ -25,13 +25,14 @@ _VAULT = ".obsidian"
 
 
 class Sources:
-    """What `include` names on disk at this moment."""
+    """Lists what `include` names on disk at this moment."""
 
     def __init__(self, folder: Folder, include: Sequence[str]) -> None:
         self._folder = folder
         self._now = time.time_ns()
         self.stamps: dict[str, int] = {}
-        """Of each file to read, and of whatever else decides how they are read."""
+        """This stamps each file to read, and whatever else decides how they are read.
+        """
         self.problems: list[Problem] = []
         self._fence = Fence(folder.top)
         reals = {path: real for path in sorted(include, key=len) if (real := self._usable(path))}
@@ -54,7 +55,10 @@ class Sources:
             del self.stamps[path]
 
     def content(self, path: str) -> bytes | None:
-        """None if the file has gone. Raises FormatError if it may not or cannot be read."""
+        """Gives a file's bytes, or None if it has gone.
+
+        Raises FormatError if it may not be read.
+        """
         if path.endswith("/"):
             return b""
         real = contained(self._folder.top, self._folder.top / path)
@@ -63,7 +67,9 @@ class Sources:
         return read_limited(str(real)) if real.is_file() else None
 
     def _is_duplicate(self, path: str) -> bool:
-        """Whether it links to a file that is included itself, as CLAUDE.md may to AGENTS.md."""
+        """Says whether a path links to a file that is included itself, as CLAUDE.md may to
+        AGENTS.md.
+        """
         top = self._folder.top
         if not os.path.islink(f"{top}/{path}"):
             return False
@@ -142,12 +148,12 @@ class Sources:
 
 
 def is_includable(path: str) -> bool:
-    """No other kind is read, since a cloned repository could name a private file such as `.env`."""
+    """Only Markdown and rule files are read, as a clone could name a private file like `.env`."""
     return path.lower().endswith(MARKDOWN) or posixpath.basename(path) in RULE_FILES
 
 
 def is_within(path: str, include: Sequence[str]) -> bool:
-    """Whether `include` takes a file that is known only by its path, as those of a commit are."""
+    """Says whether `include` takes a file that is known only by its path, as in a commit."""
     for named in include:
         lead = "" if named == "." else named + "/"
         *folders, name = path.removeprefix(lead).split("/")

@@ -28,13 +28,13 @@ class StaleError(ConflictError):
         super().__init__(f"{path} changed while it was being read; try again")
 
 
-class Done(NamedTuple, Generic[T]):
+class StepResult(NamedTuple, Generic[T]):
     key: bytes
     brief: T
 
 
 class Served(NamedTuple):
-    """What came of one entry, with the key of the step whose product is its memory."""
+    """Holds what came of one entry, with the key of the step whose product is its memory."""
 
     reading: Reading
     key: bytes = b""
@@ -66,19 +66,19 @@ class Steps:
         inputs: object,
         *arguments: P.args,
         **named: P.kwargs,
-    ) -> Done[T]:
+    ) -> StepResult[T]:
         """Calls the step unless it is done. The `repr` of `inputs` must settle its result."""
         key = cards.digest(ascii((step.__name__, inputs)).encode())
         self._unused.discard(key)
         if key in self._briefs:
-            return Done(key, pickle.loads(cards.unseal(self._briefs[key])))
+            return StepResult(key, pickle.loads(cards.unseal(self._briefs[key])))
         brief, product = step(*arguments, **named)
         self._briefs[key] = cards.seal(pickle.dumps(brief))
         self._unsaved[key] = cards.seal(zlib.compress(product, 1))
         self._unsaved_bytes += len(self._briefs[key]) + len(self._unsaved[key])
         if self._unsaved_bytes > _BATCH_BYTES:
             self._save({})
-        return Done(key, brief)
+        return StepResult(key, brief)
 
     def product(self, key: bytes) -> bytes:
         if self._database and key not in self._unsaved:

@@ -1,1 +1,1 @@
-"""The optional language model: its endpoint, what it is asked, and the transcripts it reads."""
+"""Talks to the optional language model."""

@@ -28,7 +28,7 @@ _PASSING = (408, 429, 500, 502, 503, 504)
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
 _SHORTEST_KEY = 8  # Local servers take any word as a key, and ordinary words are no secret.
 Spend = Callable[[Mapping[str, int]], None]
-"""Is told of calls, failures and tokens, by name."""
+"""This function is told of calls, failures and tokens, by name."""
 
 
 class RefusedError(ModelError):
@@ -37,7 +37,7 @@ class RefusedError(ModelError):
     def __init__(self, message: str, complaint: str = "") -> None:
         super().__init__(message)
         self.complaint = complaint
-        """The server's own words, whole. Never shown, since they may quote the key."""
+        """These are the server's own words. They are never shown, since they may quote the key."""
 
 
 class _Reply(NamedTuple):
@@ -49,14 +49,14 @@ class _Reply(NamedTuple):
 @dataclass(frozen=True)
 class Endpoint:
     setting: str
-    """How its settings begin: `llm` or `embed`."""
+    """The names of the endpoint's settings begin with this: `llm` or `embed`."""
     url: str = field(repr=False)
     key: str = field(repr=False)
     timeout: float
     spend: Spend = field(default=lambda counts: None, repr=False)
 
     def post(self, path: str, body: Mapping[str, object]) -> Any:
-        """The reply as parsed, or None if it is no JSON. Raises ModelError if there is none."""
+        """Gives the parsed reply, or None if it is no JSON. Raises ModelError if none comes."""
         request = self._request(path, body)
         deadline = time.monotonic() + self.timeout
         for attempt in range(1, ATTEMPTS + 1):
@@ -86,12 +86,15 @@ class Endpoint:
             raise ModelError(f"{self.setting}_key has a character that no key can have")
         base = parts.path.rstrip("/").removesuffix(path) or "/v1"
         headers = {"Content-Type": "application/json", "User-Agent": "engram-md"}
-        headers |= {"Authorization": f"Bearer {key}"} if key else {}
+        if key:
+            headers["Authorization"] = f"Bearer {key}"
         url = parts._replace(path=base + path, fragment="").geturl()
         return urllib.request.Request(url, json.dumps(body).encode(), headers)
 
     def _exchange(self, request: urllib.request.Request, deadline: float) -> _Reply:
-        """On a thread, because a socket's timeout bounds neither DNS nor a slow drip of bytes."""
+        """Sends on a thread, because a socket's timeout bounds neither DNS nor a slow drip of
+        bytes.
+        """
         outcome: Future[_Reply] = Future()
 
         def work() -> None:
@@ -114,8 +117,10 @@ class Endpoint:
 
     def _counted(self, reply: Any) -> Any:
         usage = reply.get("usage") if isinstance(reply, dict) else None
-        for name in ("prompt_tokens", "completion_tokens") if isinstance(usage, dict) else ():
-            count = usage and usage.get(name)
+        if not isinstance(usage, dict):
+            return reply
+        for name in ("prompt_tokens", "completion_tokens"):
+            count = usage.get(name)
             if type(count) is int and 0 < count < 1 << 32:
                 self.spend({f"{self.setting}_{name}": count})
         return reply
@@ -127,7 +132,8 @@ class Endpoint:
         if reply.status // 100 == 3:
             return ModelError(f"{said}, a redirect, which is not followed; set {self.setting}_url")
         parameter, message = _complaint(reply.body)
-        said += f" ({self._quoted(message)})" if message else ""
+        if message:
+            said += f" ({self._quoted(message)})"
         if reply.status == 404:
             return ModelError(f"{said}; check {self.setting}_url and {self.setting}_model")
         if reply.status in (400, 413, 422):
@@ -140,7 +146,7 @@ class Endpoint:
 
 
 def origin(url: str) -> str:
-    """The address as it may be shown: a path or a query can hold a key."""
+    """Gives the address as it may be shown, since a path or a query can hold a key."""
     parts = _split(url)
     return f"{parts.scheme}://{parts.netloc}" if parts else "an invalid address"
 
@@ -153,7 +159,7 @@ def parsed(text: str | bytes) -> Any:
 
 
 def _complaint(body: bytes) -> tuple[str, str]:
-    """The parameter and the message of an error, without the request that some servers echo."""
+    """Gives an error's parameter and message, without the request that some servers echo."""
     error = parsed(body)
     for _ in range(2):  # Google wraps the error in a list, and FastAPI has a list in `detail`.
         error = error[0] if isinstance(error, list) and error else error
@@ -195,8 +201,11 @@ def _fetch(request: urllib.request.Request, deadline: float) -> _Reply:
 
 
 class Model:
-    """For one command. Once the server has failed, it is not asked again, so that a batch waits
-    for one timeout and not for hundreds."""
+    """A model serves one command.
+
+    Once the server has failed, it is not asked again, so that a batch waits for one timeout and not
+    for hundreds.
+    """
 
     def __init__(
         self,
@@ -206,7 +215,7 @@ class Model:
         environ: Mapping[str, str],
     ) -> None:
         self.answered = 0
-        """How many replies could be used."""
+        """This counts the replies that could be used."""
         self.failed = 0
         self._endpoint = Endpoint(
             "llm", settings.llm_url, settings.llm_key, settings.llm_timeout, spend
@@ -241,7 +250,8 @@ class Model:
                 {"role": "user", "content": data},
             ],
         }
-        body |= {"model": self._settings.llm_model} if self._settings.llm_model else {}
+        if self._settings.llm_model:
+            body["model"] = self._settings.llm_model
         refused, named = set(self._refused), set()
         while True:
             options = dialect.options(prompt, self._settings.llm_max_tokens, refused)
@@ -272,7 +282,7 @@ class Model:
 
 
 def _content(reply: Any) -> Any:
-    """The JSON in a completion, which may follow the model's thoughts or sit in a code fence."""
+    """Gives a completion's JSON, which may follow the model's thoughts or sit in a code fence."""
     try:
         choice = reply["choices"][0]
         is_cut = choice.get("finish_reason") == "length"

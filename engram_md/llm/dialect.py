@@ -1,4 +1,4 @@
-"""Which optional parts of a chat request a model takes. Its refusals tell, and are remembered."""
+"""Learns from a model's refusals which optional parts of a chat request it takes."""
 
 import hashlib
 import re
@@ -18,7 +18,7 @@ _CHOICES = (
     ("max_tokens", "max_completion_tokens"),
     ("json_schema", "json_object"),
 )
-"""Of each, the first that has not been refused is sent."""
+"""From each group, the first part that has not been refused is sent."""
 _NAMED_BY = {
     "temperature": r"temperature",
     "max_tokens": r"max_tokens",
@@ -27,7 +27,7 @@ _NAMED_BY = {
     "json_object": r"json.object|response.format|json.mode",
 }
 USUAL_SUSPECTS = frozenset({"json_schema", "max_tokens", "max_completion_tokens"})
-"""What to do without when a refusal names nothing."""
+"""These parts are left out when a refusal names nothing."""
 
 
 def options(prompt: Prompt, max_tokens: int, refused: Collection[str]) -> dict[str, object]:
@@ -43,7 +43,7 @@ def options(prompt: Prompt, max_tokens: int, refused: Collection[str]) -> dict[s
 
 
 def blamed(complaint: str, refused: Collection[str]) -> str | None:
-    """The part of the request that is named first. What follows is often advice."""
+    """Gives the part of the request that a complaint names first. What follows is often advice."""
     mentions = {name: re.search(_NAMED_BY[name], complaint, re.I) for name in _sent(refused)}
     places = {name: found.start() for name, found in mentions.items() if found}
     return min(places, key=places.__getitem__, default=None)
@@ -55,7 +55,7 @@ def _sent(refused: Collection[str]) -> list[str]:
 
 
 class Refusals:
-    """One small file for each model. Losing it costs a few refused requests."""
+    """Keeps one small file for each model. Losing it costs a few refused requests."""
 
     def __init__(self, cache: Path, settings: Settings) -> None:
         # A limit may have been refused only for its size.

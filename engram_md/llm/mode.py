@@ -1,4 +1,4 @@
-"""How a result says whether the language model had a part in it. This loads no HTTP."""
+"""Says whether the language model had a part in a result. This loads no HTTP."""
 
 from enum import StrEnum
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""What the model is asked, and the shape that each reply must have."""
+"""Defines what the model is asked, and the shape that each reply must have."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ class Prompt(NamedTuple):
 
 
 def conforms(value: object, schema: Schema) -> bool:
-    """For the part of JSON Schema that is used here. Further keys do no harm."""
+    """Checks a value against the part of JSON Schema that is used here. Further keys do no harm."""
     if type(value) not in _TYPES[schema["type"]]:
         return False
     if isinstance(value, dict):
@@ -36,7 +36,7 @@ def conforms(value: object, schema: Schema) -> bool:
 
 
 def _sketch(schema: Schema) -> str:
-    """The shape in words, for servers that do not enforce a schema."""
+    """Describes the shape in words, for servers that do not enforce a schema."""
     if schema["type"] == "object":
         parts = (f'"{name}": {_sketch(part)}' for name, part in schema["properties"].items())
         return "{" + ", ".join(parts) + "}"

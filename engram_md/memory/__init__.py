@@ -1,1 +1,1 @@
-"""The record: parse, validate and patch one memory. No I/O."""
+"""Parses, validates and patches one memory, with no I/O."""

@@ -1,4 +1,4 @@
-"""GitHub's workflow commands, which put a message on a line of a pull request."""
+"""Writes GitHub's workflow commands, which put a message on a line of a pull request."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from engram_md.memory.text import printable
 
 
 def as_annotations(problems: Iterable[Problem], totals: str) -> str:
-    """Errors first, since GitHub shows only the first few. Paths are from the repository's top."""
+    """Puts errors first, as GitHub shows only a few. Paths are from the repository's top."""
     lines = [
         f"::{severity}{_place(path, line)}::{_data(message)}"
         for path, line, message, severity in sorted(problems, key=lambda p: p.severity)

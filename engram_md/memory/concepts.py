@@ -1,4 +1,4 @@
-"""What the keys of the Open Knowledge Format say about a memory, wherever its file is."""
+"""Reads what the keys of the Open Knowledge Format say about a memory, wherever its file is."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,7 +14,7 @@ VERSION_KEY = "okf_version"
 
 
 def implied_fields(extra: Mapping[str, Value], own: datetime | None) -> dict[str, object]:
-    """The summary and dates, for a header that does not state ours. `own` is the date it states."""
+    """Gives the summary and dates that a header implies. `own` is the date that it states."""
     fields: dict[str, object] = {}
     if isinstance(description := extra.get("description"), str) and description.strip():
         fields["summary"] = one_line(description)
@@ -29,7 +29,7 @@ def implied_fields(extra: Mapping[str, Value], own: datetime | None) -> dict[str
 
 
 def has_okf_keys(extra: Mapping[str, Value]) -> bool:
-    """Whether the header has any that other formats seldom have."""
+    """Says whether the header has keys of this format that other formats seldom have."""
     is_described = extra.get("description") or extra.get("resource")
     return bool(
         times(extra.get("generated"))
@@ -44,7 +44,7 @@ def stale_after(extra: Mapping[str, Value]) -> datetime | None:
 
 
 def times(events: Value) -> list[datetime]:
-    """Of `generated` or `verified`, which is one `{by, at}` or a list of them."""
+    """Lists the times in `generated` or `verified`, which is one `{by, at}` or a list of them."""
     listed = events if isinstance(events, list) else [events]
     found = (_moment(event.get("at")) for event in listed if isinstance(event, dict))
     return [moment for moment in found if moment]

@@ -1,4 +1,4 @@
-"""Files in an encoding that a person has to name, and their versions from before the conversion."""
+"""Converts files whose encoding a person has to name, and their versions from before that."""
 
 import codecs
 import encodings
@@ -19,7 +19,7 @@ _WORD = re.compile("[0-9A-Za-z\x80-\U0010ffff]+")
 
 
 def with_remedy(error: FormatError, path: str, scope: str) -> str:
-    """The message about a file of a store, with the command that converts it if that helps."""
+    """Gives the message about a store's file, with the command that converts it if that helps."""
     if not isinstance(error, EncodingError):
         return str(error)
     option = " --scope global" if scope == Scope.GLOBAL else ""
@@ -43,7 +43,7 @@ def checked_encoding(name: str) -> str:
 
 
 def converted(data: bytes, encoding: str) -> bytes:
-    """The same text in UTF-8. Raises FormatError where the bytes speak against that encoding."""
+    """Gives the text in UTF-8. Raises FormatError if the bytes speak against that encoding."""
     wrong = f"not valid in {encoding}"
     try:
         text = data.decode(encoding)
@@ -72,13 +72,13 @@ def _line_in_utf8(data: bytes, text: str) -> int | None:
 
 
 def telling_line(text: str) -> tuple[int, str]:
-    """The line that shows best whether the encoding was right, with its number."""
+    """Gives the line that shows best whether the encoding was right, with its number."""
     lines = enumerate((line.strip() for line in split_lines(text)), 1)
     return max(lines, key=lambda pair: (len(_not_ascii(pair[1])), len(pair[1])), default=(1, ""))
 
 
 def as_converted(earlier: bytes, later: bytes | None) -> bytes:
-    """An earlier version of a file in UTF-8, if a later version proves what it said.
+    """Gives an earlier version of a file in UTF-8, if a later version proves what it said.
 
     The proof is an encoding in which each of its words beyond ASCII is a word of the later
     version. Without one, or if it is text already, it is returned as it is.
@@ -103,7 +103,7 @@ def _readings(data: bytes) -> Iterator[str]:
 
 
 def _all_encodings() -> Iterator[str]:
-    """These serve to find the one that is proved right, never to choose a likely one."""
+    """All encodings serve only to find the one that is proved right, never a likely one."""
     for name in _codec_names():
         with suppress(UsageError):
             yield checked_encoding(name)

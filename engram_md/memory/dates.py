@@ -1,4 +1,4 @@
-"""Dates as people type them. Every result is in UTC, whatever the machine's zone."""
+"""Reads dates as people type them. Every result is in UTC, whatever the machine's zone."""
 
 import re
 from contextlib import suppress
@@ -51,7 +51,7 @@ def parse_date(text: str) -> datetime:
 
 
 def date_in(text: str) -> datetime | None:
-    """The first date among other words, unless it is ambiguous or impossible."""
+    """Finds the first date among other words, unless it is ambiguous or impossible."""
     text = " ".join(text.lower().replace("\u2011", "-").split())
     with suppress(ValueError):
         return parse_date(text.upper())
@@ -72,7 +72,7 @@ def from_seconds(seconds: float) -> datetime:
 
 
 def parse_duration(text: str) -> timedelta | None:
-    """`90m`, `2h`, `7d`, `3w` or `1y`; None for anything else."""
+    """Reads `90m`, `2h`, `7d`, `3w` or `1y`, and gives None for anything else."""
     found = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([mhdwy])", text.strip().lower())
     if not found:
         return None

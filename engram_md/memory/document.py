@@ -1,4 +1,4 @@
-"""A file's bytes as lines, with its front matter located. Joining them gives the same bytes."""
+"""Splits a file into lines and locates its front matter. Joining them gives the same bytes."""
 
 import re
 from dataclasses import dataclass
@@ -24,11 +24,11 @@ _MACHINE_KEY = re.compile(r"[a-z\d_.-]+|applyTo|alwaysApply|fileMatchPattern|exc
 @dataclass(frozen=True)
 class Document:
     lines: tuple[str, ...]
-    """With their own line ends."""
+    """Each line keeps its own line end."""
     encoding: str = "utf-8"
     bom: bytes = b""
     fences: tuple[int, int] | None = None
-    """Indexes of the lines that open and close the front matter."""
+    """These are the indexes of the lines that open and close the front matter."""
 
     @property
     def newline(self) -> str:
@@ -48,7 +48,7 @@ class Document:
         return unix_newlines("".join(self.lines[self.body_start :]))
 
     def encode(self, text: str) -> bytes:
-        """The text in this file's encoding, after its byte order mark."""
+        """Gives the text in this file's encoding, after its byte order mark."""
         return self.bom + text.encode(self.encoding, "replace")
 
 
@@ -63,7 +63,7 @@ def read_document(data: bytes) -> Document:
 
 
 def decode(data: bytes) -> tuple[str, str, bytes]:
-    """The text, its encoding and its byte order mark. Without a mark, it must be UTF-8."""
+    """Gives the text, its encoding and its byte order mark. Without a mark, it must be UTF-8."""
     try:
         text, found = webencodings.decode(data, webencodings.UTF8, errors="strict")
     except UnicodeDecodeError as error:
@@ -82,7 +82,7 @@ def decode_text(data: bytes) -> str:
 
 
 def decode_input(data: bytes, name: str) -> str:
-    """As `decode_text`, with the input's name and the line in the message of a failure."""
+    """Decodes text, and names the input and the line in the message of a failure."""
     try:
         return decode_text(data)
     except EncodingError as error:
@@ -98,14 +98,14 @@ def is_text(data: bytes) -> bool:
 
 
 def with_gaps(data: bytes) -> bytes:
-    """The data as text to show, never to write: U+FFFD stands for whatever cannot be read."""
+    """Gives text to show and never to write, with U+FFFD for whatever cannot be read."""
     if is_text(data):
         return data
     return webencodings.decode(data, webencodings.UTF8)[0].replace("\0", "").encode()
 
 
 def line_after(text: str) -> int:
-    """The number of the line on which the next character would be."""
+    """Gives the number of the line on which the next character would be."""
     return unix_newlines(text).count("\n") + 1
 
 

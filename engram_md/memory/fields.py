@@ -1,4 +1,4 @@
-"""The fields of a memory, each declared once.
+"""Declares each field of a memory, once.
 
 Parsing, writing, `lint`, the JSON Schema, the command line's flags, `dedup` and the board all go
 by the annotations of `Memory`.
@@ -32,37 +32,37 @@ from engram_md.memory.readers import (
 from engram_md.memory.text import Json
 
 
-class Kind(NamedTuple):
-    """How a field is read from what people type, and what editors are told of it."""
+class FieldKind(NamedTuple):
+    """Describes how a field is read from what people type, and what editors are told of it."""
 
     read: Callable[[Value], Any]
     schema: Json
     is_list: bool = False
     is_prose: bool = False
-    """It is text even where YAML would see a list, as in `title: [WIP]`."""
+    """The value is text even where YAML would see a list, as in `title: [WIP]`."""
 
 
 class Flag(NamedTuple):
-    """How `save`, `new` and `update` take a field."""
+    """Describes how `save`, `new` and `update` take a field."""
 
     names: str
     metavar: str
     help: str
     splits: bool = True
-    """Whether a comma parts the items of a list."""
+    """If this is set, a comma parts the items of a list."""
 
 
 class Merge(Enum):
-    """What `dedup` does with a field in which two memories with one text differ."""
+    """Says what `dedup` does with a field in which two memories with one text differ."""
 
     KEEP_APART = auto()
     JOIN = auto()
     OTHERWISE = auto()
-    """It has a rule of its own there, or does not matter."""
+    """The field has a rule of its own in `dedup`, or does not matter."""
 
 
 class Field(NamedTuple):
-    kind: Kind
+    kind: FieldKind
     help: str
     flag: Flag | None = None
     merge: Merge = Merge.KEEP_APART
@@ -79,13 +79,13 @@ def _usually(words: Iterable[str]) -> Json:
 
 
 _SCALAR: Json = {"type": ["string", "number"]}
-LINE = Kind(read_line, _SCALAR)
-PROSE = Kind(read_text, _SCALAR, is_prose=True)
-LIST = Kind(read_list, {"type": ["array", "string", "number"], "items": _SCALAR}, is_list=True)
+LINE = FieldKind(read_line, _SCALAR)
+PROSE = FieldKind(read_text, _SCALAR, is_prose=True)
+LIST = FieldKind(read_list, {"type": ["array", "string", "number"], "items": _SCALAR}, is_list=True)
 IDS = LIST._replace(read=read_ids)
-DATE = Kind(read_date, {"type": "string", "pattern": r"\d{4}", "examples": ["2026-03-02"]})
-COUNT = Kind(read_count, {"type": "integer", "minimum": 0})
-BOOLEAN = Kind(read_boolean, {"type": "boolean"})
+DATE = FieldKind(read_date, {"type": "string", "pattern": r"\d{4}", "examples": ["2026-03-02"]})
+COUNT = FieldKind(read_count, {"type": "integer", "minimum": 0})
+BOOLEAN = FieldKind(read_boolean, {"type": "boolean"})
 
 Texts = tuple[str, ...]
 _JOIN, _OTHERWISE = Merge.JOIN, Merge.OTHERWISE
@@ -93,7 +93,7 @@ _JOIN, _OTHERWISE = Merge.JOIN, Merge.OTHERWISE
 
 @dataclass(frozen=True, slots=True)
 class Memory:
-    """One file, with defaults filled in. docs/format.md defines the fields."""
+    """A memory is one file, with defaults filled in. docs/format.md defines the fields."""
 
     # Programs may give these by position, so a new one goes at the end.
     # fmt: off
@@ -101,7 +101,7 @@ class Memory:
     path: str
     scope: Scope = Scope.PROJECT
     type: Annotated[str, Field(
-        Kind(read_type, _usually(TYPES)), "Sets the half-life. Default: fact.",
+        FieldKind(read_type, _usually(TYPES)), "Sets the half-life. Default: fact.",
         Flag("--type", "TYPE", "decision, rule, fact (the default), error, workflow, todo and "
              "so on."),
     )] = DEFAULT_TYPE
@@ -120,15 +120,17 @@ class Memory:
         _OTHERWISE,
     )] = None
     importance: Annotated[float, Field(
-        Kind(read_importance, _share(10)), "From 0 to 1; up to 10 is read as tenths. Slows decay.",
+        FieldKind(read_importance, _share(10)),
+        "From 0 to 1; up to 10 is read as tenths. Slows decay.",
         Flag("--importance", "0-1", "Slows decay and lifts rank a little."), _OTHERWISE,
     )] = 0.5
     confidence: Annotated[float, Field(
-        Kind(read_confidence, _share(1)), "From 0 to 1. Feedback moves it.",
+        FieldKind(read_confidence, _share(1)), "From 0 to 1. Feedback moves it.",
         Flag("--confidence", "0-1", "How sure it is."), _OTHERWISE,
     )] = 0.5
     status: Annotated[Status, Field(
-        Kind(read_status, _usually(Status)), "Only active memories are recalled.", merge=_OTHERWISE,
+        FieldKind(read_status, _usually(Status)), "Only active memories are recalled.",
+        merge=_OTHERWISE,
     )] = Status.ACTIVE
     supersedes: Annotated[Texts, Field(
         IDS, "Ids of the memories that it retires.",
@@ -188,7 +190,7 @@ class Memory:
         Flag("--depends-on", "ID", "A memory that it builds on."), _JOIN,
     )] = ()
     relations: Annotated[tuple[Relation, ...], Field(
-        Kind(read_relations, {"type": ["array", "object", "string"]}, is_list=True),
+        FieldKind(read_relations, {"type": ["array", "object", "string"]}, is_list=True),
         "Edges, such as 'uses k3f9a2qd'.",
         Flag("--relation", "NAME:ID", "An edge to another memory."), _JOIN,
     )] = ()
@@ -213,31 +215,31 @@ class Memory:
         LINE, "Of the code that it is about. Kept by engram-md.", merge=_OTHERWISE,
     )] = None
     status_text: str = ""
-    """The status as typed, such as `accepted` or `done`."""
+    """This is the status as typed, such as `accepted` or `done`."""
     extra: Mapping[str, Value] = field(default_factory=dict)
-    """Front matter that engram-md does not know."""
+    """This is the front matter that engram-md does not know."""
     key_facts: tuple[str, ...] = ()
     verdict: str = ""
-    """The first key fact, when a section such as "Decision" or "Fix" opens with it."""
+    """This is the first key fact, when a section such as "Decision" or "Fix" opens with it."""
     links: tuple[str, ...] = ()
-    """Targets of the `[mem:ID]` citations and `[[links]]` in the body."""
+    """These are the targets of the `[mem:ID]` citations and `[[links]]` in the body."""
     passages: tuple[Passage, ...] = ()
     stated: tuple[str, ...] = ()
-    """The fields that the file gives itself, as opposed to defaults."""
+    """The file gives these fields itself, and the others have defaults."""
     not_secret: Annotated[Texts, Field(
         LIST._replace(read=read_kept), "Text in this memory that only looks like a credential.",
         Flag("--not-secret", "VALUE", "Keep text that only looks like a secret.", splits=False),
         _OTHERWISE,
     )] = ()
     home: str = ""
-    """The store that holds or includes it, as a path from the caller's. Empty if it is that one."""
+    """This is the path from the caller's store to the one that has it, or empty if they are one."""
     is_included: bool = False
-    """Whether `include` serves it from a file that is not the store's to write."""
+    """This is true if `include` serves the memory from a file that the store may not write."""
     # fmt: on
 
     @property
     def key(self) -> tuple[str, str]:
-        """It is unique among the memories that one command sees, where an id may not be."""
+        """Gives a key that is unique among the memories that one command sees, unlike an id."""
         return self.scope.value, self.path
 
     @property
@@ -263,7 +265,7 @@ class Memory:
 
     @property
     def has_own_title(self) -> bool:
-        """False when the title only repeats how the text begins."""
+        """Says whether the title is more than a repeat of how the text begins."""
         opening = self.title.removesuffix("…")
         return not " ".join(self.body[:400].split()).startswith(opening)
 
@@ -281,7 +283,7 @@ _DECLARED: dict[str, Field] = {
 FIELDS = {
     name: _DECLARED[name] for name in (*_FIRST, *(n for n in _DECLARED if n not in _LAST), *_LAST)
 }
-"""Every field of the front matter, in the order in which new files list them."""
+"""This has every field of the front matter, in the order in which new files list them."""
 READERS = {name: about.kind.read for name, about in FIELDS.items()}
 PROSE_FIELDS = tuple(name for name, about in FIELDS.items() if about.kind.is_prose)
 _BY_LETTERS = {name.replace("_", ""): name for name in FIELDS}
@@ -293,14 +295,14 @@ def file_of(path: str) -> str:
 
 
 def field_name(key: str) -> str:
-    """The field that a key means (`Title`, `topic-key`, `topicKey`), or the key itself."""
+    """Gives the field that a key means (`Title`, `topic-key`, `topicKey`), or the key itself."""
     if key in FIELDS:
         return key
     return _BY_LETTERS.get(re.sub(r"[-_\s]", "", key.lower()), key)
 
 
 def front_matter_schema() -> Json:
-    """A JSON Schema for editors. `lint` is the judge; this only guides typing."""
+    """Gives a JSON Schema for editors. `lint` is the judge; this only guides typing."""
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "engram-md front matter",

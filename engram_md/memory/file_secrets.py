@@ -1,4 +1,4 @@
-"""The secrets of a whole file: in its fields, its comments and its body."""
+"""Finds the secrets of a whole file: in its fields, its comments and its body."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -25,10 +25,10 @@ from engram_md.secrets.mask import (
 
 class Located(NamedTuple):
     line: int
-    """In the file, counted from 1."""
+    """The line is counted from 1, at the top of the file."""
     secret: Secret
     text: str
-    """To compare, never to print."""
+    """The secret's text is for comparing, and must never be printed."""
 
     @property
     def message(self) -> str:
@@ -62,7 +62,10 @@ def secrets_in_file(data: bytes) -> list[Located]:
 
 
 def without_secrets(data: bytes) -> bytes:
-    """The very same bytes when there are none. Raises FormatError for a broken file."""
+    """Masks a file's secrets, and keeps its bytes if it has none.
+
+    A broken one raises FormatError.
+    """
     document = read_document(data)
     header = read_header(document)
     kept = kept_in(header)
@@ -84,7 +87,7 @@ def without_secrets(data: bytes) -> bytes:
 
 
 def masked_text(data: bytes) -> str:
-    """A file for people to read, in Unix line ends, even if it is broken or is not text."""
+    """Gives a file for people to read, with Unix line ends, even if it is broken or is not text."""
     data = with_gaps(data)
     try:
         return decode_text(without_secrets(data))
@@ -98,7 +101,7 @@ def _in_text(text: str, lines_above: int, kept: Sequence[str]) -> Iterator[Locat
 
 
 def _line_of(text: str, document: Document, first: int, node: Node) -> int:
-    """The field's first line, when YAML's escapes or folding have changed the text."""
+    """Finds the text's line, or the field's first if YAML's escapes or folding changed the text."""
     last = min((document.fences or (0, 0))[0] + 2 + node.end.line, document.body_start)
     return next((n for n in range(first, last + 1) if text in document.lines[n - 1]), first)
 
@@ -106,7 +109,7 @@ def _line_of(text: str, document: Document, first: int, node: Node) -> int:
 def _outside_values(
     document: Document, header: Header, kept: Sequence[str]
 ) -> Iterator[tuple[int, str, list[Secret]]]:
-    """Lines of front matter with secrets in a comment or a top-level key, by index in the file."""
+    """Yields the header's lines with secrets in a comment or a top-level key, by file index."""
     if not document.fences:
         return
     typed = (line.rstrip("\r\n") for line in document.header_lines)
@@ -119,8 +122,9 @@ def _outside_values(
             start = starts[node.start.line + 1] if node.style in ("|", ">") else start
             characters[start:end] = ["\n" if c == "\n" else "\0" for c in characters[start:end]]
     rest = "".join(characters)
-    secrets = find_secrets(rest, kept)
-    for number, line in enumerate(lines if secrets else ()):
+    if not (secrets := find_secrets(rest, kept)):
+        return
+    for number, line in enumerate(lines):
         start, end = starts[number], starts[number] + len(line)
         comment = rest.find("#", start, end)
         found = []

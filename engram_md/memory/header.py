@@ -35,7 +35,7 @@ _ITEM = re.compile(r"(\s*-)\s+(\S.*?)\s*")
 
 
 class Position(NamedTuple):
-    """Counted from 0, within the front matter."""
+    """A position is counted from 0, within the front matter."""
 
     line: int
     column: int
@@ -46,15 +46,15 @@ class Node(NamedTuple):
     start: Position
     end: Position
     style: str
-    """A quote, `|`, `>`, `flow`, `block`, or empty for a plain scalar."""
+    """The style is a quote, `|`, `>`, `flow`, `block`, or empty for a plain scalar."""
     children: Sequence["Node"] = ()
-    """A list's items; a mapping's keys and values in turn."""
+    """The children are a list's items, or a mapping's keys and values in turn."""
     size: int = 1
     depth: int = 0
 
 
 def scalars(node: Node) -> Iterator[Node]:
-    """At any depth."""
+    """Yields a node's scalars at any depth."""
     if isinstance(node.value, str):
         yield node
     for child in node.children:
@@ -82,7 +82,7 @@ def compose(lines: list[str]) -> Node | None:
 
 @lru_cache(maxsize=1024)
 def _simple_pair(line: str, number: int) -> tuple[Node, ...] | None:
-    """A key and its value, nothing for a comment, or None for a line that needs YAML."""
+    """Gives a key and its value, nothing for a comment, or None for a line that needs YAML."""
 
     if not (found := _SIMPLE.fullmatch(line)):
         return None
@@ -178,19 +178,19 @@ class _Composer:
         return node
 
 
-class Entry(NamedTuple):
+class HeaderEntry(NamedTuple):
     key: Node
     node: Node
     line: int
-    """In the file, counted from 1."""
+    """The line is counted from 1, at the top of the file."""
 
 
 @dataclass(frozen=True)
 class Header:
-    entries: dict[str, Entry] = field(default_factory=dict)
-    """By field name, or by the key as typed when it is no field."""
+    entries: dict[str, HeaderEntry] = field(default_factory=dict)
+    """Each entry is under its field's name, or under the key as typed when it is no field."""
     repairs: dict[int, str] = field(default_factory=dict)
-    """Lines that are not valid YAML, as they were evidently meant."""
+    """These are the lines that are not valid YAML, as they were evidently meant."""
     root: Node | None = None
 
     @property
@@ -239,7 +239,7 @@ def _compose_with_repairs(lines: list[str]) -> tuple[Node | None, dict[int, str]
 
 
 def _repair(line: str, number: int) -> str | None:
-    """The line as it was evidently meant, or None when it is fine or past guessing."""
+    """Gives the line as it was evidently meant, or None when it is fine or past guessing."""
     if re.match(r" *\t", line):
         return re.sub(r"^\s+", lambda indent: indent[0].replace("\t", " "), line)
     found = _PAIR.fullmatch(line) or _ITEM.fullmatch(line)
@@ -269,8 +269,8 @@ def _is_value(text: str) -> bool:
     return True
 
 
-def _entries(root: Node | None, first_line: int) -> dict[str, Entry]:
-    entries: dict[str, Entry] = {}
+def _entries(root: Node | None, first_line: int) -> dict[str, HeaderEntry]:
+    entries: dict[str, HeaderEntry] = {}
     children = root.children if root else ()
     for key, node in zip(children[::2], children[1::2], strict=True):
         name = field_name(str(key.value))
@@ -279,5 +279,5 @@ def _entries(root: Node | None, first_line: int) -> dict[str, Entry]:
                 f"'{name}' is given twice (first on line {entries[name].line}); remove one",
                 key.start.line,
             )
-        entries[name] = Entry(key, node, key.start.line + first_line)
+        entries[name] = HeaderEntry(key, node, key.start.line + first_line)
     return entries

@@ -1,4 +1,4 @@
-"""Ids, and the names of new files."""
+"""Makes ids, and the names of new files."""
 
 import hashlib
 import os
@@ -35,7 +35,7 @@ def may_be_derived(stated: str, path: str) -> bool:
 
 
 def is_usable(stated: str) -> bool:
-    """Whether another tool's id can serve as ours."""
+    """Says whether another tool's id can serve as ours."""
     return bool(re.fullmatch(r"\w[\w./-]{0,99}", stated))
 
 
@@ -45,7 +45,7 @@ def file_name(title: str, memory_id: str) -> str:
 
 
 def topic_file_name(topic_key: str, namespace: str | None, attempt: int = 1) -> str:
-    """The same on every branch, so that two that create one key meet in git."""
+    """Gives a name that is the same on every branch, so two that create one key meet in git."""
     parts = [_safe_name(part) for part in topic_key.casefold().split("/", _TOPIC_FOLDERS)]
     if namespace:
         parts.insert(0, "@" + _safe_name(namespace.casefold()))
@@ -53,7 +53,7 @@ def topic_file_name(topic_key: str, namespace: str | None, attempt: int = 1) -> 
 
 
 def _safe_name(text: str) -> str:
-    """Legal on every file system, and different for different texts."""
+    """Gives a name that is legal on every file system, and different for different texts."""
     slug = _slug(text)
     if slug and slug == text and slug != "inbox" and not _WINDOWS_DEVICES.fullmatch(slug):
         return slug
@@ -75,5 +75,5 @@ def _digest(text: str) -> str:
 
 
 def _encode(data: bytes) -> str:
-    """Eight characters. The first is a letter, so that no YAML reader sees a number."""
+    """Gives eight characters. The first is a letter, so that no YAML reader sees a number."""
     return _ALPHABET[10 + data[0] % 22] + "".join(_ALPHABET[byte % 32] for byte in data[1:8])

@@ -1,4 +1,4 @@
-"""What a heading, or the label of a line such as `Date: …`, stands for.
+"""Tells what a heading, or the label of a line such as `Date: …`, stands for.
 
 The translations are those of the widely used templates for decision records.
 """
@@ -14,16 +14,16 @@ class Label(Enum):
     SUPERSEDES = auto()
     SUPERSEDED_BY = auto()
     METADATA = auto()
-    """A section of lines such as `Status: …`."""
+    """This heads a section of lines such as `Status: …`."""
     DETAIL = auto()
-    """Anything else that is about the document and not its subject, such as its authors."""
+    """This is anything else about the document and not its subject, such as its authors."""
     CONTENTS = auto()
     CONTEXT = auto()
     DECISION = auto()
     OUTCOME = auto()
-    """MADR's name for the decision, which no other kind of document uses."""
+    """This is mADR's name for the decision, which no other kind of document uses."""
     SECTION = auto()
-    """Any other heading that many documents share, and so names none of them."""
+    """This is any other heading that many documents share, and so names none of them."""
 
 
 _NAMES = {
@@ -69,7 +69,7 @@ _LABELLED = r"([^:：\n]{1,40}?)[*_ ]{0,4}[:：]{1,2}(?!//)(?:\*\*|__|[*_](?= ))
 
 
 def label_of(name: str) -> Label | None:
-    """Whatever its numbering, emphasis or emoji. A name in two languages is known by either."""
+    """Knows a label despite numbering, emphasis or emoji, and one in two languages by either."""
     if len(name) > _LONGEST:
         return None
     parts = re.split(r"[/(（]", re.sub(r"[-_\s]+", " ", name.casefold()))
@@ -78,6 +78,6 @@ def label_of(name: str) -> Label | None:
 
 
 def labelled(line: str) -> tuple[Label | None, str] | None:
-    """For a line such as `**Date:** 2026-03-02`, what its label stands for, and its value."""
+    """Splits a line such as `**Date:** 2026-03-02` into what its label stands for and its value."""
     found = re.match(_LABELLED, line)
     return (label_of(found[1]), found[2].strip()) if found else None

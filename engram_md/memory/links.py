@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
 LONGEST_BLOCK = 20_000
-"""Characters that are read as one. The inline parser slows down on more."""
+"""At most this many characters are read at once. The inline parser slows down on more."""
 _MAY_LINK = re.compile(r"\[mem:|\[\[|\][(:](?! ?<?(?:https?:|#))")
 _WIKI = re.compile(
     r"\[\[(?!:)(?P<name>[^\s\[\]|#][^\[\]|#\n]{0,199}?)(?P<part>#[^\[\]|\n]{0,200}?)?"
@@ -44,30 +44,32 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 
 class Kind(StrEnum):
     CITATION = "citation"
-    """`[mem:ID]`"""
+    """A citation is written `[mem:ID]`."""
     WIKI = "wiki"
-    """`[[name#part|shown]]`, or an embed."""
+    """A wiki link is written `[[name#part|shown]]`, and may be an embed."""
     PATH = "path"
-    """The destination of a Markdown link, an image or a link definition."""
+    """A path is the destination of a Markdown link, an image or a link definition."""
 
 
 @dataclass(frozen=True)
 class Link:
     kind: Kind
     target: str
-    """Decoded, and without its part."""
+    """The target is decoded, and lacks its part."""
     start: int
     end: int
     part: str = ""
-    """With its `#` or `?`."""
+    """The part starts with its `#` or `?`."""
     shown: str = ""
     escapes_bar: bool = False
     """In a table, a plain bar would end the cell."""
 
     @property
     def reference(self) -> str | None:
-        """As `Memory.links` has it, where only a path has a Markdown suffix. None for a file that
-        cannot be a memory."""
+        """Gives the target as `Memory.links` has it, where only a path has a Markdown suffix.
+
+        It is None for a file that cannot be a memory.
+        """
         if self.kind is Kind.PATH:
             return self.target if is_path(self.target) else None
         if self.kind is Kind.WIKI and _ATTACHMENT.search(self.target):
@@ -84,18 +86,18 @@ def without_suffix(name: str) -> str:
 
 
 def links_of(body: str, extra: Mapping[str, Value]) -> tuple[str, ...]:
-    """Each target once. `extra` is the header's keys that are not ours."""
+    """Lists each link's target once. `extra` is the header's keys that are not ours."""
     found = [*read_links(body), *(link for value in extra.values() for link in links_in(value))]
     return tuple(dict.fromkeys(name for link in found if (name := link.reference)))
 
 
 def find_links(body: str) -> Iterator[tuple[int, str]]:
-    """The offset and target of each link that may lead to a memory."""
+    """Yields the offset and target of each link that may lead to a memory."""
     return ((link.start, name) for link in read_links(body) if (name := link.reference))
 
 
 def read_links(text: str) -> list[Link]:
-    """In order, other than those to the web and those in code or comments."""
+    """Lists the links in order, except those to the web and those in code or comments."""
     if "[" not in text or not _MAY_LINK.search(text):
         return []
     starts = [0, *(end.end() for end in _LINE_END.finditer(text)), len(text)]
@@ -120,7 +122,7 @@ def read_links(text: str) -> list[Link]:
 
 
 def links_in(value: Value) -> Iterator[Link]:
-    """In a value of the header, at any depth."""
+    """Yields the links in a value of the header, at any depth."""
     if text := _as_text(value):
         yield from read_links(text)
     elif value:
@@ -129,7 +131,7 @@ def links_in(value: Value) -> Iterator[Link]:
 
 
 def with_texts(value: Value, change: Callable[[str], str]) -> Value:
-    """A value of the header, with each text that `links_in` reads changed."""
+    """Applies `change` to each text that `links_in` reads in a value of the header."""
     if text := _as_text(value):
         return changed if (changed := change(text)) != text else value
     if isinstance(value, dict):
@@ -138,7 +140,7 @@ def with_texts(value: Value, change: Callable[[str], str]) -> Value:
 
 
 def named_at(text: str, start: int, end: int) -> Link | None:
-    """The citation or `[[link]]` that starts there."""
+    """Reads the citation or `[[link]]` that starts there."""
     if found := CITATION.match(text, start, end):
         return Link(Kind.CITATION, found[1].strip(), *found.span())
     if not (found := _WIKI.match(text, start, end)):
@@ -148,7 +150,7 @@ def named_at(text: str, start: int, end: int) -> Link | None:
 
 
 def path_of(destination: str) -> tuple[str, str] | None:
-    """The decoded path and the part after it. None unless it leads to a file."""
+    """Gives the decoded path and the part after it, or None unless it leads to a file."""
     typed = re.split("[#?]", destination, maxsplit=1)[0]
     path = printable(unquote(typed)).replace("\\", "/").replace("\n", " ")
     return (path, destination[len(typed) :]) if path and not _NO_PATH.match(path) else None
@@ -223,7 +225,7 @@ def _raw_span_rule(state: "StateInline", silent: bool) -> bool:
 
 
 def _raw_block_rule(state: "StateBlock", first: int, last: int, silent: bool) -> bool:
-    """Only HTML that holds no Markdown. A `<details>` would swallow the fence under it."""
+    """Takes only HTML that holds no Markdown. A `<details>` would swallow the fence under it."""
     from markdown_it.rules_block import html_block
 
     is_raw = _RAW_BLOCK.match(state.src, state.bMarks[first] + state.tShift[first])

@@ -1,4 +1,4 @@
-"""The files that a memory's prose names."""
+"""Finds the files that a memory's prose names."""
 
 import re
 
@@ -19,7 +19,7 @@ _LONGEST = 240
 
 
 def named_files(text: str) -> tuple[str, ...]:
-    """Whatever has the shape of a path or a file's name, which a plain word never has.
+    """Lists whatever has the shape of a path or a file's name, which a plain word never has.
 
     Code blocks are passed over: a listing or a command names files, and says nothing about them.
     """

@@ -1,11 +1,11 @@
-"""What memories are made of: types, statuses, relations and the forgetting curve."""
+"""Defines what memories are made of: types, statuses, relations and the forgetting curve."""
 
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple, TypeAlias
 
 Value: TypeAlias = "str | list[Value] | dict[str, Value] | None"
-"""A front matter value. Every scalar is the text that was typed."""
+"""In a front matter value, every scalar is the text that was typed."""
 DEFAULT_TYPE = "fact"
 TYPE_SYNONYMS = {
     "knowledge": "fact",
@@ -43,7 +43,7 @@ class Severity(StrEnum):
 
 
 class Problem(NamedTuple):
-    """Something wrong with a file. `path` is relative to the store."""
+    """A problem is something wrong with a file. `path` is relative to the store."""
 
     path: str
     line: int
@@ -63,7 +63,7 @@ class Relation(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """A span of a body, and the heading above it."""
+    """A passage is a span of a body, with the heading above it."""
 
     start: int
     end: int
@@ -82,14 +82,17 @@ def without_stale_tag(title: str) -> str:
 def half_life(
     memory_type: str, importance: float, pinned: bool, half_lives: Mapping[str, float]
 ) -> float | None:
-    """The days in which retention halves, or None for a memory that never decays."""
+    """Gives the days in which retention halves, or None for a memory that never decays."""
     if pinned or memory_type in LASTING_TYPES:
         return None
     return half_lives.get(memory_type, half_lives[DEFAULT_TYPE]) * (0.5 + importance)
 
 
 def retention(days_to_halve: float | None, last_use: float | None, now: float) -> float:
-    """From 1 towards 0. Times are in seconds; an unknown last use ages nothing."""
+    """Gives a share that falls from 1 towards 0.
+
+    Times are in seconds, and an unknown last use ages nothing.
+    """
     if days_to_halve is None or last_use is None:
         return 1.0
     return float(0.5 ** (max(now - last_use, 0) / DAY / days_to_halve))

@@ -30,7 +30,7 @@ _CALLOUT = r"^\[![\w-]{1,30}\][+-]?"
 
 
 def wording(text: str, is_under_title: bool) -> str:
-    """A block's text without pictures, and from its first line that says something."""
+    """Gives a block's text without pictures, and from its first line that says something."""
     lines = _seen(re.sub(_CALLOUT, "", text)).split("\n")
     pairs = [labelled(line.strip()) or (None, None) for line in lines]
     details = [_is_detail(label, value or "", is_under_title) for label, value in pairs]
@@ -45,14 +45,14 @@ def wording(text: str, is_under_title: bool) -> str:
 
 
 def is_aside(text: str) -> bool:
-    """A notice in italics, a remark, or mere links: true, but not what the text is about."""
+    """Recognises a notice in italics, a remark or mere links, which are not a text's subject."""
     is_notice = re.fullmatch(r"(?s)([*_])[^*_].*\1|\W{0,3}(?i:note|warning)\W{0,2}:.*", text)
     without_links = re.sub(r"\[\[[^\[\]]*\]\]|\[[^\[\]]*\]\([^()]*\)|https?://\S+", "", text)
     return bool(is_notice) or not re.search(r"\w", without_links)
 
 
 def as_shown(text: str) -> str:
-    """On one line, with links as their words, and with no pictures or `{#anchor}`."""
+    """Gives the text on one line, with links as their words, and no pictures or `{#anchor}`."""
     text = re.sub(_WIKI_LINK, lambda found: found[1] or found[2], _seen(text))
     return one_line(re.sub(r"\{#[\w-]+\}$", "", without_link_targets(text)))
 

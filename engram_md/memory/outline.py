@@ -1,4 +1,4 @@
-"""A body's Markdown structure: its title, summary, key facts and passages."""
+"""Reads a body's Markdown structure: its title, summary, key facts and passages."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ class Outline(NamedTuple):
 
 
 def outline(body: str, name: str = "") -> Outline:
-    """`name` is the file's, if a person chose it. It is the title of a text that has none."""
+    """`name` is the file's name, if a person chose it. It is the title of a text that has none."""
     found = blocks(body)
     text, parts = _unwrapped(body, found)
     said = _said(text, parts)
@@ -45,7 +45,7 @@ def outline(body: str, name: str = "") -> Outline:
 
 
 def has_heading(body: str) -> bool:
-    """Whether a heading names the whole text, and not only a section of it."""
+    """Says whether a heading names the whole text, and not only a section of it."""
     text, parts = _unwrapped(body, blocks(body))
     return _own_heading(parts, _said(text, parts)) is not None
 
@@ -63,7 +63,7 @@ def _unwrapped(body: str, found: list[Block]) -> tuple[str, list[Block]]:
 
 
 def _said(body: str, found: list[Block]) -> list[Block]:
-    """The paragraphs, items and quotations about the subject, each with its wording as its text."""
+    """Lists the paragraphs, items and quotations about the subject, each without its clutter."""
     said: list[Block] = []
     details: list[Block] = []
     section, is_titled = None, False
@@ -78,7 +78,10 @@ def _said(body: str, found: list[Block]) -> list[Block]:
             # An introduction often follows the contents, with no heading of its own.
             is_introduction = section is Label.CONTENTS and block.kind == "paragraph"
             is_said = is_introduction or section not in ABOUT_THE_DOCUMENT
-            (said if is_said else details).append(block._replace(text=text))
+            if is_said:
+                said.append(block._replace(text=text))
+            else:
+                details.append(block._replace(text=text))
         elif len(found) == 1 and as_shown(block.text) == one_line(block.text):
             details.append(block)
     # What would be a detail of a longer text may be all that a short one has to say.
@@ -100,7 +103,10 @@ def _own_heading(found: list[Block], said: list[Block]) -> Block | None:
 
 
 def _summary(found: list[Block], said: list[Block], is_titled: bool) -> Block | None:
-    """The first paragraph. A list is left to the key facts, unless it is a record's context."""
+    """Picks the first paragraph.
+
+    A list is left to the key facts, unless it is a record's context.
+    """
     contexts = {
         block.start
         for above, block in pairwise(found)
@@ -138,7 +144,7 @@ def _title(
 def _key_facts(
     found: list[Block], said: list[Block], summary: Block | None
 ) -> tuple[tuple[str, ...], str]:
-    """What a "Decision" or "Fix" section opens with, then bullets and bold-led paragraphs."""
+    """Lists what a "Decision" or "Fix" section opens with, then bullets and bold-led paragraphs."""
     verdicts, points = [], []
     wordings = {block.start: block.text for block in said if block is not summary}
     for above, block in zip([None, *found], found, strict=False):
@@ -158,7 +164,7 @@ def _heads_verdict(heading: str) -> bool:
 
 
 def _passages(body: str, found: list[Block]) -> tuple[Passage, ...]:
-    """Blocks joined up to the size limit. A heading starts a passage unless the last is tiny."""
+    """Joins blocks up to the size limit. A heading starts a passage unless the last is tiny."""
     if len(body.encode()) <= PASSAGE_BYTES or not found:
         return tuple(Passage(start, end, "") for start, end in pieces(body, 0, len(body)))
     passages: list[Passage] = []
@@ -182,7 +188,7 @@ def _passages(body: str, found: list[Block]) -> tuple[Passage, ...]:
 
 
 def pieces(body: str, start: int, end: int, level: int = 0) -> Iterator[tuple[int, int]]:
-    """The span whole if it fits; else cut at lines, then sentences, then words, then anywhere."""
+    """Yields the span if it fits, else cuts it at lines, then sentences, words and anywhere."""
     text = body[start:end]
     if len(text.encode()) <= PASSAGE_BYTES or level == len(_BREAKS):
         yield start, end

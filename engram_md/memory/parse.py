@@ -1,4 +1,4 @@
-"""From a file's bytes to a Memory."""
+"""Turns a file's bytes into a Memory."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,7 +9,7 @@ from typing import Any
 from engram_md.memory.concepts import implied_fields
 from engram_md.memory.document import Document, read_document
 from engram_md.memory.fields import PROSE_FIELDS, READERS, Memory
-from engram_md.memory.header import Entry, Header, read_header
+from engram_md.memory.header import Header, HeaderEntry, read_header
 from engram_md.memory.ids import derived_id
 from engram_md.memory.links import links_of
 from engram_md.memory.model import Problem, Scope, Severity, Status, Value
@@ -33,11 +33,11 @@ from engram_md.secrets.mask import (
 class Parsed:
     memory: Memory
     problems: tuple[Problem, ...]
-    """Values that could not be read. The memory has defaults in their place."""
+    """These values could not be read, and the memory has defaults in their place."""
     document: Document
     header: Header
     warnings: tuple[Problem, ...] = ()
-    """What masking took that its author is unlikely to expect. The memory is served."""
+    """These tell what masking took that the author would not expect. The memory is served."""
 
 
 def parse(data: bytes, path: str, scope: Scope = Scope.PROJECT) -> Parsed:
@@ -104,7 +104,7 @@ def _status_text(status: Status, values: Mapping[str, Value]) -> str:
 
 
 def kept_in(header: Header) -> tuple[str, ...]:
-    """The false alarms that a file keeps. A list that cannot be read keeps none."""
+    """Gives the false alarms that a file keeps. A list that cannot be read keeps none."""
     with suppress(ValueError):
         if entry := header.entries.get(NOT_SECRET):
             return read_kept(entry.node.value)
@@ -112,7 +112,7 @@ def kept_in(header: Header) -> tuple[str, ...]:
 
 
 def typed_values(document: Document, header: Header) -> dict[str, Value]:
-    """The front matter as its author meant it, with nothing masked."""
+    """Gives the front matter as its author meant it, with nothing masked."""
     return {
         name: _as_typed(document, entry) if name in PROSE_FIELDS else entry.node.value
         for name, entry in header.entries.items()
@@ -122,7 +122,7 @@ def typed_values(document: Document, header: Header) -> dict[str, Value]:
 def read_fields(
     values: Mapping[str, Value], header: Header, path: str
 ) -> tuple[dict[str, Any], dict[str, Value], list[Problem]]:
-    """The known fields, the unknown ones, and the values that could not be read."""
+    """Gives the known fields, the unknown ones, and the values that could not be read."""
     stated: dict[str, Any] = {}
     extra: dict[str, Value] = {}
     problems = []
@@ -139,12 +139,12 @@ def read_fields(
 
 
 def quoted(value: Value) -> str:
-    """For a message about it."""
+    """Gives a value in a short and safe form, for a message about it."""
     return clip(str(presentable(value)), 60)
 
 
 def presentable(value: Value, name: str = "", kept: Sequence[str] = ()) -> Value:
-    """A field's value with secrets masked and control characters replaced, at any depth."""
+    """Gives a field's value with secrets masked and control characters replaced, at any depth."""
     return _printable(name, mask_field(name, value, kept)[0])
 
 
@@ -178,7 +178,7 @@ def _printable(name: str, value: Value) -> Value:
     return value and printable(value)
 
 
-def _as_typed(document: Document, entry: Entry) -> Value:
+def _as_typed(document: Document, entry: HeaderEntry) -> Value:
     """`title: [WIP]` is text, though YAML sees a list."""
     node = entry.node
     if node.style == "flow" and node.start.line == node.end.line:

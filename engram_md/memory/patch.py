@@ -11,11 +11,11 @@ from engram_md.errors import FormatError
 from engram_md.memory.dates import format_time
 from engram_md.memory.document import Document, read_document, split_lines, unix_newlines
 from engram_md.memory.fields import READERS
-from engram_md.memory.header import Entry, Header, Node, Position, read_header
+from engram_md.memory.header import Header, HeaderEntry, Node, Position, read_header
 from engram_md.memory.model import Value
 
 Fields = Mapping[str, object]
-"""Values by field name. None or an empty list removes the field."""
+"""These are values by field name, where None or an empty list removes the field."""
 _PLAIN = re.compile(r"[^\W\d_](?:[^:#]|:(?=\S)|(?<=\S)#)*(?<![\s:])")
 _YAML_WORDS = {"true", "false", "yes", "no", "on", "off", "y", "n", "null"}
 _REMARK = re.compile(r" +# engram-md: ([^#\r\n]*[^#\s])")
@@ -33,7 +33,7 @@ _SHARED = 3
 
 
 class Remarked(str):
-    """A value with a comment after it, which goes when the value is next replaced."""
+    """This value has a comment after it, which goes when the value is next replaced."""
 
     remark: str
 
@@ -50,7 +50,7 @@ class _Splice(NamedTuple):
 
 
 def render(fields: Fields, body: str) -> bytes:
-    """A new file. It has the bookkeeping comment from birth, so decay never adds one."""
+    """Renders a new file. It has the bookkeeping comment from birth, so decay never adds one."""
     names = [name for name in READERS if name not in BOOKKEEPING]
     names += [name for name in fields if name not in READERS]
     header = [*_lines(fields, names), BOOKKEEPING_COMMENT, *_lines(fields, BOOKKEEPING)]
@@ -59,7 +59,7 @@ def render(fields: Fields, body: str) -> bytes:
 
 
 def patch(data: bytes, fields: Fields, body: str | None = None) -> bytes:
-    """The file with those fields, and that body if given. Every other byte stays."""
+    """Gives the file with those fields, and that body if given. Every other byte stays."""
     document = read_document(data)
     return patch_read(document, read_header(document), fields, body) or data
 
@@ -67,7 +67,7 @@ def patch(data: bytes, fields: Fields, body: str | None = None) -> bytes:
 def patch_read(
     document: Document, header: Header, fields: Fields, body: str | None = None
 ) -> bytes | None:
-    """As `patch`, for a file that is already read. None when there is nothing to change."""
+    """Patches a file that is already read, or gives None when there is nothing to change."""
     old = header.values
     changes = {name: new for name, new in fields.items() if not _same(name, old.get(name), new)}
     title, entry = fields.get("title"), header.entries.get("title")
@@ -93,14 +93,14 @@ def patch_read(
     return result
 
 
-def remark_on(document: Document, entry: Entry) -> str:
-    """What a `Remarked` value left beside this field, if anything."""
+def remark_on(document: Document, entry: HeaderEntry) -> str:
+    """Gives what a `Remarked` value left beside this field, if anything."""
     found = _REMARK.search(document.lines[entry.line - 1])
     return found[1] if found else ""
 
 
 def plain_value(value: object) -> Value:
-    """A Python value as the text that reading it back from front matter gives."""
+    """Turns a Python value into the text that reading it back from front matter gives."""
     if value is None or isinstance(value, str):
         return value and str(value)
     if isinstance(value, Mapping):
@@ -151,7 +151,7 @@ def _is_absent(value: object) -> bool:
 
 
 def _same(name: str, old: Value, new: object) -> bool:
-    """Whether the file already says so, in whatever spelling."""
+    """Says whether the file already has that value, in whatever spelling."""
     if _is_absent(new) or _is_absent(old):
         return _is_absent(new) and _is_absent(old)
     read = READERS.get(name, plain_value)
@@ -170,7 +170,7 @@ def _lines(fields: Fields, names: Sequence[str], with_remarks: bool = True) -> l
 
 
 def _dump(value: object, quote: str = "", in_flow: bool = False) -> str:
-    """One line of YAML that every reader takes for the same value."""
+    """Gives one line of YAML that every reader takes for the same value."""
     if isinstance(value, Mapping):
         pairs = (f"{_dump(str(k), '', True)}: {_dump(v, '', True)}" for k, v in value.items())
         return "{" + ", ".join(pairs) + "}"
@@ -217,7 +217,7 @@ class _Patcher:
             text = text[: splice.start] + splice.text + text[splice.end :]
         return text
 
-    def _replace(self, entry: Entry, value: object) -> list[_Splice]:
+    def _replace(self, entry: HeaderEntry, value: object) -> list[_Splice]:
         node = entry.node
         after_colon = self._text.index(":", self._offset(entry.key.end)) + 1
         end = max(self._end(node), after_colon)
@@ -273,7 +273,7 @@ class _Patcher:
         if not fields:
             return []
         indent = " " * root.start.column if root else ""
-        where = places(self._lines, self._header)
+        where = _insertions(self._lines, self._header)
         added: list[tuple[int, str]] = []
         for name in sorted(fields, key=lambda name: name not in where.fields):
             if name not in BOOKKEEPING:
@@ -295,7 +295,7 @@ class _Patcher:
         return self._starts[position.line] + position.column
 
     def _end(self, node: Node) -> int:
-        """Just past the value's last character. YAML counts trailing blank lines into blocks."""
+        """Gives the offset just past a value. YAML counts trailing blank lines into blocks."""
         line = node.end.line
         is_repaired = line in self._header.repairs and node.end.column > 0
         end = self._starts[line + 1] if is_repaired else self._offset(node.end)
@@ -319,17 +319,17 @@ def _verify(result: bytes, old: Mapping[str, Value], changes: Fields) -> None:
             )
 
 
-class Places(NamedTuple):
-    """Each is the line of the front matter before which to insert."""
+class _Insertions(NamedTuple):
+    """Each number is the line of the front matter before which to insert."""
 
     fields: dict[str, int]
-    """For `id`, `status` and `title`, where the file lacks them."""
+    """This has lines for `id`, `status` and `title`, where the file lacks them."""
     other: int
     bookkeeping: int
     has_comment: bool
 
 
-def places(lines: Sequence[str], header: Header) -> Places:
+def _insertions(lines: Sequence[str], header: Header) -> _Insertions:
     stripped = [line.strip() for line in lines]
     costs = _gaps(lines, header)
     fields, other = {}, len(lines)
@@ -359,11 +359,11 @@ def places(lines: Sequence[str], header: Header) -> Places:
     else:
         bookkeeping = quietest()
     fields |= {name: quietest() for name in ("status", "title") if name not in header.entries}
-    return Places(fields, other, bookkeeping, has_comment)
+    return _Insertions(fields, other, bookkeeping, has_comment)
 
 
 def _gaps(lines: Sequence[str], header: Header) -> dict[int, int]:
-    """The risk of a conflict at each place between two fields."""
+    """Rates the risk of a conflict at each place between two fields."""
     costs, above = {}, 0
     for name, entry in header.entries.items():
         line, below = entry.key.start.line, _RESTLESS.get(name, _OTHER_FIELD)

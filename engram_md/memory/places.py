@@ -1,4 +1,4 @@
-"""Where things stand in a memory's file, to the character."""
+"""Finds where things stand in a memory's file, to the character."""
 
 import re
 from bisect import bisect_right
@@ -13,7 +13,7 @@ from engram_md.memory.links import Link, links_in, read_links
 
 
 class Span(NamedTuple):
-    """Characters of one line. All three count from 0."""
+    """A span is some characters of one line. Its line and columns count from 0."""
 
     line: int
     start: int
@@ -21,7 +21,7 @@ class Span(NamedTuple):
 
 
 def span_of(text: str, lines: Sequence[str], first: int = 0, start: int = 0) -> Span | None:
-    """The first place from that line and column; if possible, as no part of a longer name."""
+    """Finds the text from that line and column on, if possible as no part of a longer name."""
     found = [(n, line) for n, line in enumerate(lines[first:], first) if text in line]
     for pattern in (rf"(?<![\w-])(?<!\w/){re.escape(text)}(?![\w/#-]|\.\w)", re.escape(text)):
         for number, line in found:
@@ -31,7 +31,7 @@ def span_of(text: str, lines: Sequence[str], first: int = 0, start: int = 0) -> 
 
 
 def filled_span(line: str, number: int, start: int = 0) -> Span:
-    """The line from `start`, without the space around it."""
+    """Gives the line from `start`, without the space around it."""
     end = max(len(line.rstrip()), start)
     return Span(number, end - len(line[start:end].lstrip()), end)
 
@@ -52,7 +52,7 @@ class Places:
         return Span(entry.line - 1, entry.key.start.column, entry.key.end.column)
 
     def value(self, name: str) -> Span:
-        """Its first line. That of a field that the file lacks is the file's first."""
+        """Locates a value's first line, or the file's first line if it lacks the field."""
         if not (entry := self.header.entries.get(name)):
             return filled_span("".join(self.document.lines[:1]), 0)
         start, end = entry.node.start, entry.node.end
@@ -63,7 +63,7 @@ class Places:
         return filled_span(self.document.lines[number], number, after_key)
 
     def item(self, name: str, text: str) -> Span:
-        """One item of a list. The whole value, if YAML's escapes have changed its text."""
+        """Locates a list's item, or the whole value if YAML's escapes changed the item's text."""
         entry = self.header.entries.get(name)
         having = [node for node in scalars(entry.node) if text in str(node.value)] if entry else []
         # A whole item, rather than another that starts like it.
@@ -79,7 +79,7 @@ class Places:
         return span_of(text, self.document.lines, self.document.body_start)
 
     def links(self) -> Iterator[tuple[Span, Link]]:
-        """Those of the body, and of the header's keys that are not ours."""
+        """Locates the links in the body, and in the header's keys that are not ours."""
         for name, entry in self.header.entries.items():
             if name not in READERS:
                 yield from ((self.item(name, k.target), k) for k in links_in(entry.node.value))

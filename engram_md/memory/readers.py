@@ -7,7 +7,7 @@ from engram_md.memory.dates import parse_date
 from engram_md.memory.model import DEFAULT_TYPE, Relation, Status, Value, canonical_type
 
 MAX_KEPT = 100
-"""Values in `not_secret`. Each is compared with every find, so a file must not list thousands."""
+"""`not_secret` may have only this many values, since each is compared with every find."""
 _RETIRED_WORDS = {
     "superseded": Status.SUPERSEDED,
     "superceded": Status.SUPERSEDED,
@@ -34,7 +34,7 @@ def read_line(value: Value) -> str:
 
 
 def read_single(value: Value) -> str:
-    """Text, which Obsidian may have put in a list of one and made a `[[link]]`."""
+    """Reads text, which Obsidian may have put in a list of one and made a `[[link]]`."""
     while isinstance(value, list) and len(value) == 1:
         value = value[0] or ""
     text = read_text(value)
@@ -47,7 +47,7 @@ def without_struck(text: str) -> str:
 
 
 def read_items(value: Value) -> tuple[str, ...]:
-    """A list, in which one string is one item."""
+    """Reads a list, in which one string is one item."""
     if not isinstance(value, list):
         value = [value]
     items: list[str] = []
@@ -66,7 +66,7 @@ def read_kept(value: Value) -> tuple[str, ...]:
 
 
 def read_list(value: Value) -> tuple[str, ...]:
-    """A list, or one string of items between commas or semicolons, outside braces."""
+    """Reads a list, or one string of items between commas or semicolons, outside braces."""
     return read_items(
         [*re.split(r"[,;](?![^{}]{0,80}\})", value)] if isinstance(value, str) else value
     )
@@ -83,7 +83,7 @@ def read_ids(value: Value) -> tuple[str, ...]:
 
 
 def bare_id(reference: str) -> str:
-    """`[mem:ID]`, `mem:ID` and `[[ID]]` as `ID`."""
+    """Turns `[mem:ID]`, `mem:ID` and `[[ID]]` into `ID`."""
     return reference.strip().strip("[]").removeprefix("mem:").strip()
 
 
@@ -130,7 +130,7 @@ def read_status(value: Value) -> Status:
 
 
 def read_relations(value: Value) -> tuple[Relation, ...]:
-    """`[uses ID]`, `{uses: [ID]}` or `[{type: uses, target: ID}]`."""
+    """Reads `[uses ID]`, `{uses: [ID]}` or `[{type: uses, target: ID}]`."""
     if isinstance(value, list):
         return tuple(relation for item in value if item for relation in read_relations(item))
     if isinstance(value, dict):

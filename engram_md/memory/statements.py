@@ -1,4 +1,4 @@
-"""A body as statements, each knowing what it cannot be understood without, and excerpts of them."""
+"""Cuts a body into statements, each with those that it depends on, and makes excerpts of them."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -35,25 +35,26 @@ _LONGEST_SENTENCE = 3 * PASSAGE_BYTES
 
 @dataclass(frozen=True)
 class Statement:
-    """A heading, a sentence, a row of a table or some lines of code."""
+    """A statement is a heading, a sentence, a row of a table or some lines of code."""
 
     text: str
     at: int
-    """About where it starts in the body."""
+    """The statement starts at about this offset in the body."""
     block: int
-    """The same for the sentences of one paragraph, and the parts of one code block."""
+    """The sentences of one paragraph share this number, as do the parts of one code block."""
     needs: tuple[int, ...]
-    """The headings, lead-in and parent items that govern it, a sentence that it refers to, and
-    one that takes some of it back."""
+    """The statement needs the headings, lead-in and parent items that govern it, a sentence that it
+    refers to, and one that takes some of it back.
+    """
     indent: str = ""
-    """What starts its paragraph's line, a bullet included."""
+    """The line of its paragraph starts with this, which may include a bullet."""
     fence: str = ""
     is_heading: bool = False
-    """Of a section or of a table."""
+    """The statement heads a section or a table."""
     is_verdict: bool = False
-    """Whether it is in the paragraph that opens a section such as "Decision" or "Fix"."""
+    """The statement is in the paragraph that opens a section such as "Decision" or "Fix"."""
     continues: list[int] = field(default_factory=list)
-    """The items or code that a lead-in announces."""
+    """These are the items or code that a lead-in announces."""
 
     @property
     def is_bare_link(self) -> bool:
@@ -61,7 +62,7 @@ class Statement:
 
 
 def statements(memory: Memory) -> Sequence[Statement]:
-    """In order, without comments, a table of contents or the heading that is the title."""
+    """Lists a body's statements, without comments, a table of contents or the title's heading."""
     return _read(memory.body, without_stale_tag(memory.title))
 
 
@@ -71,12 +72,12 @@ def _read(body: str, title: str) -> Sequence[Statement]:
 
 
 def has_clutter(body: str) -> bool:
-    """Whether it may have a comment or a table of contents."""
+    """Says whether a body may have a comment or a table of contents."""
     return "<!--" in body or "](#" in body
 
 
 def excerpt(found: Sequence[Statement], chosen: Collection[int], linked: int | None = None) -> str:
-    """Those statements as Markdown, with a mark at each gap but one that a heading ends.
+    """Joins the chosen statements as Markdown, with a mark at each gap but one that a heading ends.
 
     Even that is marked if it cuts a list short, which would otherwise seem complete.
     Addresses are dear and rarely wanted, so if `linked` is given, only that statement keeps them.
@@ -125,12 +126,12 @@ class _Reader:
         self._found: list[Statement] = []
         self._headings: dict[str, int] = {}
         self._parents: list[int | None] = []
-        """For each open list its lead-in, and for each open item its first statement."""
+        """This has the lead-in of each open list, and the first statement of each open item."""
         self._bullet = self._quote = ""
         self._table_head: int | None = None
         self._before_quote: int | None = None
         self._last_prose: int | None = None
-        """The sentence before the current block, unless a list or quote ended with it."""
+        """This is the sentence before the current block, unless a list or quote ended with it."""
         self._is_first_heading = True
 
     def read(self) -> list[Statement]:
@@ -222,7 +223,7 @@ class _Reader:
         self._found.append(Statement(text, at, line, needs, is_heading=head is None))
 
     def _announce(self, lead_in: int | None) -> bool:
-        """Whether that statement is incomplete without the next, which it then continues with."""
+        """Says whether a lead-in needs the next statement, and if so ties the two."""
         if lead_in is None or not _LEADS_ON.search(self._found[lead_in].text):
             return False
         self._found[lead_in].continues.append(len(self._found))
@@ -234,7 +235,7 @@ class _Reader:
 
 
 def _tied(sentences: Sequence[str], place: int) -> Iterator[int]:
-    """The others of its paragraph without which that sentence would mislead."""
+    """Yields the other sentences of a paragraph without which that one would mislead."""
     if place and _REFERS_BACK.match(sentences[place]):
         yield place - 1
     if place + 1 < len(sentences) and _TAKES_BACK.match(sentences[place + 1]):
@@ -252,7 +253,7 @@ def _sentences(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _runs_of_lines(text: str) -> Iterator[tuple[int, int]]:
-    """Spans of about a passage each. A longer line is cut between words."""
+    """Yields spans of about a passage each. A longer line is cut between words."""
     start = 0
     for left, right in pieces(text, 0, len(text)):
         if right - start > PASSAGE_BYTES and left > start:

@@ -1,4 +1,4 @@
-"""Small operations on a memory's text."""
+"""Holds small operations on a memory's text."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ _CI_ANYWHERE = re.compile(r"(##(?:vso|teamcity)?)\[", re.I)
 
 
 class Report(Protocol):
-    """What every method of the store returns."""
+    """Every method of the store returns a report."""
 
     @property
     def text(self) -> str: ...
@@ -27,7 +27,7 @@ class Report(Protocol):
 
 
 class HasHints:
-    """A report that may name a command to run, as opposed to one that quotes memories."""
+    """Such a report may name a command to run, as opposed to one that quotes memories."""
 
 
 def one_line(text: str) -> str:
@@ -35,12 +35,12 @@ def one_line(text: str) -> str:
 
 
 def folded(name: str) -> str:
-    """As a file system that ignores case compares names. macOS keeps accents as separate marks."""
+    """Folds a name as a file system that ignores case does. macOS stores accents apart."""
     return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
 
 
 def clip(text: str, characters: int) -> str:
-    """At most that many characters, cut between words where possible."""
+    """Shortens a text to at most that many characters, between words where possible."""
     if len(text) <= characters:
         return text
     head = text[: max(characters - 1, 0)]
@@ -49,12 +49,12 @@ def clip(text: str, characters: int) -> str:
 
 
 def printable(text: str) -> str:
-    """Without the control characters through which a file could drive a terminal."""
+    """Replaces the control characters through which a file could drive a terminal."""
     return _CONTROL.sub("\ufffd", text)
 
 
 def inert(text: str) -> str:
-    """With a backslash in whatever a CI runner would take for a command."""
+    """Puts a backslash in whatever a CI runner would take for a command."""
     text = text.replace("\u2028", " ").replace("\u2029", " ")  # Some readers start a line there.
     if "::" in text:
         text = _CI_LINE.sub(r"\1\\", text)
@@ -62,7 +62,7 @@ def inert(text: str) -> str:
 
 
 def inert_json(dumped: str) -> str:
-    """As `inert`, for JSON, which keeps its value."""
+    """Escapes what a CI runner would take for a command in JSON, which keeps its value."""
     return _CI_ANYWHERE.sub(r"\1\\u005b", dumped)
 
 

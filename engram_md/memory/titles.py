@@ -1,4 +1,4 @@
-"""Titles that engram-md copied from a text. They follow the text, and a chosen title does not.
+"""Recognises titles that engram-md copied from a text. They follow it, and chosen ones do not.
 
 Decay copies the whole title, to carry its tag. An imported point may have its first line
 there, after its heading. A comment with a checksum marks both, so a reworded title is no copy.
@@ -18,7 +18,7 @@ from engram_md.prose import is_fence
 
 
 class Copied(StrEnum):
-    """The words of the comment."""
+    """Each value is the wording of the comment that marks a copied title."""
 
     WHOLE = "copied from the text"
     AFTER_HEADING = "a heading, then copied from the text"
@@ -31,7 +31,7 @@ def marked(title: str, how: Copied) -> Remarked:
 
 
 def how_copied(document: Document, header: Header) -> Copied | None:
-    """By its comment. None for a title that someone has chosen or reworded."""
+    """Reads the title's comment. It gives None for a title that someone has chosen or reworded."""
     entry = header.entries.get("title")
     if not (entry and isinstance(entry.node.value, str) and (remark := remark_on(document, entry))):
         return None
@@ -46,7 +46,7 @@ def under_heading(heading: str, text: str) -> str:
 
 
 def current_title(title: str, document: Document, header: Header, body: str, default: str) -> str:
-    """A stated `title` as it is served. `default` is what the file would have without one."""
+    """Gives a stated title as it is served. `default` is what the file would have without one."""
     how = how_copied(document, header)
     if how is Copied.WHOLE:
         current = default

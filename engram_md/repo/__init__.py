@@ -1,1 +1,1 @@
-"""The disk: folders, settings, git, the journal, and the one function that writes."""
+"""This package works on the disk: folders, settings, git, the journal and all writing."""

@@ -1,4 +1,4 @@
-"""The one function that writes to a store. Only `gate.submit` may import it."""
+"""Holds the one function that writes to a store. Only `gate.submit` may import it."""
 
 import os
 from collections.abc import Callable
@@ -22,7 +22,7 @@ def apply(
     warn: Callable[[str], None],
     branch: str | None = None,
 ) -> Applied:
-    """Raises ConflictError, leaving nothing written, if a file is not what the plan saw.
+    """Writes a change, or nothing and raises ConflictError if a file is not what the plan saw.
 
     A commit goes to `branch` or nowhere. By default that is the branch of this moment.
     """

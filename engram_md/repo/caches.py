@@ -1,4 +1,4 @@
-"""The folder of caches, named after the code that fills it so that no other code reads them."""
+"""Names the folder of caches after the code that fills it, so that no other code reads them."""
 
 import hashlib
 import os
@@ -15,7 +15,7 @@ ABOVE_THE_CACHES = frozenset({
     "board", "budget", "checks", "cli", "compare", "decay", "find", "gate", "graph", "hosts",
     "importers", "init", "lsp", "mcp", "pages", "read", "serve", "sessions", "stores", "write",
 })  # fmt: skip
-"""Folders that the code which fills a cache may not import. To leave one out only costs time."""
+"""The code that fills a cache may not import these folders. To leave one out only costs time."""
 _PARSERS = ("markdown_it", "pygments", "pystemmer", "pyyaml", "regex-", "tree_sitter", "whoosh")
 _KEPT_FOLDERS = 4
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -23,7 +23,7 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 @cache
 def cache_name() -> str:
-    """The name changes with our source, with the version of any parser, and with Python."""
+    """Gives a name that changes with our source, with any parser's version, and with Python."""
     sources = sorted(_source_stamps(os.path.dirname(engram_md.__file__), ABOVE_THE_CACHES))
     makers = [engram_md.__version__, sys.version, *sources, *_parser_versions()]
     return "cache-" + hashlib.sha256(os.fsencode("\n".join(makers))).hexdigest()[:16]
@@ -35,7 +35,7 @@ def mark_caches_used(state: Path) -> None:
 
 
 def remove_unused_caches(state: Path) -> None:
-    """Keeps the few that were used lately, since another installation may share the clone."""
+    """Removes all caches but the few that were used lately, as installations may share a clone."""
     import shutil
 
     others = [path for path in state.glob("cache-*") if path.name != cache_name()]
@@ -73,7 +73,7 @@ def _source_stamps(folder: str, skipped: Container[str] = ()) -> Iterator[str]:
 
 
 def _parser_versions() -> Iterator[str]:
-    """Gives the names of their `.dist-info` folders, since `importlib.metadata` is slow to load."""
+    """Gives the parsers' `.dist-info` names, since `importlib.metadata` is slow to load."""
     for folder in sys.path:
         with suppress(OSError):
             names = (name.lower() for name in os.listdir(folder) if name.endswith("-info"))

@@ -1,4 +1,4 @@
-"""A change to a store's files, as a value: what a preview shows is what is applied."""
+"""Describes a change to a store's files as a value, so that a preview shows what is applied."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,24 +13,24 @@ _SUBJECT_CHARACTERS = 72
 
 
 class Edit(NamedTuple):
-    """One file of the store. None means that it is absent, before or after."""
+    """An edit changes one file of the store. `before` or `after` is None if the file is absent."""
 
     path: str
     before: bytes | None
     after: bytes | None
     id: str = ""
-    """The memory in it, under which the replaced text is journalled."""
+    """The replaced text is journalled under this id, which is that of the file's memory."""
 
 
 @dataclass(frozen=True)
 class Change:
     scope: Scope
     edits: tuple[Edit, ...]
-    """Applied in order, so put first what is harmless alone: a new memory, then the old one."""
+    """Edits are applied in order, so what is harmless alone goes first, such as a new memory."""
     subject: str
     details: str = ""
     not_to_commit: frozenset[str] = frozenset()
-    """Paths that are written with the rest, but stay out of the commit."""
+    """These paths are written with the rest, but stay out of the commit."""
 
     @cached_property
     def message(self) -> str:
@@ -38,7 +38,7 @@ class Change:
         return f"{subject}\n\n{defused_body(mask(self.details))}".strip() + "\n"
 
     def diff(self) -> str:
-        """For people to read: in Unix line ends, with secrets masked."""
+        """Gives a diff for people to read, with Unix line ends and with secrets masked."""
         from difflib import unified_diff
 
         from engram_md.memory.file_secrets import masked_text  # Loads PyYAML.

@@ -21,14 +21,14 @@ from engram_md.repo.private import Fence
 
 _ATTEMPTS = 8
 _LOCK_SECONDS = 5
-"""How long another git may hold the staging area."""
+"""Another git process may hold the staging area for this long."""
 
 
 class Tip(NamedTuple):
     branch: str
-    """As a whole ref."""
+    """The branch is named by its whole ref, such as `refs/heads/main`."""
     commit: str | None
-    """None before the first."""
+    """The commit is None while the branch has none."""
 
 
 def commit_files(
@@ -39,7 +39,7 @@ def commit_files(
     scratch: Path,
     check: Callable[[], None],
 ) -> str:
-    """Returns the commit. After a GitError, no branch has moved and nothing is left staged.
+    """Returns the new commit. After a GitError, no branch has moved and nothing is left staged.
 
     `scratch` is a folder for this process alone. `check` is called once git has read the files.
     """
@@ -64,7 +64,7 @@ def unstage(repository: Repository, paths: Sequence[str]) -> None:
 
 
 class _Pending:
-    """A commit in the making, in a staging area of its own."""
+    """Builds one commit in a staging area of its own."""
 
     def __init__(
         self, repository: Repository, planned: Tip, paths: Sequence[str], scratch: Path
@@ -91,7 +91,7 @@ class _Pending:
         self._git("update-index", "--add", "--remove", "-z", "--stdin", stdin=listed)
 
     def run_hooks(self, message: str) -> bytes:
-        """Returns the message as they leave it."""
+        """Runs the user's commit hooks, and returns the message as they leave it."""
         repository = self._repository
         repository.run_hook("pre-commit", env=self._env)
         # Some hooks read git's own file, whatever they are given. Another commit may be using it,
@@ -145,7 +145,7 @@ class _Pending:
         raise AssertionError("unreachable")
 
     def _still_to_commit(self, own: Mapping[str, bytes]) -> tuple[str | None, list[bytes]]:
-        """The branch's tip and the entries that it lacks, if they can still go there."""
+        """Gives the branch's tip and the entries that it lacks, if they can still go there."""
         repository, (branch, planned) = self._repository, self._planned
         if obstacle := repository.commit_obstacle(branch):
             raise GitError(obstacle)
@@ -175,7 +175,7 @@ class _Pending:
 
 
 def _entries(repository: Repository, comparison: Sequence[str]) -> Mapping[str, bytes]:
-    """For each path that differs, its second version as `update-index --index-info` takes it."""
+    """Gives each changed path's second version, as `update-index --index-info` takes it."""
     command, *arguments = comparison
     parts = repository.run(command, "--raw", "-z", "--no-abbrev", *arguments).split(b"\0")
     return {
@@ -185,7 +185,7 @@ def _entries(repository: Repository, comparison: Sequence[str]) -> Mapping[str, 
 
 
 def _stage(repository: Repository, entries: bytes) -> None:
-    """In the real staging area, for which git itself never waits."""
+    """Writes to the real staging area, and waits for its lock, which git itself never does."""
     deadline = time.monotonic() + _LOCK_SECONDS
     while True:
         try:
@@ -198,7 +198,7 @@ def _stage(repository: Repository, entries: bytes) -> None:
 
 
 def _tree_of(repository: Repository, revision: str | None) -> str:
-    """That commit, or the empty tree where there is none yet."""
+    """Gives the revision's commit, or the empty tree where there is none yet."""
     commit = revision and repository.resolve(revision)
     return commit or repository.run("mktree").decode().strip()
 

@@ -1,4 +1,4 @@
-"""SQLite files that several processes and threads share."""
+"""Opens sQLite files that several processes and threads share."""
 
 import sqlite3
 import threading
@@ -87,7 +87,7 @@ class Database:
 
 
 class Cache(Database):
-    """Holds what can be computed again. When the disk is full, it goes on in memory."""
+    """A cache holds what can be computed again. When the disk is full, it goes on in memory."""
 
     _in_memory: sqlite3.Connection | None = None
 
@@ -133,7 +133,7 @@ def lacks_room(error: OSError | sqlite3.Error) -> bool:
 
 
 def is_damage(error: sqlite3.Error) -> bool:
-    """As opposed to a full disk, a busy file or a bug."""
+    """Tells a damaged database from a full disk, a busy file or a bug."""
     code = getattr(error, "sqlite_errorcode", None)
     if code is None:  # Python's own complaint that stored text is not UTF-8.
         return isinstance(error, sqlite3.OperationalError)

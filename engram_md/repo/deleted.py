@@ -20,13 +20,16 @@ def is_absent(path: Path) -> bool:
 
 
 def is_inside(repository: Repository, path: str) -> bool:
-    """For a path that a file states, which may lead anywhere."""
+    """Says whether a path that a file states, which may lead anywhere, stays in the repository."""
     is_plain = not path.startswith("/") and ".." not in path.split("/") and "\\" not in path
     return is_plain and contained(repository.root, repository.root / path) is not None
 
 
 def deleted(repository: Repository, paths: Iterable[str]) -> set[str]:
-    """A clone lacks ignored files, and may lack sparse ones and those of a submodule."""
+    """Picks the deleted paths.
+
+    A clone also lacks ignored files, and may lack sparse ones and those of a submodule.
+    """
     absent = {p for p in set(paths) if is_inside(repository, p) and is_absent(repository.root / p)}
     if not absent:
         return absent

@@ -1,4 +1,4 @@
-"""The id of a file that states none. It depends on the file's store, never on who looks."""
+"""Derives the id of a file that states none. It depends on the file's store, not on who looks."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -12,7 +12,7 @@ from engram_md.repo.moves import earlier_prefixes
 class Ids(NamedTuple):
     id: str
     former_ids: tuple[str, ...] = ()
-    """The other ids under which references and recorded use may still have the memory."""
+    """References and recorded use may still have the memory under these ids."""
 
 
 class FileIds:
@@ -23,7 +23,7 @@ class FileIds:
         self._is_package = folder.is_package
 
     def of(self, path: str, stated: str | None = None) -> Ids:
-        """A file into which its derived id was written keeps its former ones."""
+        """Gives a file's ids. One into which its derived id was written keeps its former ones."""
         if stated and not self.depends_on_path(path, stated):
             return Ids(stated)
         origin = self._origins.get(path, path)

@@ -98,7 +98,7 @@ def _create(draft: Path, path: Path) -> None:
 
 
 def _rename(source: Path, target: Path, flag: int) -> bool:
-    """False where the system or the file system has no such rename."""
+    """Renames atomically, or returns False where the system or file system has no such call."""
     import ctypes
 
     if (call := _system_rename()) is None:
@@ -122,10 +122,11 @@ def _system_rename() -> Callable[[bytes, bytes, int], int] | None:
 
 def _replace(source: Path, target: Path) -> None:
     """Windows refuses while a reader has the file open, which lasts a moment."""
-    for _ in range(_WINDOWS_ATTEMPTS if os.name == "nt" else 0):
-        with suppress(PermissionError):
-            return os.replace(source, target)
-        time.sleep(0.05)
+    if os.name == "nt":
+        for _ in range(_WINDOWS_ATTEMPTS):
+            with suppress(PermissionError):
+                return os.replace(source, target)
+            time.sleep(0.05)
     return os.replace(source, target)
 
 

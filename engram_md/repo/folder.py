@@ -1,4 +1,4 @@
-"""One store on disk: its files, its repository and its local state."""
+"""Represents one store on disk: its files, its repository and its local state."""
 
 import hashlib
 import os
@@ -24,20 +24,20 @@ from engram_md.repo.state import APP, fallback_folders, hold_lock, hold_lock_if_
 INBOX = "inbox"
 WRITE_WAIT_SECONDS = 60
 UNSETTLED = 0
-"""The stamp of a file so new that it could change again without its times moving."""
+"""This stamp marks a file so new that it could change again without its times moving."""
 _FINE_CLOCK_NS = 30_000_000
 _COARSE_CLOCK_NS = 2_100_000_000  # FAT counts in steps of two seconds.
 
 
 class Folder:
-    """Paths given to its methods are relative to the store, with forward slashes."""
+    """The paths that its methods take are relative to the store, with forward slashes."""
 
     def __init__(
         self, root: Path, scope: Scope, environ: Mapping[str, str], warn: Callable[[str], None]
     ) -> None:
         self.root = root.resolve()
         self.place = root.parent.resolve() / root.name if root.is_symlink() else self.root
-        """Where the store was found, which is not its root if that is a link."""
+        """The store was found at this path, which differs from its root if it is a link."""
         self.scope = scope
         self._environ = environ
         self._warn = warn
@@ -46,7 +46,7 @@ class Folder:
 
     @property
     def repository(self) -> Repository | None:
-        """Looked for again until found, since `git init` may happen while a server runs."""
+        """Looks for the repository until found, as `git init` may happen while a server runs."""
         if self._repository and os.path.isdir(self._repository.git_dir):
             return self._repository
         if not any(map(os.path.lexists, self._places_for_git)):
@@ -60,7 +60,10 @@ class Folder:
 
     @property
     def code_repository(self) -> Repository | None:
-        """The repository of the code that the memories are about. Commits go to `repository`."""
+        """Gives the repository of the code that the memories are about.
+
+        Commits go to `repository`.
+        """
         repository = self.repository
         if repository and repository.root == self.root and self.scope is Scope.PROJECT:
             return self._superproject or repository
@@ -68,7 +71,7 @@ class Folder:
 
     @cached_property
     def _superproject(self) -> Repository | None:
-        """The project in which the store is a submodule, or a `memories/` with its own `.git`."""
+        """Finds the project in which the store is a submodule, or has a `.git` of its own."""
         own, outer = self.repository, find_repository(self.root.parent)
         if not own or not outer or outer == own:
             return None
@@ -92,39 +95,39 @@ class Folder:
 
     @property
     def top(self) -> Path:
-        """Where anchors and `include` start: the repository, else the folder of `memories/`."""
+        """Anchors and `include` start here: at the repository, else the parent of `memories/`."""
         if repository := self.code_repository:
             return repository.root
         return self.root.parent if self.root.name == STORE_NAME else self.root
 
     @property
     def prefix(self) -> str:
-        """What a path in the repository has before a path in the store: `memories/` or nothing."""
+        """Gives the store's path in its repository, such as `memories/`, or nothing at the top."""
         inside = self.root.relative_to(self.boundary).as_posix()
         return "" if inside == "." else inside + "/"
 
     @property
     def is_package(self) -> bool:
-        """Whether it is a `memories/` below the top of its project."""
+        """Says whether the store is a `memories/` below the top of its project."""
         top, place = self.top, self.place
         if self.scope is Scope.GLOBAL or place.name != STORE_NAME or top not in place.parents:
             return False
         return (top / STORE_NAME).resolve() != self.root
 
     def from_top(self, path: str) -> str:
-        """A path from the store, which may lead out of it, as it leads from `top`."""
+        """Turns a path from the store, which may lead out of it, into one from `top`."""
         return posixpath.normpath(f"{self.root.relative_to(self.top).as_posix()}/{path}")
 
     @cached_property
     def state(self) -> Path:
-        """For what belongs to this worktree: the index and the write lock."""
+        """Gives the folder for what belongs to this worktree: the index and the write lock."""
         repository = self.repository
         preferred = repository.git_dir / self._name_in_git if repository else None
         return state_folder(preferred, self._name_elsewhere, self._environ)
 
     @cached_property
     def shared_state(self) -> Path:
-        """For what outlives a worktree: the journal and the embeddings."""
+        """Gives the folder for what outlives a worktree: the journal and the embeddings."""
         repository = self.repository
         if not repository or repository.common_dir == repository.git_dir:
             return self.state
@@ -163,7 +166,6 @@ class Folder:
         return hold_lock_if_free(self.state / "write.lock")
 
     def read(self, path: str) -> bytes | None:
-        """None when there is no such file."""
         return read_limited(self.locate(path))
 
     def locate(self, path: str, fence: Fence | None = None) -> str:
@@ -191,7 +193,7 @@ class Folder:
         return Fence(self.boundary)
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
-        """Picks those that git ignores. They are their owner's own, and are never shared."""
+        """Picks the paths that git ignores. They are their owner's own, and are never shared."""
         prefix = self.prefix
         found = self.fence().ignored(prefix + path for path in paths)
         return {name.removeprefix(prefix) for name in found}
@@ -214,7 +216,7 @@ class Folder:
         return set()
 
     def writable(self, path: str) -> Path:
-        """The file to write, which no name or link can place outside the store."""
+        """Gives the file to write, which no name or link can place outside the store."""
         target = contained(self.root, self.root / path)
         if target is None or target == self.root:
             raise EngramError(f"{path} leads outside the store {self.root}; nothing was written")
@@ -234,12 +236,12 @@ class Folder:
 
 
 def path_from(start: Path, base: Path, path: str) -> str:
-    """A path that leads from `base`, as it leads from `start`."""
+    """Turns a path from `base` into one from `start`."""
     return Path(os.path.relpath(base / path, start)).as_posix()
 
 
 def read_limited(path: str) -> bytes | None:
-    """None when there is no such file."""
+    """Gives a file's bytes, or None if it is absent. Raises FormatError if it is too large."""
     try:
         with open(path, "rb") as file:
             size = os.fstat(file.fileno()).st_size
@@ -278,11 +280,11 @@ class Listing(NamedTuple):
     stamps: dict[str, int]
     problems: list[Problem]
     linked: set[str]
-    """Files that can change through another name, unseen by a watcher of this folder."""
+    """These files can change through another name, unseen by a watcher of this folder."""
 
 
 def scan(root: str, entering: Callable[[str], None] | None = None) -> Listing:
-    """`entering` is told each folder before it is listed."""
+    """Lists a store's files. `entering` is called with each folder before it is listed."""
     listing = Listing({}, [], set())
     now = time.time_ns()
     pending = [""]

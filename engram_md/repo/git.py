@@ -53,7 +53,7 @@ class FileChange(NamedTuple):
     """Paths are relative to the repository. A blob is empty where there is no such side."""
 
     status: str
-    """`A`, `M`, `D`, `R` or `T`."""
+    """The status is `A`, `M`, `D`, `R` or `T`."""
     old_path: str
     path: str
     old_blob: str
@@ -86,7 +86,7 @@ class Repository:
         return _git(self.root, arguments, stdin, env or {}, timeout)
 
     def start(self, *arguments: str) -> "Popen[bytes]":
-        """A command to talk to through pipes. In a partial clone it fetches nothing."""
+        """Starts a command to talk to through pipes. In a partial clone it fetches nothing."""
         from subprocess import DEVNULL, PIPE, Popen
 
         command, environ = _invocation(arguments, {"GIT_NO_LAZY_FETCH": "1"})
@@ -98,14 +98,14 @@ class Repository:
             raise GitError(NO_GIT) from None
 
     def ask(self, *arguments: str) -> str | None:
-        """The one-line answer, or None when git says no."""
+        """Gives the one-line answer, or None when git says no."""
         try:
             return os.fsdecode(self.run(*arguments)).strip()
         except GitError:
             return None
 
     def corrected_environment(self) -> dict[str, str]:
-        """Our own value for each inherited variable, since GitPython cannot unset one."""
+        """Gives our own value for each inherited variable, since GitPython cannot unset one."""
         if "GIT_DIR" in os.environ:
             # Git skips its check of the owner (safe.directory) for a repository named this way.
             self.run("rev-parse", "--git-dir")
@@ -146,7 +146,7 @@ class Repository:
         return (self.common_dir / "shallow").exists()
 
     def stamp(self) -> tuple[int, ...]:
-        """Changes when HEAD or the staging area does, and costs no process."""
+        """Gives a value that changes when HEAD or the staging area does, and costs no process."""
         stamps: list[int] = []
         for name in ("HEAD", "index", "logs/HEAD", "reftable/tables.list"):
             with suppress(OSError):
@@ -156,11 +156,11 @@ class Repository:
 
     @property
     def is_busy(self) -> bool:
-        """Whether some git command holds the staging area, as a checkout does."""
+        """Says whether some git command holds the staging area, as a checkout does."""
         return os.path.exists(f"{self.git_dir}/index.lock")
 
     def log(self, revisions: str, paths: Sequence[str], *options: str) -> list[Commit]:
-        """Newest first, each with what it changed under `paths`."""
+        """Lists commits, newest first, each with what it changed under `paths`."""
         output = self.run(
             *_LOG, *_RAW, _COMMIT_FORMAT, *options, "--end-of-options", revisions, "--",
             *_literal(paths),
@@ -177,21 +177,21 @@ class Repository:
         return commits
 
     def diff(self, revisions: Sequence[str], paths: Sequence[str] = ()) -> list[FileChange]:
-        """Between two commits, or between one and the work tree."""
+        """Lists the changes between two commits, or between one and the work tree."""
         # The plumbing commands never refresh the staging area, as `git diff` would.
         command = ("diff-tree", "-r") if len(revisions) == 2 else ("diff-index",)
         parts = _split(self.run(*command, *_RAW, *revisions, "--", *_literal(paths)))
         return [_file_change(part, parts) for part in parts if part]
 
     def patch(self, revisions: Sequence[str], index: Path | None = None) -> bytes:
-        """As `diff`, line by line, without context or deleted files."""
+        """Gives the changes line by line, without context or deleted files."""
         is_staged = revisions[0] == "--cached"
         command = ("diff-tree", "-r") if len(revisions) == 2 and not is_staged else ("diff-index",)
         # With --text, no .gitattributes can hide lines. The variable would overrule -U.
         return self.run(
             *command, "-U0", "-M", "--text", "--no-prefix", "--no-ext-diff", "--no-textconv",
             "--no-color", "--ignore-cr-at-eol", "--ignore-submodules", "--diff-filter=d",
-            *revisions, "--", env={"GIT_DIFF_OPTS": "-u0", **self._staging_area(index)},
+            *revisions, "--", env={"GIT_DIFF_OPTS": "-u0", **self.staging_variables(index)},
         )  # fmt: skip
 
     def merge_base(self, one: str, other: str) -> str | None:
@@ -201,26 +201,26 @@ class Repository:
         return self.run("hash-object", "-t", "tree", "--stdin").decode().strip()
 
     def staged_tree(self, index: Path | None = None) -> dict[str, str]:
-        """As `tree`, for the whole staging area."""
-        output = self.run("ls-files", "-z", "--stage", env=self._staging_area(index))
+        """Gives the blob of each regular file in the staging area."""
+        output = self.run("ls-files", "-z", "--stage", env=self.staging_variables(index))
         entries = (entry.split("\t", 1) for entry in _split(output) if entry.startswith("100"))
         return {name: about.split()[1] for about, name in entries}
 
     def untracked(self) -> list[str]:
         return self._list_files((), "--others")
 
-    def _staging_area(self, index: Path | None) -> dict[str, str]:
+    def staging_variables(self, index: Path | None) -> dict[str, str]:
         is_ours = index is not None and index.resolve().is_relative_to(self.git_dir)
         return {"GIT_INDEX_FILE": str(index)} if is_ours else {}
 
     def tree(self, commit: str, *paths: str) -> dict[str, str]:
-        """The blob of each regular file, or of those under `paths`."""
+        """Gives the blob of each regular file, or of those under `paths`."""
         output = self.run("ls-tree", "-r", "-z", commit, "--", *_literal(paths or ["."]))
         entries = (entry.split("\t", 1) for entry in _split(output) if entry.startswith("100"))
         return {name: about.split()[2] for about, name in entries}
 
     def blobs(self, names: Iterable[str]) -> dict[str, bytes]:
-        """Contents by blob id or `COMMIT:PATH`, in one call. Missing ones are left out."""
+        """Gives contents by blob id or `COMMIT:PATH`, in one call. Missing ones are left out."""
         wanted = [name for name in dict.fromkeys(names) if name and "\n" not in name]
         if not wanted:
             return {}
@@ -237,11 +237,11 @@ class Repository:
         return contents
 
     def files(self, paths: Sequence[str] = ()) -> list[str]:
-        """Tracked files, and untracked ones that are not ignored."""
+        """Lists tracked files, and untracked ones that are not ignored."""
         return self._list_files(paths, "--cached", "--others")
 
     def files_with(self, text: str) -> list[str]:
-        """Of those, the text files that hold it."""
+        """Lists the files that hold the text, except ignored and binary ones."""
         try:
             output = self.run("grep", "-lIzF", "--no-color", "--untracked", "-e", text, "--")
         except GitError:  # It exits 1 when there are none.
@@ -249,7 +249,7 @@ class Repository:
         return [path for path in _split(output) if path]
 
     def untracked_blobs(self, path: str) -> dict[str, str]:
-        """The blob id that each untracked Markdown file would get."""
+        """Gives the blob id that each untracked Markdown file would get."""
         names = self._list_files([path], "--others")
         names = [n for n in names if n.endswith(".md") and "\n" not in n and n[0] != '"']
         names = [name for name in names if not (self.root / name).is_symlink()]
@@ -257,11 +257,11 @@ class Repository:
         return dict(zip(names, output.decode().split(), strict=True))
 
     def uncommitted(self, path: str) -> set[str]:
-        """Files under `path` that are staged, edited or untracked."""
+        """Lists the files under `path` that are staged, edited or untracked."""
         return set(self.status(path))
 
     def status(self, path: str) -> dict[str, str]:
-        """For each of those, one letter for the staging area and one for the work tree."""
+        """Gives each uncommitted file a letter for the staging area and one for the work tree."""
         output = self.run(
             "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--",
             *_literal([path]),
@@ -269,11 +269,11 @@ class Repository:
         return {entry[3:]: entry[:2] for entry in _split(output) if entry}
 
     def head(self) -> str:
-        """Changes when another branch is checked out, and costs no process."""
+        """Gives a value that changes when another branch is checked out, and costs no process."""
         return (self.git_dir / "HEAD").read_text("utf-8", "replace")
 
     def branch(self) -> str | None:
-        """The whole ref that HEAD names, or None when HEAD is detached."""
+        """Gives the whole ref that HEAD names, or None when HEAD is detached."""
         return self.ask("symbolic-ref", "-q", "HEAD")
 
     def commit_obstacle(self, planned_branch: str | None = None) -> str | None:
@@ -312,7 +312,7 @@ class Repository:
         return self._list_files([folder], "--others", "--ignored")
 
     def placeholders(self) -> list[str]:
-        """What git lists without giving its content: links, submodules, and what is sparse."""
+        """Lists the paths whose content git does not give: links, submodules and sparse files."""
         entries = (e.partition("\t") for e in _split(self.run("ls-files", "-z", "-v", "--stage")))
         return [path for about, _, path in entries if path and not about.startswith(_ORDINARY)]
 
@@ -322,7 +322,7 @@ class Repository:
         return [entry[2:] for entry in entries if entry.startswith(("S", "s", "h"))]
 
     def run_hook(self, name: str, *arguments: str, env: Mapping[str, str]) -> None:
-        """The user's hook of that name, if there is one. Raises GitError if it refuses."""
+        """Runs the user's hook of that name, if there is one. Raises GitError if it refuses."""
         try:
             self.run(
                 "-c", _HOOK_ALIAS, "hook", "run", "--ignore-missing", name, "--", *arguments,
@@ -419,9 +419,8 @@ def _file_change(about: str, parts: Iterator[str]) -> FileChange:
 
 
 def staged_blobs(repository: Repository, index: Path | None) -> dict[str, str]:
-    """The blob of each file that the next commit would add or change."""
-    is_ours = index is not None and index.resolve().is_relative_to(repository.git_dir)
-    env = {"GIT_INDEX_FILE": str(index)} if is_ours else {}
+    """Gives the blob of each file that the next commit would add or change."""
+    env = repository.staging_variables(index)
     options = ("--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=d")
     parts = os.fsdecode(repository.run("diff", *options, env=env)).split("\0")
     return {path: about.split()[3] for about, path in zip(parts[::2], parts[1::2], strict=False)}
@@ -453,7 +452,7 @@ def fetch_refs(repository: Repository, remote: str, prefix: str, seconds: float)
 
 
 def push_refs(repository: Repository, remote: str, refs: Sequence[str], seconds: float) -> None:
-    """Runs no pre-push hook, so a hook may call this."""
+    """Pushes without the pre-push hook, so that a hook may call this."""
     repository.run(
         "push", "-q", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--",
         remote, *(f"+{ref}:{ref}" for ref in refs), timeout=seconds,

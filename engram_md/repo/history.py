@@ -50,9 +50,9 @@ _SHA1_DIGITS = 40
 class FileVersion(NamedTuple):
     commit: Commit
     path: str
-    """Relative to the repository."""
+    """The path is relative to the repository."""
     content: bytes | None
-    """None where the commit deleted the file."""
+    """The content is None where the commit deleted the file."""
 
 
 class _Git(git.Git):
@@ -91,11 +91,11 @@ class GitHistory:
         self._repo.git.rev_parse(git_dir=True)
 
     def remotes(self) -> list[str]:
-        """With `origin` first."""
+        """Lists the remotes, with `origin` first."""
         return sorted((self._ask("remote") or "").split(), key=lambda name: name != "origin")
 
     def hooks_folder(self) -> Path | None:
-        """None when `core.hooksPath` names one folder for all of the user's repositories."""
+        """Gives None when `core.hooksPath` names one folder for all of the user's repositories."""
         named = self._ask("config", "--path", "core.hooksPath")
         if not named:
             return self._repository.common_dir / "hooks"
@@ -111,7 +111,7 @@ class GitHistory:
         return self._ask("merge_base", one, other)
 
     def commit_at(self, head: str, moment: datetime) -> str | None:
-        """Where the branch stood then. None before its first commit."""
+        """Gives the commit at which the branch stood then, or None before its first."""
         seconds = max(int(moment.timestamp()), 1)
         found = self._repo.git.rev_list(head, "--", max_count=1, first_parent=True, min_age=seconds)
         return str(found) or None
@@ -123,7 +123,7 @@ class GitHistory:
         return self._repository.log(commit, [], "--no-walk")[0].committed
 
     def files(self, commit: str, folder: str, wanted: Callable[[str], bool]) -> dict[str, bytes]:
-        """The regular files under `folder`, which is empty or ends in `/`, by their path in it."""
+        """Reads the regular files under `folder`, which is empty or ends in `/`, by path in it."""
         tree = self._tree(commit, folder).items()
         blobs = {path.removeprefix(folder): blob for path, blob in tree}
         blobs = {path: blob for path, blob in blobs.items() if wanted(path)}
@@ -138,8 +138,10 @@ class GitHistory:
     def versions(
         self, head: str, folder: str, path: str, is_same: Callable[[bytes | None], bool]
     ) -> list[FileVersion]:
-        """Oldest first, across renames within `folder`. `git log --follow` would also follow
-        copies, which in a store of look-alike files joins the histories of different memories.
+        """Lists a file's versions, oldest first, across renames within `folder`.
+
+        `git log --follow` would also follow copies, which in a store of look-alike files joins the
+        histories of different memories.
 
         `is_same` knows the file by its content, where git took a move for a new file.
         """
@@ -158,7 +160,7 @@ class GitHistory:
         return [FileVersion(commit, c.path, contents.get(c.blob)) for commit, c in reversed(steps)]
 
     def _commits(self, head: str, folder: str, path: str, after: str | None) -> Iterator[Commit]:
-        """Newest first, at least those that changed `path`.
+        """Yields commits, newest first, among which are all that changed `path`.
 
         Each walk starts at `head`, since a branch may have edited a file that another renamed.
         """
@@ -226,7 +228,7 @@ class GitHistory:
         return self._repository.tree(commit, folder or ".")
 
     def _contents(self, blobs: Iterable[str]) -> dict[str, bytes]:
-        """Missing ones are left out."""
+        """Reads blobs, and leaves out the missing ones."""
         wanted = [blob for blob in dict.fromkeys(blobs) if blob]
         if not all(map(_is_sha1, wanted)):
             return self._repository.blobs(wanted)
@@ -240,7 +242,7 @@ class GitHistory:
         return contents
 
     def _ask(self, command: str, *arguments: str) -> str | None:
-        """None when git says no."""
+        """Gives git's answer, or None when git says no."""
         try:
             return str(getattr(self._repo.git, command)(*arguments)).strip()
         except git.GitCommandError:
@@ -267,6 +269,6 @@ def _is_sha1(name: str) -> bool:
 
 
 def _subject(message: str) -> str:
-    """The first paragraph, as git has it. `Commit.summary` is only the first line."""
+    """Gives the first paragraph, as git has it. `Commit.summary` is only the first line."""
     lines = (line.rstrip() for line in message.lstrip("\r\n").split("\n"))
     return " ".join(takewhile(bool, lines))

@@ -1,4 +1,4 @@
-"""Where a store's proposals and raw notes are kept: outside the work tree.
+"""Keeps a store's proposals and raw notes outside the work tree.
 
 No ignore file, link or tracked file of a clone can therefore expose them or add to them, and
 they outlive `git clean` and a removed worktree.
@@ -36,7 +36,7 @@ class Inbox:
     warn: Callable[[str], None]
 
     def files(self, pattern: str) -> dict[str, Path]:
-        """The files by their names in the inbox, in order. The work tree is left as it is."""
+        """Gives the files by their names in the inbox, in order. The work tree is left as it is."""
         self.gather()
         found = []
         for name, file in self._copies(pattern):
@@ -76,7 +76,10 @@ class Inbox:
                     _move(file, self._writable_place() / name)
 
     def _places(self) -> list[Path]:
-        """The best comes first. None is a cache or beside the index, since people delete those."""
+        """Lists the inbox's places, best first.
+
+        Caches and the index's folder may get deleted, so they are not among them.
+        """
         keys, places = [short_hash(str(self.folder.root))], []
         if repository := self.folder.repository:
             store = short_hash(self.folder.prefix)
@@ -132,7 +135,10 @@ class Inbox:
                 yield name, file
 
     def _tracked(self) -> set[Path]:
-        """A submodule is listed as its folder. Some file systems ignore the case of a name."""
+        """Lists the inbox's tracked paths, with a submodule as its folder.
+
+        They are folded, since some file systems ignore the case of a name.
+        """
         if (repository := self.folder.repository) is None:
             return set()
         inbox = f":(icase,literal){self.folder.prefix}{INBOX}"

@@ -1,4 +1,4 @@
-"""What this clone has seen: uses, the engine's decisions, and text that writes replaced."""
+"""Records what this clone has seen: uses, the engine's decisions, and text that writes replaced."""
 
 import json
 import sqlite3
@@ -54,7 +54,10 @@ def total_use(uses: Mapping[str, Use], ids: Iterable[str]) -> Use | None:
 
 
 class Event(NamedTuple):
-    """One decision. `details` has `id`, `title` and `reason` where it is about one memory."""
+    """An event is one decision.
+
+    `details` has `id`, `title` and `reason` if it is about one memory.
+    """
 
     kind: str
     details: Mapping[str, Any]
@@ -63,7 +66,7 @@ class Event(NamedTuple):
 
 
 class Version(NamedTuple):
-    """A file as it was until `at`, when a write replaced it for `reason`."""
+    """A version is a file as it was until `at`, when a write replaced it for `reason`."""
 
     id: str
     path: str
@@ -84,7 +87,7 @@ class Journal:
         self._write_if_room(_ADD_USE, [(memory_id, 1, at) for memory_id in ids])
 
     def uses(self, ids: Sequence[str] | None = None) -> dict[str, Use]:
-        """Running totals for those memories, or for all."""
+        """Gives the running totals for those memories, or for all."""
         if ids is None:
             rows = self._read("SELECT * FROM uses")
         else:
@@ -100,18 +103,18 @@ class Journal:
         )
 
     def events(self, after: int = 0, limit: int = EVENTS_KEPT) -> list[Event]:
-        """The newest `limit` of those numbered above `after`, oldest first."""
+        """Gives the newest `limit` of the events numbered above `after`, oldest first."""
         rows = self._read(
             "SELECT * FROM events WHERE number > ? ORDER BY number DESC LIMIT ?", after, limit
         )
         return [Event(kind, json.loads(text), at, n) for n, at, kind, text in reversed(rows)]
 
     def times_given(self) -> dict[str, int]:
-        """By id, in how many of the kept events a memory reached an agent. The most first."""
+        """Counts for each id the kept events in which it reached an agent, highest first."""
         return dict(self._read(_TIMES_GIVEN))
 
     def misses(self, ignored: Iterable[str]) -> list[Event]:
-        """The recalls that gave nothing but those ids, and not for want of room. Oldest first."""
+        """Lists the recalls that had room but gave only `ignored` ids, oldest first."""
         rows = self._read(_MISSES, json.dumps([*ignored]))
         return [Event(kind, json.loads(text), at, n) for n, at, kind, text in rows]
 
@@ -170,7 +173,9 @@ class Journal:
             self._is_full = True
 
     def _write(self, statement: str, rows: Sequence[Sequence[object]], then: str = "") -> None:
-        for _attempt in range(2 if rows else 0):
+        if not rows:
+            return
+        for _attempt in range(2):
             with self._replacing_if_damaged(), self._database.transaction() as connection:
                 connection.executemany(statement, rows)
                 connection.execute(then)

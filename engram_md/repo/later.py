@@ -1,4 +1,4 @@
-"""The later versions of a file, which tell what one from before its conversion to UTF-8 said."""
+"""Finds a file's later versions, which tell what it said before its conversion to UTF-8."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -18,7 +18,10 @@ class LaterVersions:
         self._folder = folder
 
     def as_text(self, path: str, data: bytes) -> bytes:
-        """As `as_converted`, by any version of the file. The path is from the repository's top."""
+        """Converts an old version to UTF-8 by any later one.
+
+        The path is from the repository's top.
+        """
         if is_text(data):
             return data
         data = as_converted(data, later_version(self._folder, path))
@@ -38,7 +41,7 @@ class LaterVersions:
 
 
 def later_version(folder: Folder, path: str, commit: str | None = None) -> bytes | None:
-    """A file by its path from the top of the repository, in a commit or else in the work tree."""
+    """Reads a file by its path from the repository's top, in a commit or else in the work tree."""
     if commit and folder.repository:
         name = f"{commit}:{path}"
         return folder.repository.blobs([name]).get(name)

@@ -41,7 +41,7 @@ def portable(text: str, folder: Folder, kept: Sequence[str] = ()) -> str:
 
 
 def portable_field(name: str, value: Any, folder: Folder, kept: Sequence[str] = ()) -> Any:
-    """As `portable`, at any depth. A pattern stays as it is, since it would match other text."""
+    """Applies `portable` at any depth. A pattern is left alone, as it would match other text."""
     if name in _LITERAL_FIELDS:
         return value
     if type(value) is str:

@@ -41,5 +41,5 @@ def defused_invisibly(code: str) -> str:
 
 
 def defused_body(text: str) -> str:
-    """Also quotes each line that would be a trailer, a comment or the end of the message."""
+    """Defuses a body, and quotes each line that would be a trailer, a comment or the end."""
     return _ACTING_LINE.sub("> ", defused_line(text))

@@ -1,4 +1,4 @@
-"""Where a whole store was before it, or its package, was moved."""
+"""Finds where a whole store was before it, or its package, was moved."""
 
 import json
 import os

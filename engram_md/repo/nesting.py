@@ -1,4 +1,4 @@
-"""The stores of a repository that has several: one at the top, say, and one in each package."""
+"""Finds the stores of a repository that has several, such as one in each package."""
 
 import os
 from collections import defaultdict
@@ -14,13 +14,13 @@ from engram_md.repo.settings import FILE_NAME
 
 
 def is_nested(folder: Folder) -> bool:
-    """Whether a store is found by its place, and so holds for the folder that it is in."""
+    """Says whether a store is found by its place, and so holds for the folder that it is in."""
     is_named_so = folder.scope is Scope.PROJECT and folder.root.name == STORE_NAME
     return is_named_so and bool(folder.repository) and folder.root != folder.top
 
 
 def stores_over(top: Path, folder: Path) -> list[Path]:
-    """Those in `folder` and in each above it, up to `top`. The nearest comes first."""
+    """Lists the stores in `folder` and in each folder above it up to `top`, nearest first."""
     found: list[Path] = []
     for parent in (folder, *folder.parents):
         if not parent.is_relative_to(top):
@@ -34,7 +34,7 @@ def stores_over(top: Path, folder: Path) -> list[Path]:
 
 
 def stores_in(repository: Repository) -> list[Path]:
-    """Every `memories/` with a memory or settings that git does not ignore."""
+    """Lists every `memories/` with a memory or settings that git does not ignore."""
     return _real(repository, _candidates(repository, repository.files()))
 
 
@@ -54,7 +54,7 @@ def _real(repository: Repository, roots: Iterable[Path]) -> list[Path]:
 
 
 def all_stores(folder: Folder, commits: Iterable[str] = ()) -> list[Path]:
-    """This one, then the others of its repository, with those that only `commits` have."""
+    """Lists this store, then the others of its repository, with those that only `commits` have."""
     others: set[Path] = set()
     if repository := folder.repository:
         others.update(stores_in(repository), *(_stores_at(repository, one) for one in commits))

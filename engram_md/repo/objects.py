@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 Entries = dict[str, tuple[bool, str]]
-"""By name: whether it is a folder, and its object's id. Links and submodules are left out."""
+"""Each name maps to whether it is a folder, and to its id. Links and submodules are left out."""
 
 
 class Objects:
-    """Git starts at the first read. Close it when done."""
+    """Starts git at the first read, and must be closed when done."""
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
@@ -47,7 +47,7 @@ class Objects:
         return None if is_folder else name
 
     def paths(self, commit: str, without: str, listed: set[tuple[str, str]]) -> Iterator[str]:
-        """Adds each folder to `listed`, and passes over those that are there already."""
+        """Yields a commit's files, skipping the folders in `listed` and adding the rest to it."""
         pending = [("", commit)]
         while pending:
             prefix, folder = pending.pop()

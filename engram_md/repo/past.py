@@ -1,4 +1,4 @@
-"""The way to `repo/history.py`, which everyday commands must not pay to import."""
+"""Imports GitPython only when history is read, since everyday commands must not pay for it."""
 
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING

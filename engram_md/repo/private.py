@@ -1,5 +1,6 @@
-"""The one place that decides which files may be read: those inside a folder that git does not
-ignore. A cloned repository may link to, anchor or include any path, so each goes through here.
+"""Decides which files may be read: those inside a folder that git does not ignore.
+
+A cloned repository may link to, anchor or include any path, so each goes through here.
 """
 
 import os

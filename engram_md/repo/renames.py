@@ -15,7 +15,7 @@ FIRST_PARENTS = ("--first-parent", "-m")
 
 
 class Origins(NamedTuple):
-    """The path from which each renamed file's id derives, as of `commit`."""
+    """Holds the path from which each renamed file's id derives, as of `commit`."""
 
     commit: str
     paths: dict[str, str]
@@ -37,7 +37,7 @@ def committed_origins(folder: Folder, commit: str, known: Origins | None = None)
 
 
 def current_origins(folder: Folder, known: Origins | None) -> tuple[Origins | None, dict[str, str]]:
-    """The origins at HEAD, and those with the work tree's uncommitted moves on top."""
+    """Gives the origins at HEAD, and those with the work tree's uncommitted moves on top."""
     repository = folder.repository
     if repository and (head := repository.resolve()):
         with suppress(GitError):
@@ -48,7 +48,7 @@ def current_origins(folder: Folder, known: Origins | None) -> tuple[Origins | No
 
 
 class Step(NamedTuple):
-    """One version of a file."""
+    """A step is one version of a file."""
 
     commit: Commit
     change: FileChange
@@ -57,13 +57,13 @@ class Step(NamedTuple):
 @dataclass
 class Life:
     steps: list[Step] = field(default_factory=list)
-    """Oldest first, under whatever names the file had."""
+    """The steps come oldest first, under whatever names the file had."""
     is_over: bool = False
-    """Deleted or moved away. The steps are kept, since another branch may still have the file."""
+    """The file was deleted or moved away. Its steps stay, as another branch may still have it."""
 
 
 def lives(folder: Folder, head: str, *options: str) -> dict[str, Life]:
-    """The last file at each path in the repository, from one reading of the store's history."""
+    """Gives the life of the last file at each path, from one reading of the store's history."""
     assert folder.repository
     return _lives(_walk(folder.repository, head, [folder.prefix or "."], *options))
 
@@ -86,7 +86,7 @@ def _lives(commits: Iterable[Commit]) -> dict[str, Life]:
 def versions_of(
     repository: Repository, head: str, paths: Sequence[str], on_disk: bool, within: Sequence[str]
 ) -> dict[str, list[Step]]:
-    """The versions of each file, newest first and across renames.
+    """Lists the versions of each file, newest first and across renames.
 
     `on_disk` says that the paths are the work tree's, where a file may have moved since `head`.
     `within` are the parts of the repository whose history is read.
@@ -99,7 +99,7 @@ def versions_of(
 def _walk(
     repository: Repository, revisions: str, within: Sequence[str], *options: str
 ) -> Iterator[Commit]:
-    """Oldest first. It is one process, where GitPython's diffs would be one for each commit."""
+    """Lists commits, oldest first, in one process. GitPython's diffs would take one for each."""
     return reversed(repository.log(revisions, within, *options))
 
 

@@ -1,4 +1,4 @@
-"""Which sessions are open in a worktree, and whose they are."""
+"""Records which sessions are open in a worktree, and whose they are."""
 
 import json
 import os
@@ -17,26 +17,26 @@ IDLE_SECONDS = 24 * 3600
 class OpenSession(NamedTuple):
     id: str
     agent: str | None
-    """The `ENGRAM_MD_AGENT` of whoever opened it. Nobody else joins it."""
+    """This is the `ENGRAM_MD_AGENT` of whoever opened it. Nobody else joins it."""
     started: float
     active: float
     goal: str = ""
     entity: str = ""
-    """The id of the entity last asked about, for a pronoun to mean."""
+    """A pronoun means the entity with this id, which was the last one asked about."""
     entity_at: float = 0
 
 
 class Sessions:
-    """One small file each, so that agents never contend for one."""
+    """Keeps each open session in a small file of its own, so that agents never contend for one."""
 
     def __init__(self, folder: Path, read_only: Path | None = None) -> None:
-        """`read_only` has those of processes outside the sandbox that this one is in."""
+        """`read_only` has the sessions of processes outside the sandbox that this one is in."""
         self._folder = folder
         # Another user's is closed to us.
         self._read_only = read_only if read_only and os.path.isdir(read_only) else None
 
     def open(self, now: float) -> list[OpenSession]:
-        """Oldest first."""
+        """Lists the open sessions, oldest first."""
         found = []
         for path in (p for f in (self._read_only, self._folder) if f for p in f.glob("*.json")):
             with suppress(OSError, ValueError, TypeError):
@@ -46,7 +46,7 @@ class Sessions:
     def current(
         self, environ: Mapping[str, str], now: float, warn: Callable[[str], None]
     ) -> str | None:
-        """The one named, else the agent's own, else the only one that is open to anyone."""
+        """Gives the named session, else the agent's own, else the only one open to anyone."""
         if named := environ.get("ENGRAM_MD_SESSION"):
             return named
         sessions, agent = self.open(now), environ.get("ENGRAM_MD_AGENT")
@@ -64,7 +64,7 @@ class Sessions:
             replace_file(path, json.dumps(session._asdict()).encode())
 
     def own(self, environ: Mapping[str, str], now: float) -> OpenSession | None:
-        """The caller's session, if it has one that was opened here."""
+        """Gives the caller's session, if it has one that was opened here."""
         current = self.current(environ, now, lambda _: None)
         return next((session for session in self.open(now) if session.id == current), None)
 

@@ -1,4 +1,4 @@
-"""Team settings from the store's `engram.toml`, over personal ones, under the environment."""
+"""Reads settings. The environment beats the store's `engram.toml`, which beats personal ones."""
 
 import math
 import posixpath
@@ -55,7 +55,7 @@ def _read_half_lives(value: Any) -> dict[str, float]:
 
 
 def _read_languages(value: Any) -> tuple[str, ...]:
-    """Codes or English names. A region, as in `pt-BR`, makes no difference to stems."""
+    """Reads codes or English names. A region, as in `pt-BR`, makes no difference to stems."""
     import Stemmer
 
     expected = 'a language that has a Snowball stemmer, such as "de", or a list of them'
@@ -182,7 +182,7 @@ class Settings:
     )
 
     def gates(self, kind: str) -> bool:
-        """`kind` is a type, or `pinned`."""
+        """Says whether `kind`, which is a type or `pinned`, needs approval."""
         return "all" in self.gate or kind in self.gate
 
 
@@ -192,7 +192,7 @@ VARIABLES = (
     "ENGRAM_MD_NOW", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE",
     "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
 )  # fmt: skip
-"""Those of the environment that bear on a server."""
+"""These variables of the environment affect a server's answers."""
 
 
 def load_settings(
@@ -207,7 +207,8 @@ def load_settings(
     if own.pop("include", None):
         warn(f"{personal}: 'include' is ignored here; set it in the store's {FILE_NAME}")
     given = [(str(personal), name, value) for name, value in own.items()]
-    for name, value in _table(team, warn, scope).items() if team else ():
+    shared = _table(team, warn, scope) if team else {}
+    for name, value in shared.items():
         if name in known and known[name]["personal"]:
             warn(f"{team}: '{name}' is ignored in a store; set it in {personal}")
         else:
@@ -274,7 +275,7 @@ def _parse(data: bytes) -> dict[str, Any]:
 
 
 def included_by(data: bytes | None) -> tuple[str, ...]:
-    """The `include` of a store's settings as a commit had them, or none if they cannot be read."""
+    """Gives the `include` of a store's settings file, or nothing if that cannot be read."""
     try:
         return _read_include(_parse(with_gaps(data or b"")).get("include", []))
     except (ValueError, FormatError, RecursionError):

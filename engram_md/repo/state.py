@@ -1,4 +1,4 @@
-"""Where local state lives, and the locks that guard it."""
+"""Finds the folders for local state, and holds the locks that guard it."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -43,7 +43,7 @@ def make_private(folder: Path) -> None:
 
 
 def temporary_folder() -> Path:
-    """This user's own folder among temporary files. It may not exist yet."""
+    """Gives this user's own folder among temporary files. It may not exist yet."""
     import tempfile
 
     user = os.getuid() if hasattr(os, "getuid") else "user"
@@ -51,7 +51,7 @@ def temporary_folder() -> Path:
 
 
 def is_private(folder: Path) -> bool:
-    """Whether nobody else could have put files there. Index files are unpickled."""
+    """Says whether nobody else could have put files there, since index files are unpickled."""
     try:
         found = folder.lstat()
     except OSError:
@@ -77,7 +77,7 @@ def make_writable(folder: Path) -> bool:
 
 
 def state_folder(preferred: Path | None, name: str, environ: Mapping[str, str]) -> Path:
-    """The first writable of: `preferred`, the user cache, a private temporary folder."""
+    """Gives the first writable of `preferred`, the user's cache and a private temporary folder."""
     if preferred and make_writable(preferred):
         return preferred
     if make_writable(cached := user_folder("cache", environ) / name):
@@ -93,7 +93,7 @@ def state_folder(preferred: Path | None, name: str, environ: Mapping[str, str]) 
 
 
 def fallback_folders(name: str, environ: Mapping[str, str]) -> list[Path]:
-    """Where a process that could not write to the git directory would have kept its state."""
+    """Lists where a process that could not write to the git directory would have kept its state."""
     temporary = temporary_folder()
     cached = user_folder("cache", environ) / name
     return [cached, temporary / name] if is_private(temporary) else [cached]
@@ -127,7 +127,7 @@ def hold_lock(
 
 @contextmanager
 def hold_lock_if_free(path: Path) -> Iterator[bool]:
-    """Never waits, and says whether it has the lock."""
+    """Takes the lock without waiting, and says whether it has it."""
     lock = _lock(path)
     try:
         lock.acquire(blocking=False)

@@ -1,4 +1,4 @@
-"""A write of many files that is whole or undone, even if its process is killed.
+"""Makes a write of many files whole or undone, even if its process is killed.
 
 It is recorded before its first file is touched, and the record goes after its last step, so a
 record whose writer is gone tells the next command what to settle.
@@ -29,7 +29,7 @@ _MOST_FLUSHED = 100
 class Applied(NamedTuple):
     commit: str | None = None
     uncommitted_because: str | None = None
-    """Set when a commit was wanted and the write stayed in the work tree."""
+    """This is set when a commit was wanted and the write stayed in the work tree."""
 
 
 def recover(folder: Folder, warn: Callable[[str], None]) -> None:
@@ -125,7 +125,8 @@ class Transaction:
                     obstacle = f"{self._folder.prefix}{min(edited)} already had uncommitted edits"
             except GitError as error:
                 obstacle = str(error)
-        self.to_commit = [] if obstacle else self.to_commit
+        if obstacle:
+            self.to_commit = []
         return obstacle
 
     def commit(self, message: str) -> Applied:
@@ -207,7 +208,7 @@ class Transaction:
         )
 
     def _undo(self, written: Sequence[Edit]) -> Sequence[Edit]:
-        """Returns what stays: a file that was edited since, and all that it may rest on."""
+        """Undoes the edits, and returns those that stay: a file edited since, and all before it."""
         for count in range(len(written), 0, -1):
             edit = written[count - 1]
             if not self._swap(edit, edit.after, edit.before):
@@ -230,7 +231,7 @@ class Transaction:
             draft.unlink(missing_ok=True)
 
     def _draft(self, edit: Edit) -> Path:
-        """Named for its file, so that what a kill leaves in it can be put back."""
+        """Names the draft after its file, so that what a kill leaves in it can be put back."""
         return self._folder.root / _DRAFT.format(short_hash(edit.path))
 
     def _journal(self, texts: Sequence[tuple[Edit, bytes | None]], reason: str) -> None:
@@ -239,7 +240,7 @@ class Transaction:
         )
 
     def _status(self) -> dict[str, str]:
-        """Git's two letters for each of these files that is not committed as it is."""
+        """Gives git's two letters for each of these files that is not committed as it is."""
         repository, paths = self._folder.repository, list(self._targets)
         status = repository.status(self._folder.prefix or ".") if repository else {}
         pairs = zip(paths, self._in_repository(paths), strict=True)

@@ -38,7 +38,7 @@ class Watcher:
             self._identity = None
 
     def changes(self) -> set[str] | None:
-        """The files that may have changed, or None when only a scan can tell."""
+        """Gives the files that may have changed, or None when only a scan can tell."""
         from inotify_simple import flags
 
         changed: set[str] = set()
@@ -68,7 +68,7 @@ class Watcher:
 
 
 def watch(root: Path) -> Watcher | None:
-    """None where events cannot be trusted to be complete."""
+    """Gives a watcher, or None where events cannot be trusted to be complete."""
     try:
         if sys.platform == "linux" and _file_system(root) in _LOCAL_FILE_SYSTEMS:
             return Watcher(root)

@@ -15,31 +15,32 @@ from engram_md.secrets.vendor_tokens import find_tokens
 from engram_md.secrets.words import SPACED, UNSPACED
 
 
-class _Name(Enum):
-    """What a name promises of its value."""
+class _Promise(Enum):
+    """Tells what a name promises of its value."""
 
     PASSWORD = auto()
     SECRET = auto()
-    """`client_secret`, `api_key`: generated as a rule, but sometimes chosen by a person."""
+    """A `client_secret` or `api_key` is usually generated, but a person may have chosen it."""
     TOKEN = auto()
-    """Also a word of parsers, language models and design systems."""
+    """A token is also a word of parsers, language models and design systems."""
     KEY = auto()
-    """`OPENAI_KEY`: nothing is known of the word before it."""
+    """As in `OPENAI_KEY`, nothing is known of the word before `KEY`."""
     VAGUE = auto()
-    """`key`, `auth`: as often followed by a digest or an id."""
+    """A bare `key` or `auth` is as often followed by a digest or an id."""
 
 
 # The random characters that a value needs. Generated keys have 16 or more; a telling name makes
 # up for a few, and a bare space in place of `=` asks for more.
 _SHORTEST_RANDOM = {
-    _Name.PASSWORD: 12, _Name.SECRET: 12, _Name.TOKEN: 12, _Name.KEY: 16, _Name.VAGUE: 20,
+    _Promise.PASSWORD: 12, _Promise.SECRET: 12, _Promise.TOKEN: 12, _Promise.KEY: 16,
+    _Promise.VAGUE: 20,
 }  # fmt: skip
 _SHORTEST_IN_PROSE = 20
 _SHORTEST_PASSWORD = 6
 _SHORTEST_CHOSEN_SECRET = 10  # Shorter ones in real documents were examples: `test123`.
 _LONGEST_NAME = 80
 _JUDGED_CHARACTERS = 200
-"""Of a value. The rest is masked with it, but never looked at, which keeps the search linear."""
+"""Only this much of a value is judged, which keeps the search linear. All of it is masked."""
 
 _HINT = re.compile(r"(?:p(?:ass|w|epper|sk)|s(?:ecret|alt|ig)|token|key|auth|cred|_pat|jwt)[\w-]*+")
 _NAME_START = re.compile(r"[\w.-]*")
@@ -296,7 +297,10 @@ _PRIVATE_KEY = (
 
 
 def find_credentials(text: str) -> Iterator[tuple[str, int, int]]:
-    """The kind, start and end of each. They may overlap, and the most telling kind comes first."""
+    """Yields each credential's kind, start and end.
+
+    They may overlap, and the surest comes first.
+    """
     text = text.replace("\u00a0", " ")  # Text copied from a page has these between its words.
     # Unlike `str.lower`, this keeps every offset.
     lowered = text.encode("ascii", "replace").lower().decode()
@@ -311,7 +315,9 @@ def find_credentials(text: str) -> Iterator[tuple[str, int, int]]:
         if hint in lowered:
             for found in _compiled(pattern).finditer(commands):
                 if "r" in found.re.groupindex:
-                    if _is_generated(found["r"][:_JUDGED_CHARACTERS], _SHORTEST_RANDOM[_Name.KEY]):
+                    if _is_generated(
+                        found["r"][:_JUDGED_CHARACTERS], _SHORTEST_RANDOM[_Promise.KEY]
+                    ):
                         yield kind, *found.span("r")
                 elif not _stands_in(found["s"]):
                     yield kind, *found.span("s")
@@ -325,7 +331,7 @@ def find_credentials(text: str) -> Iterator[tuple[str, int, int]]:
 def _cookies(text: str) -> Iterator[tuple[str, int, int]]:
     for line in _compiled(_COOKIES).finditer(text):
         for found in _compiled(_LOGIN_COOKIE).finditer(text, *line.span()):
-            if _is_generated(found["r"][:_JUDGED_CHARACTERS], _SHORTEST_RANDOM[_Name.KEY]):
+            if _is_generated(found["r"][:_JUDGED_CHARACTERS], _SHORTEST_RANDOM[_Promise.KEY]):
                 yield "cookie", *found.span("r")
 
 
@@ -337,7 +343,9 @@ def _named_values(text: str, lowered: str) -> Iterator[tuple[str, int, int]]:
             position = named[2]
             yield named
             while hint[0].endswith("s") and (item := _compiled(_NEXT_ITEM).match(text, position)):
-                if not _is_generated(item["r"][:_JUDGED_CHARACTERS], _SHORTEST_RANDOM[_Name.KEY]):
+                if not _is_generated(
+                    item["r"][:_JUDGED_CHARACTERS], _SHORTEST_RANDOM[_Promise.KEY]
+                ):
                     break
                 position = item.end()
                 yield "credential", *item.span("r")
@@ -399,14 +407,14 @@ def _in_english(text: str, name: secret_words.Name, ahead: str, gap: str) -> str
 
 
 def _value_after(
-    text: str, name: str, ahead: str, promise: _Name, gap: re.Match[str]
+    text: str, name: str, ahead: str, promise: _Promise, gap: re.Match[str]
 ) -> tuple[str, int, int] | None:
     if gap[0] == ":" and re.search(r"\w/\Z", ahead):  # An image and its tag.
         return None
     start = gap.end()
     form = next((form for form in _FORMS if gap[form] is not None), "assignment")
     end = None
-    if promise is _Name.PASSWORD and not gap["quote"] and form in ("assignment", "prose"):
+    if promise is _Promise.PASSWORD and not gap["quote"] and form in ("assignment", "prose"):
         end = _end_of_unspaced_password(text, start, name.isupper() and gap[0] == "=")
         if not end and form == "assignment":
             end = _end_of_broken_password(text, start)
@@ -423,21 +431,21 @@ def _end_of_unspaced_password(text: str, start: int, is_setting: bool) -> int | 
 
 
 def _end_of_broken_password(text: str, start: int) -> int | None:
-    """A generated one may have brackets and commas, which end any other bare value."""
+    """A generated password may have brackets and commas, which end any other bare value."""
     found = _compiled(_LAST_WORD).match(text, start)
     word = found[0].rstrip(".,;:?*|)]}>") if found else ""
     if not found or not _BREAKS.search(word) or _CODE.fullmatch(found[0]) or _stands_in(word):
         return None
     is_random = _is_strong(word) and looks_random(
-        _BREAKS.sub("", word), _SHORTEST_RANDOM[_Name.PASSWORD]
+        _BREAKS.sub("", word), _SHORTEST_RANDOM[_Promise.PASSWORD]
     )
     return start + len(word) if is_random else None
 
 
 def _end_of_value(
-    text: str, name: str, ahead: str, promise: _Name, gap: re.Match[str], form: str
+    text: str, name: str, ahead: str, promise: _Promise, gap: re.Match[str], form: str
 ) -> int | None:
-    """None unless it is a secret."""
+    """Gives where the value ends, or None unless it is a secret."""
     start, quote = gap.end(), gap["quote"]
     head = _compiled(_quoted(quote) if quote else _BARE_HEAD).match(text, start)
     if not head:
@@ -448,7 +456,9 @@ def _end_of_value(
         return None
     is_literal = _is_literal(name, ahead, gap, form, following)
     # If the first word of a quoted password gives it away, the others belong to it.
-    is_whole = quote and is_literal and promise is _Name.PASSWORD and following.startswith(quote[0])
+    is_whole = (
+        quote and is_literal and promise is _Promise.PASSWORD and following.startswith(quote[0])
+    )
     end = head.end()
     if quote and " " in value and not (is_literal and _takes_phrase(name, promise)):
         if not (head := _compiled(_BARE_HEAD).match(text, start)):
@@ -465,61 +475,63 @@ def _end_of_value(
     return end
 
 
-def _promise_in_context(name: str, ahead: str) -> _Name | None:
+def _promise_in_context(name: str, ahead: str) -> _Promise | None:
     """In prose a name has two words: `API key`, `public key`, `page token`."""
     if name == "passwd" and ahead.endswith("/"):
         return None
     if name.lower() in ("key", "token") and (word := re.search(r"([A-Za-z]+) \Z", ahead)):
         together = _promise(f"{word[1]}_{name}")
-        if together is not _Name.KEY:
+        if together is not _Promise.KEY:
             return together
     return _promise(name)
 
 
 def _promise_in_syntax(
-    promise: _Name, name: str, ahead: str, gap: re.Match[str], value: str
-) -> _Name:
+    promise: _Promise, name: str, ahead: str, gap: re.Match[str], value: str
+) -> _Promise:
     is_constant = name.isupper() or (gap["quote"] and gap["operator"] in ("=", ":="))
-    if promise is _Name.VAGUE and (is_constant or ahead.endswith(("?", "&"))):
-        return _Name.KEY
+    if promise is _Promise.VAGUE and (is_constant or ahead.endswith(("?", "&"))):
+        return _Promise.KEY
     # Neither `PWD=/srv/app2` nor `password.encode("latin1")` gives a password.
     is_folder = name.lower() == "pwd" and value.startswith("/")
-    if promise is _Name.PASSWORD and (is_folder or _is_computed(gap)):
-        return _Name.TOKEN
+    if promise is _Promise.PASSWORD and (is_folder or _is_computed(gap)):
+        return _Promise.TOKEN
     return promise
 
 
 @lru_cache(maxsize=1024)
-def _promise(name: str) -> _Name | None:
+def _promise(name: str) -> _Promise | None:
     words = [word.lower() for word in _WORDS.findall(name)]
     while len(words) > 1 and _TRAILING.fullmatch(words[-1]):
         words.pop()
     if promise := _promise_of_words(words):
-        is_action = promise is _Name.PASSWORD and _ACTIONS.fullmatch(words[0])
-        return _Name.KEY if is_action else promise
+        is_action = promise is _Promise.PASSWORD and _ACTIONS.fullmatch(words[0])
+        return _Promise.KEY if is_action else promise
     if name in ("sig", "X-Amz-Signature", "X-Goog-Signature"):  # Of a signed URL.
-        return _Name.VAGUE if name == "sig" else _Name.KEY
+        return _Promise.VAGUE if name == "sig" else _Promise.KEY
     # Another word or two may say whose it is. Many a `token_…` is a parser's, so not in lower case.
-    sure = {_Name.PASSWORD, _Name.SECRET, *([_Name.TOKEN] if name.isupper() else [])}
+    sure = {_Promise.PASSWORD, _Promise.SECRET}
+    if name.isupper():
+        sure.add(_Promise.TOKEN)
     is_qualified = any(_promise_of_words(words[:-n]) in sure for n in (1, 2))
-    return _Name.KEY if is_qualified and not any(map(_ABOUT.fullmatch, words[-2:])) else None
+    return _Promise.KEY if is_qualified and not any(map(_ABOUT.fullmatch, words[-2:])) else None
 
 
-def _promise_of_words(words: list[str]) -> _Name | None:
+def _promise_of_words(words: list[str]) -> _Promise | None:
     last, joined = words[-1] if words else "", "".join(words)
     if _OPEN_KEY.match("".join(words[-2:])) or _OPEN_KEY.match(joined):
         return None
     if joined.endswith(("password", "passwd", "passphrase", "passcode")):
-        return _Name.PASSWORD
+        return _Promise.PASSWORD
     if last in ("pass", "pw", "pwd", "dbpass", "storepass", "keypass", "requirepass"):
         is_sure = last not in ("pass", "pw") or _HAS_LOGIN.search(joined)
-        return _Name.PASSWORD if is_sure else _Name.SECRET
+        return _Promise.PASSWORD if is_sure else _Promise.SECRET
     if last.endswith(("secret", "secrets")) or last == "psk" or _SECRET_KEY.search(joined):
-        return _Name.SECRET
+        return _Promise.SECRET
     if last.endswith(("token", "tokens", "credential", "credentials", "creds", "authorization")):
-        return _Name.TOKEN
+        return _Promise.TOKEN
     if last in ("key", "auth", "pat", "salt", "pepper", "jwt"):
-        return _Name.KEY if len(words) > 1 else _Name.VAGUE
+        return _Promise.KEY if len(words) > 1 else _Promise.VAGUE
     return None
 
 
@@ -528,7 +540,7 @@ def _is_computed(gap: re.Match[str]) -> bool:
 
 
 def _is_literal(name: str, ahead: str, gap: re.Match[str], form: str, following: str) -> bool:
-    """Whether the syntax says that this is the value itself, and no variable or remark on it."""
+    """Says whether the syntax makes this the value itself, and no variable or remark on it."""
     if _is_computed(gap):
         return False
     if form == "space":
@@ -547,16 +559,16 @@ def _is_literal(name: str, ahead: str, gap: re.Match[str], form: str, following:
     return is_setting and following[:1] in ("", "\r", "\n")
 
 
-def _takes_phrase(name: str, promise: _Name) -> bool:
-    return promise is _Name.PASSWORD and (name.isupper() or "phrase" in name.lower())
+def _takes_phrase(name: str, promise: _Promise) -> bool:
+    return promise is _Promise.PASSWORD and (name.isupper() or "phrase" in name.lower())
 
 
-def _is_secret(name: str, promise: _Name, value: str, form: str, is_literal: bool) -> bool:
+def _is_secret(name: str, promise: _Promise, value: str, form: str, is_literal: bool) -> bool:
     if len(value) < _SHORTEST_PASSWORD or _stands_in(value) or _PUBLIC.fullmatch(value):
         return False
     is_flag = name.startswith("-")
     is_spaced = form == "space" and not is_flag and not is_literal
-    if promise is _Name.VAGUE and (is_spaced or _DIGEST.fullmatch(value)):
+    if promise is _Promise.VAGUE and (is_spaced or _DIGEST.fullmatch(value)):
         return False
     if name == "pass" and not is_literal and _COMMIT.fullmatch(value):  # As tests do.
         return False
@@ -564,9 +576,9 @@ def _is_secret(name: str, promise: _Name, value: str, form: str, is_literal: boo
         return False
     if looks_random(value, _SHORTEST_IN_PROSE if is_spaced else _SHORTEST_RANDOM[promise]):
         return True
-    if promise is _Name.PASSWORD:
+    if promise is _Promise.PASSWORD:
         return _is_password(value, is_literal, is_spaced)
-    if promise is _Name.SECRET or (promise is _Name.TOKEN and name.isupper()):
+    if promise is _Promise.SECRET or (promise is _Promise.TOKEN and name.isupper()):
         return is_literal and len(value) >= _SHORTEST_CHOSEN_SECRET and _looks_chosen(value)
     return False
 
@@ -585,14 +597,14 @@ def _is_generated(value: str, shortest: int) -> bool:
 
 
 def _stands_in(value: str) -> bool:
-    """A variable, a template, a path, an algorithm, or what examples put for a secret."""
+    """Recognises a variable, a template, a path, an algorithm, or an example's placeholder."""
     if _REFERENCE.match(value) or _PLACEHOLDER.match(value) or _REMOVED.fullmatch(value):
         return True
     return bool(_ALGORITHMS.fullmatch(value) or _FILE.fullmatch(value) or _is_label(value))
 
 
 def _is_label(value: str) -> bool:
-    """Whether it is only the word for a password in another language, as `sua_senha` is."""
+    """Recognises the mere word for a password in another language, like `sua_senha`."""
     return not re.search(r"\d", value) and any(
         name.english == "password"
         and (name.start, name.end, name.after) == (0, len(value), "")
@@ -602,7 +614,7 @@ def _is_label(value: str) -> bool:
 
 
 def _in_ascii(value: str) -> str:
-    """Returns it with `a` or `A` for each other letter, so that its shape can be judged."""
+    """Puts `a` or `A` for each letter beyond ASCII, so that the value's shape can be judged."""
     if value.isascii():
         return value
     letters = _compiled(f"[{SPACED}{UNSPACED}]")
@@ -610,7 +622,7 @@ def _in_ascii(value: str) -> str:
 
 
 def _looks_chosen(value: str) -> bool:
-    """As people make up passwords: letters with digits or signs, and no identifier or size."""
+    """Recognises a made-up password: letters with digits or signs, and no identifier or size."""
     value = _in_ascii(value)
     return bool(
         re.search(r"[A-Za-z]", value)
@@ -622,13 +634,13 @@ def _looks_chosen(value: str) -> bool:
 
 
 def _is_strong(value: str) -> bool:
-    """Enough so to be taken for one with nothing but the word `password` before it."""
+    """Says whether a value can pass for a password with nothing but that word before it."""
     value = _in_ascii(value)
     return len(value) >= 8 and all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", r"\d"))
 
 
 def _quoted(quote: str) -> str:
-    """Up to the closing quote, which in JSON within JSON has a backslash before it."""
+    """Gives a pattern up to the closing quote, which in JSON within JSON follows a backslash."""
     inside = rf"[^{quote[-1]}\\\r\n\x00]"
     return f"{inside}++" if quote[0] == "\\" else rf"(?:{inside}|\\.)++"
 

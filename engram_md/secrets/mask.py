@@ -1,4 +1,4 @@
-"""What counts as a secret, in text and in fields, so that none is stored, shown or sent.
+"""Decides what counts as a secret, in text and in fields, so that none is stored, shown or sent.
 
 Saving, reading, editing, `lint`, import and export all ask here. `kept` is always a memory's
 `not_secret` field: the false alarms that it keeps.
@@ -43,12 +43,12 @@ class Secret(NamedTuple):
 
     @property
     def is_private(self) -> bool:
-        """Its author marked it, so it cannot be a false alarm."""
+        """A span that its author marked as private cannot be a false alarm."""
         return self.kind in (PRIVATE, UNCLOSED)
 
 
 def find_secrets(text: str, kept: Sequence[str] = ()) -> list[Secret]:
-    """In order, with overlapping finds joined."""
+    """Lists the secrets in order, with overlapping ones joined."""
     if len(text) < _SHORTEST:
         return []
     return _joined([*_private(text), *_credentials(text, kept)])
@@ -80,7 +80,7 @@ def masked_lines(text: str) -> list[str]:
 
 
 def hide_unclosed(text: str) -> tuple[str, int | None]:
-    """The text without what an unclosed `<private>` hides, and the line of that tag."""
+    """Gives the text without what an unclosed `<private>` hides, and the line of that tag."""
     for secret in _private(text):
         if secret.kind == UNCLOSED:
             return replaced(text, [secret]), text.count("\n", 0, secret.start) + 1
@@ -96,7 +96,7 @@ def replaced(text: str, secrets: Iterable[Secret], by: str = MASK) -> str:
 
 
 def with_lines(text: str, secrets: Iterable[Secret]) -> Iterator[tuple[int, Secret]]:
-    """Each with the line on which it starts, counted from 1. They must be in order."""
+    """Pairs each secret with the line on which it starts, from 1. They must be in order."""
     line, position = 1, 0
     for secret in secrets:
         line += text.count("\n", position, secret.start)
@@ -105,7 +105,7 @@ def with_lines(text: str, secrets: Iterable[Secret]) -> Iterator[tuple[int, Secr
 
 
 def listed(places: Iterable[str]) -> str:
-    """The first few, for a warning. One that hides the rest of a text is never left out."""
+    """Names the first few places for a warning, and always one that hides the rest of a text."""
     named = sorted(dict.fromkeys(places), key=lambda place: UNCLOSED not in place)
     more = len(named) - _PLACES_NAMED
     return ", ".join(named[:_PLACES_NAMED]) + (f" and {more} more" if more > 0 else "")
@@ -114,7 +114,7 @@ def listed(places: Iterable[str]) -> str:
 def mask_field(
     name: str, value: "Value", kept: Sequence[str] = ()
 ) -> "tuple[Value, list[tuple[Secret, str]]]":
-    """A value of front matter, masked at any depth, and each secret in it with its text."""
+    """Gives a field's value masked at any depth, and each secret in it with its text."""
     found: list[tuple[Secret, str]] = []
 
     def masked_text(text: str, secrets: list[Secret], by: str = MASK) -> str:
@@ -138,7 +138,7 @@ def mask_field(
 
 
 def _in_value(key: str, value: str, kept: Sequence[str]) -> list[Secret]:
-    """Its key may be all that marks it as a secret."""
+    """A value's key may be all that marks it as a secret."""
     quote = "" if re.search(r"""[\s"\\]""", value) else '"'
     lead = f"{key}: {quote}"
     credentials = [
@@ -171,7 +171,7 @@ def _credentials(text: str, kept: Sequence[str]) -> Iterator[Secret]:
 
 
 def _is_kept(text: str, secret: Secret, kept: Sequence[str]) -> bool:
-    """Only where kept text covers all of it, so that no other value passes as well."""
+    """A find is kept only if kept text covers all of it, so that no other value passes too."""
     return any(
         text.find(allowed, max(secret.end - len(allowed), 0), secret.start + len(allowed)) >= 0
         for allowed in kept

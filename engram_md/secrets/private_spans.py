@@ -11,13 +11,13 @@ _TAG = re.compile(r"<(/?)private(?:\s{1,20}\w{1,40}=[^<>]{0,200})?\s{0,20}>", re
 _LONGEST_TITLE = 320
 
 
-class Span(NamedTuple):
+class PrivateSpan(NamedTuple):
     start: int
     end: int
     is_closed: bool
 
 
-def private_spans(text: str) -> Iterator[Span]:
+def private_spans(text: str) -> Iterator[PrivateSpan]:
     """Spans nest, and one that is never closed runs to the end."""
     tags = list(_TAG.finditer(text)) if "<" in text else []
     if all(tag[1] for tag in tags):
@@ -35,9 +35,9 @@ def private_spans(text: str) -> Iterator[Span]:
         elif depth:
             depth -= 1
             if not depth:
-                yield Span(start, tag.end(), True)
+                yield PrivateSpan(start, tag.end(), True)
     if depth:
-        yield Span(start, len(text), False)
+        yield PrivateSpan(start, len(text), False)
 
 
 def _is_in_clipped_code(text: str, tag: re.Match[str], edges: list[int]) -> bool:

@@ -27,7 +27,7 @@ _PUNCTUATION = re.compile(r"[!#%&*?@^~$]")
 
 
 def looks_random(value: str, shortest: int) -> bool:
-    """Whether at least half of it, and `shortest` characters or more, follow no spelling."""
+    """Says whether half of a value, and at least `shortest` characters, follow no spelling."""
     if len(value) < shortest:
         return False
     if _GROUPS.fullmatch(value):
@@ -43,7 +43,7 @@ def looks_random(value: str, shortest: int) -> bool:
 
 
 def reads_as_words(value: str) -> bool:
-    """As `your-token-goes-here` does. It takes more to say so than to deny `looks_random`."""
+    """Recognises text like `your-token-goes-here`. This asks more than to deny `looks_random`."""
     runs = _RUN.findall(value)
     if _is_jumble(runs) or any(len(_DIGIT_CHANGE.findall(r)) > _MOST_DIGIT_CHANGES for r in runs):
         return False
@@ -51,7 +51,7 @@ def reads_as_words(value: str) -> bool:
 
 
 def _is_jumble(runs: list[str]) -> bool:
-    """Taken together, as each alone may be too short to tell."""
+    """Judges the runs together, as each alone may be too short to tell."""
     letters = "".join(runs)
     is_mixed = letters not in (letters.lower(), letters.upper())
     is_choppy = len(letters) < _CHOPPY_PIECE * len(_PIECE.findall(letters))

@@ -1,4 +1,4 @@
-"""Tokens that say what they are by a prefix, and so need no name before them."""
+"""Finds tokens that say what they are by a prefix, and so need no name before them."""
 
 import re
 from collections.abc import Iterator
@@ -69,7 +69,7 @@ _NO_WORD = re.compile(r"AKIA|ASIA[A-Z]*\d+[A-Z]")
 
 
 def find_tokens(text: str) -> Iterator[tuple[str, int, int]]:
-    """The kind, start and end of each."""
+    """Yields the kind, start and end of each token."""
     for stretch in _STRETCH.finditer(text.encode("ascii", "replace").translate(_AS_X)):
         for found in _pattern().finditer(text, *stretch.span()):
             assert found.lastindex

@@ -44,9 +44,9 @@ SPACED = (
     r"\u00c0-\u024f\u0300-\u036f\u0386-\u052f\u0531-\u0586\u05b0-\u05ea\u0620-\u0669\u066e-\u06d3"
     r"\u06f0-\u06f9\u0900-\u0963\u0966-\u0dff\u10a0-\u10ff\u1e00-\u1fff"
 )
-"""For a character class: the letters beyond ASCII of scripts that put a space after a word."""
+"""These ranges have the letters beyond ASCII of scripts that put a space after a word."""
 UNSPACED = r"\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
-"""The same for Thai, Japanese, Chinese and Korean, where a sentence goes on right after a value."""
+"""These ranges have Thai, Japanese, Chinese and Korean, where text goes on right after a value."""
 
 _PREPOSITIONS = (
     "de|del|des|der|du|do|da|di|della|para|pour|per|für|von|vom|zum|zur|voor|van|för|til|till|dla"
@@ -71,12 +71,12 @@ def _joint(whose: str, copulas: str) -> str:
 
 
 AFTER_ENGLISH_NAME = _joint(rf"(?:[ ](?=[^\x00-\u036f\u2000-\u2fff]){_WORD}){{1,2}}?", _COPULAS)
-"""A verbose pattern for what leads from `token` or `password` to its value in another language."""
+"""This verbose pattern leads from `token` or `password` to its value in another language."""
 AFTER_OTHER_NAME = _joint(
     rf"[ ]{_WORD}(?:[ ](?:(?=[^\x00-\x7f]){_WORD}|API))??|[ ]d['’]{_WORD}",
     f"{_COPULAS}|is|er|on|je|to|e",
 )
-"""The same after a word of the tables, where `on` and `to` are not English."""
+"""This one leads from a word of the tables to its value, where `on` and `to` are not English."""
 
 _SHORTEST_INFLECTED = 5  # `clé` is also the start of `clean`.
 _SHORTEST_IN_COMPOUND = 7  # `senha` is also the end of `desenha`, and `clave` of `enclave`.
@@ -88,7 +88,7 @@ _JOINED_WORDS = "הוلبو"  # Hebrew and Arabic write `the`, `and` and `for` w
 
 
 class Name(NamedTuple):
-    """A word of the tables, with the rest of its compound or identifier."""
+    """A name is a word of the tables, with the rest of its compound or identifier."""
 
     english: str
     start: int
