@@ -128,9 +128,13 @@ class Store:
 
         The last three keep those that are broken, tagged stale or touched, in that order.
         """
-        from engram_md.read.list import Concern, list_memories
+        from engram_md.read.list import ReviewReason, list_memories
 
-        ways = {Concern.DRIFTED: drifted, Concern.STALE: stale, Concern.TOUCHED: touched}
+        ways = {
+            ReviewReason.DRIFTED: drifted,
+            ReviewReason.STALE: stale,
+            ReviewReason.TOUCHED: touched,
+        }
         wanted = [way for way, is_wanted in ways.items() if is_wanted]
         return self._stores.read(
             lambda view: list_memories(view, containing, limit, filters, wanted)

@@ -21,7 +21,7 @@ from engram_md.caller import Caller
 from engram_md.cli.commands import COMMANDS
 from engram_md.cli.servers import warm_path
 from engram_md.hosts import events
-from engram_md.hosts.actions import handle
+from engram_md.hosts.hook_actions import handle
 from engram_md.hosts.table import HOSTS
 from engram_md.mcp.agents import Agents
 from engram_md.mcp.server import SETS, build_server, choose_tools

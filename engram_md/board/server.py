@@ -52,7 +52,7 @@ _NO_TOKEN = (
 )
 
 
-class Routes:
+class BoardApi:
     def __init__(self, store: Store) -> None:
         self._store = store.for_caller(
             replace(store.caller, progress=self._advance, may_defer=False)
@@ -102,7 +102,7 @@ def serving(store: Store, port: int) -> Iterator[str]:
     """
     token = kept_token("board", store.caller.environ, store.caller.warn)
     try:
-        server = _Server(port, Routes(store), token)
+        server = _Server(port, BoardApi(store), token)
     except OSError as error:
         cause = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error})"
         raise EngramError(
@@ -124,7 +124,7 @@ class _Server(socketserver.ThreadingTCPServer):
     request_queue_size = 64
     allow_reuse_address = sys.platform != "win32"  # There it would let two servers share a port.
 
-    def __init__(self, port: int, routes: Routes, token: str) -> None:
+    def __init__(self, port: int, routes: BoardApi, token: str) -> None:
         self.routes = routes
         self.static = {
             f"/{file.name}": (media_type, file.read_bytes())

@@ -21,7 +21,7 @@ from engram_md.cli.options import server_options
 from engram_md.errors import EngramError, UsageError
 from engram_md.serve.client import PER_CALLER
 from engram_md.serve.guard import Guard, kept_token, token_folder
-from engram_md.serve.server import Answer, Handler, Request, listening
+from engram_md.serve.server import Answer, CommandRequest, Handler, listening
 from engram_md.store import Store
 
 # These choose the model and the user's folders, which a running server cannot change.
@@ -89,7 +89,7 @@ def answerer(store: Store) -> Handler:
     return lambda asked: _answer(store, kept, asked) if _fixed(asked.environ) == fixed else None
 
 
-def _answer(store: Store, kept: dict[str, str], request: Request) -> Answer | None:
+def _answer(store: Store, kept: dict[str, str], request: CommandRequest) -> Answer | None:
     """Runs the command as the caller's own process would. Errors are left for it to meet."""
     out, err = (_Captured(is_terminal) for is_terminal in request.terminals)
     run = Invocation(request.store_option, out, err)
@@ -115,7 +115,7 @@ def _answer(store: Store, kept: dict[str, str], request: Request) -> Answer | No
     return 0, out.getvalue(), err.getvalue()
 
 
-def _answer_hook(store: Store, request: Request, err: io.StringIO) -> Answer | None:
+def _answer_hook(store: Store, request: CommandRequest, err: io.StringIO) -> Answer | None:
     from engram_md.hosts.hook import answer_hook
 
     reply = answer_hook(store, request.arguments[1:] or [""], request.event, request.store_option)
@@ -222,10 +222,10 @@ def mcp(
         from engram_md.hosts.hook import store_base
         from engram_md.mcp.agents import Agents
         from engram_md.mcp.server import build_server, choose_tools
-        from engram_md.mcp.transports import TOKEN_VARIABLE, Address, serve_http, serve_stdio
+        from engram_md.mcp.transports import TOKEN_VARIABLE, ListenAddress, serve_http, serve_stdio
 
         token = run.caller.environ.get(TOKEN_VARIABLE, "").strip()
-        address = Address(host or "127.0.0.1", _HTTP_PORT if port is None else port, token)
+        address = ListenAddress(host or "127.0.0.1", _HTTP_PORT if port is None else port, token)
         cwd = store_base(Path(project or "").absolute(), run.store_option)
         caller = replace(run.caller, cwd=cwd, progress=lambda doing, done, total: None)
         listed = threading.Event()  # Loading any sooner would hold up the host's start.

@@ -11,9 +11,9 @@ from engram_md.find.hits import (
     MOST_LEADS,
     Hit,
     RetentionState,
-    doubts,
     hits_of,
     retention_states,
+    stale_marks,
     with_drift,
 )
 from engram_md.find.query import Query, read_query
@@ -244,7 +244,7 @@ def _as_hits(
     for n in best:
         memory, match = corpus.snapshot.memory(cards[n], now), matches[n]
         passages = tuple(number for number in match.passages if number < len(memory.passages))
-        kept, marks = alive[n].retention, doubts(memory, now)
+        kept, marks = alive[n].retention, stale_marks(memory, now)
         hits[match.card] = Hit(memory, scores[n], parts[n], passages, match.similarity, kept, marks)
     return hits
 

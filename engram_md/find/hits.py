@@ -95,10 +95,10 @@ def hits_of(view: View, cards: Sequence[Card]) -> list[Hit]:
     """Makes hits of memories that were chosen by something other than a query."""
     pairs = zip(cards, retention_states(view, cards), strict=True)
     found = ((view.memory(card), alive.retention) for card, alive in pairs)
-    return [Hit(m, retention=kept, marks=doubts(m, view.seconds)) for m, kept in found]
+    return [Hit(m, retention=kept, marks=stale_marks(m, view.seconds)) for m, kept in found]
 
 
-def doubts(memory: Memory, now: float) -> tuple[str, ...]:
+def stale_marks(memory: Memory, now: float) -> tuple[str, ...]:
     """Past its `stale_after` a memory is in doubt, not false, so it is served with a mark."""
     limit = stale_after(memory.extra)
     return (f"stale since {format_day(limit)}",) if limit and limit.timestamp() <= now else ()

@@ -68,10 +68,10 @@ def anchored(packages: Sequence[Package]) -> list[Near]:
     return _once(sorted(found, key=lambda near: (-near.score, -near.card.importance)))
 
 
-def bearing_on(view: View, packages: Sequence[Package]) -> list[Near]:
+def memories_about(view: View, packages: Sequence[Package]) -> list[Near]:
     """Lists the memories that are anchored to the files or name them, and the general rules."""
     tree = WorkTree(view.main)
-    found = (near for asked, cards in packages for near in _bearing_on(tree, cards, asked))
+    found = (near for asked, cards in packages for near in _memories_about(tree, cards, asked))
     return _once(sorted(found, key=_order))
 
 
@@ -83,7 +83,7 @@ def _once(nears: Sequence[Near]) -> list[Near]:
     return list(first.values())
 
 
-def _bearing_on(tree: WorkTree, cards: Sequence[Card], asked: Asked) -> list[Near]:
+def _memories_about(tree: WorkTree, cards: Sequence[Card], asked: Asked) -> list[Near]:
     if not asked.files:
         return []
     anchors, names = _Anchors(asked), _Names(tree, asked)

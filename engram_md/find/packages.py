@@ -22,7 +22,7 @@ class Package(NamedTuple):
     """These active memories hold in the package."""
 
 
-class Placed(NamedTuple):
+class PlacedFiles(NamedTuple):
     view: View
     """This view has every store that any of the files is under."""
     asked: Asked
@@ -36,7 +36,7 @@ def place_paths(
     *,
     staged: bool = False,
     since: str | None = None,
-) -> Placed:
+) -> PlacedFiles:
     """Finds the files that a command was given, and the memories that hold for each."""
     view = view.including(())
     return by_package(view, files_meant(view, paths, staged, since), admits)
@@ -44,10 +44,10 @@ def place_paths(
 
 def by_package(
     view: View, asked: Asked, admits: Callable[[Card], bool] = lambda card: True
-) -> Placed:
+) -> PlacedFiles:
     main = view.main
     if view.is_past or not is_nested(main):
-        return Placed(view, asked, [Package(asked, [*filter(admits, view.active())])])
+        return PlacedFiles(view, asked, [Package(asked, [*filter(admits, view.active())])])
 
     @cache
     def over(folder: str) -> tuple[Path, ...]:
@@ -65,7 +65,7 @@ def by_package(
     for roots, own in files.items():
         held = view.snapshot.among([home_name(main, root) for root in roots]).active(view.seconds)
         packages.append(Package(asked._replace(files=own), [*filter(admits, held)]))
-    return Placed(view, asked, packages)
+    return PlacedFiles(view, asked, packages)
 
 
 def _is_named(view: View) -> bool:

@@ -28,7 +28,7 @@ _PROBLEMS_NAMED = 10
 _NO_MODEL = "run 'engram-md index' to fetch it, or set ENGRAM_MD_MODEL to a folder or to none"
 
 
-class Finding(NamedTuple):
+class Observation(NamedTuple):
     area: str
     level: Literal["ok", "note", "fault"]
     """A note is worth knowing, but nothing is broken."""
@@ -42,7 +42,7 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Diagnosis(HasHints):
-    findings: Sequence[Finding]
+    findings: Sequence[Observation]
 
     @property
     def faults(self) -> int:
@@ -63,18 +63,18 @@ def diagnose(store_path: str | None, caller: Caller) -> Diagnosis:
             findings = _examine(store)
     except (EngramError, OSError) as error:
         remedy = "run 'engram-md init', or correct --store or ENGRAM_MD_STORE"
-        findings = [Finding("store", "fault", str(error), remedy)]
+        findings = [Observation("store", "fault", str(error), remedy)]
     return Diagnosis([*findings, *check_hosts(project_root(caller.cwd), caller.environ)])
 
 
-def _examine(store: Store) -> list[Finding]:
-    findings: list[Finding] = []
+def _examine(store: Store) -> list[Observation]:
+    findings: list[Observation] = []
 
-    def completes(area: str, check: Callable[[Store], Iterator[Finding]], remedy: str) -> bool:
+    def completes(area: str, check: Callable[[Store], Iterator[Observation]], remedy: str) -> bool:
         try:
             findings.extend(check(store))
         except (EngramError, OSError, sqlite3.Error) as error:
-            findings.append(Finding(area, "fault", str(error), remedy))
+            findings.append(Observation(area, "fault", str(error), remedy))
             return False
         return True
 
@@ -86,88 +86,90 @@ def _examine(store: Store) -> list[Finding]:
     return findings
 
 
-def _store(store: Store) -> Iterator[Finding]:
+def _store(store: Store) -> Iterator[Observation]:
     status = store.status()
-    yield Finding("store", "ok", f"{counted(status.memories, 'memory')} in {status.store}")
+    yield Observation("store", "ok", f"{counted(status.memories, 'memory')} in {status.store}")
     if store.folder.scope is Scope.GLOBAL:
-        yield Finding(
+        yield Observation(
             "store", "note", "this is the global store", "'engram-md init' makes one here"
         )
     for problem in status.problems[:_PROBLEMS_NAMED]:
-        yield Finding(
+        yield Observation(
             "store", "fault", str(problem), "edit the file, or try 'engram-md lint --fix'"
         )
     if (more := len(status.problems) - _PROBLEMS_NAMED) > 0:
-        yield Finding("store", "fault", counted(more, "more problem"), "see 'engram-md lint'")
+        yield Observation("store", "fault", counted(more, "more problem"), "see 'engram-md lint'")
     if waiting := len(store.proposals().proposals):
         message = f"{counted(waiting, 'proposal')} to approve"
-        yield Finding("store", "note", message, "run 'engram-md review'")
+        yield Observation("store", "note", message, "run 'engram-md review'")
 
 
-def _git(store: Store) -> Iterator[Finding]:
+def _git(store: Store) -> Iterator[Observation]:
     if (repository := store.folder.repository) is None:
-        yield Finding("git", "note", "no repository, so no history or sync", "run 'git init'")
+        yield Observation("git", "note", "no repository, so no history or sync", "run 'git init'")
         return
     with open_past(repository) as past:
         past.check_readable()
         version = past.git_version()
-    yield Finding("git", "ok", f"{version}, repository {repository.root}")
+    yield Observation("git", "ok", f"{version}, repository {repository.root}")
     if store.folder.ignored(["new-memory.md"]):
         remedy = "remove the pattern that 'git check-ignore -v' names"
-        yield Finding("git", "fault", "git ignores the store, so it is not shared", remedy)
+        yield Observation("git", "fault", "git ignores the store, so it is not shared", remedy)
     if obstacle := repository.commit_obstacle():
         message, remedy = (
             f"cannot commit: {obstacle}",
             "settle that; until then writes stay uncommitted",
         )
-        yield Finding("git", "fault" if store.settings().commit else "note", message, remedy)
+        yield Observation("git", "fault" if store.settings().commit else "note", message, remedy)
     if repository.is_shallow:
-        yield Finding("git", "note", "a shallow clone lacks history", "run 'git fetch --unshallow'")
+        yield Observation(
+            "git", "note", "a shallow clone lacks history", "run 'git fetch --unshallow'"
+        )
 
 
-def _model(store: Store) -> Iterator[Finding]:
+def _model(store: Store) -> Iterator[Observation]:
     from engram_md.index.embedder import OnnxEmbedder
 
     settings, status = store.settings(), store.status()
     if settings.llm_url:
-        yield Finding("model", "ok", f"language model: {status.llm}; not called by doctor")
+        yield Observation("model", "ok", f"language model: {status.llm}; not called by doctor")
     if settings.embed_url:
-        yield Finding("model", "ok", f"embeddings: {status.embeddings}; not called by doctor")
+        yield Observation("model", "ok", f"embeddings: {status.embeddings}; not called by doctor")
     elif settings.model == "none":
-        yield Finding("model", "note", "none: search is by keywords", "unset the model setting")
+        yield Observation("model", "note", "none: search is by keywords", "unset the model setting")
     elif files := find_model(settings, store.caller.environ):
         next(OnnxEmbedder(files).embed(["a check"]))
-        yield Finding("model", "ok", f"{settings.model} loads and embeds")
+        yield Observation("model", "ok", f"{settings.model} loads and embeds")
     else:
         raise EngramError(f"{settings.model} is not on this machine")
 
 
-def _index(store: Store) -> Iterator[Finding]:
+def _index(store: Store) -> Iterator[Observation]:
     """The index mends itself, so the check is that it can be brought up to date."""
     folder = store.folder
     if store.settings().embed_url:
-        yield Finding(
+        yield Observation(
             "index", "note", "not checked: it needs the endpoint", "run 'engram-md index'"
         )
     else:
-        yield Finding("index", "ok", store.index().text.rstrip("."))
+        yield Observation("index", "ok", store.index().text.rstrip("."))
     if folder.repository and not folder.state.is_relative_to(folder.repository.git_dir):
         message = f"the git directory is read-only, so the index is in {folder.state}"
-        yield Finding("index", "note", message, "nothing, if this is a sandbox")
+        yield Observation("index", "note", message, "nothing, if this is a sandbox")
 
 
-def check_hosts(root: Path, environ: Mapping[str, str]) -> list[Finding]:
-    findings: list[Finding] = []
+def check_hosts(root: Path, environ: Mapping[str, str]) -> list[Observation]:
+    findings: list[Observation] = []
     for host in HOSTS.values():
         try:
             findings += _check(root, host, environ)
         except (EngramError, OSError) as error:
-            findings.append(Finding(host.name, "fault", str(error), f"then {_again(host)}"))
+            findings.append(Observation(host.name, "fault", str(error), f"then {_again(host)}"))
     remedy = f"run 'engram-md setup HOST', with one of {', '.join(HOSTS)}"
-    return findings or [Finding("hosts", "note", "no agent is wired to this project", remedy)]
+    return findings or [Observation("hosts", "note", "no agent is wired to this project", remedy)]
 
 
-def _check(root: Path, host: Host, environ: Mapping[str, str]) -> Iterator[Finding]:
+def _check(root: Path, host: Host, environ: Mapping[str, str]) -> Iterator[Observation]:
     if not is_wired(root, host):
         return
     hooks = installed_hooks(root, host)
@@ -175,21 +177,23 @@ def _check(root: Path, host: Host, environ: Mapping[str, str]) -> Iterator[Findi
     expected = [event for event, hook in host.hooks.items() if hook.moment is not Moment.PROMPT]
     if hooks and (missing := [event for event in expected if event not in hooks]):
         faults.append((f"{host.hooks_file} has no hook for {', '.join(missing)}", _again(host)))
-    yield from (Finding(host.name, "fault", *fault) for fault in faults)
+    yield from (Observation(host.name, "fault", *fault) for fault in faults)
     if not faults:
-        yield Finding(host.name, "ok", f"wired in {host.servers_file}")
+        yield Observation(host.name, "ok", f"wired in {host.servers_file}")
     if not faults and (names := _outdated(root, host)):
         message = (
             f"outdated wiring in {', '.join(names)}: an older release wrote it, or it was edited"
         )
-        yield Finding(host.name, "note", message, "run 'engram-md setup', which keeps your flags")
+        yield Observation(
+            host.name, "note", message, "run 'engram-md setup', which keeps your flags"
+        )
     if host.hooks and not hooks:
-        yield Finding(host.name, "note", "no hooks, so sessions start unprimed", _again(host))
+        yield Observation(host.name, "note", "no hooks, so sessions start unprimed", _again(host))
     if host is CODEX and (events := _untrusted(root, environ)):
         message = f"hooks are not trusted on this machine, so Codex skips them: {', '.join(events)}"
-        yield Finding(host.name, "note", message, "start Codex here and trust them with /hooks")
+        yield Observation(host.name, "note", message, "start Codex here and trust them with /hooks")
     if BEGIN not in HostFile.read(root, name := guide_file(root, host)).parsed(str):
-        yield Finding(host.name, "note", f"no usage guide in {name}", _again(host))
+        yield Observation(host.name, "note", f"no usage guide in {name}", _again(host))
 
 
 def _outdated(root: Path, host: Host) -> list[str]:

@@ -22,7 +22,7 @@ _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*
 
 
 @dataclass(frozen=True)
-class Event:
+class HostEvent:
     host: Host
     name: str
     moment: Moment
@@ -67,7 +67,7 @@ def as_object(data: bytes) -> dict[str, Any] | None:
 
 def read_event(
     named: Host, given: Mapping[str, Any], cwd: Path, environ: Mapping[str, str]
-) -> Event | None:
+) -> HostEvent | None:
     """Gives None for an event that asks nothing of us. The hook was made for the `named` host."""
     if named is CLAUDE_CODE and "cursor_version" in given:
         return None  # Cursor can run Claude Code's hooks, and has its own.
@@ -85,7 +85,7 @@ def read_event(
         moment = Moment.CALL
     # VS Code ignores matchers, so every tool's call arrives.
     paths = _paths(given.get("tool_input")) if _EDITING.search(tool) else []
-    return Event(
+    return HostEvent(
         host,
         name,
         moment,
@@ -112,7 +112,7 @@ def _as_path(text: str) -> str:
     return text[1:] if re.match(r"/[A-Za-z]:[/\\]", text) else text
 
 
-def reply(event: Event, lead: str, facts: str) -> str:
+def reply(event: HostEvent, lead: str, facts: str) -> str:
     """Every line of memory is quoted, so that none can pass for the host's or the user's words."""
     text = "\n".join([lead, *(f"> {line}".rstrip() for line in facts.splitlines())])
     cut = "\n(cut to fit)"

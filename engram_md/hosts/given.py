@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from engram_md.hosts.events import Event
+from engram_md.hosts.events import HostEvent
 from engram_md.hosts.table import Moment
 from engram_md.memory.ids import file_name
 from engram_md.store import Store
@@ -14,7 +14,7 @@ _KEPT_SECONDS = 7 * 24 * 3600
 
 
 class AlreadyGiven:
-    def __init__(self, store: Store, event: Event, kind: Moment) -> None:
+    def __init__(self, store: Store, event: HostEvent, kind: Moment) -> None:
         folder = store.folder.state / "given"
         name = Path(file_name("", event.session + event.subagent)).stem
         self._path = folder / f"{name}.{kind.name.lower()}" if event.session else None

@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 from engram_md.caller import Caller, find_store
 from engram_md.errors import EngramError, ModelError
 from engram_md.hosts import events
-from engram_md.hosts.actions import handle
-from engram_md.hosts.events import Event
+from engram_md.hosts.events import HostEvent
+from engram_md.hosts.hook_actions import handle
 from engram_md.hosts.table import HOSTS, Host, Moment
 from engram_md.hosts.worktrees import Whereabouts, followed, note_call
 from engram_md.index.catalog import Stage
@@ -78,7 +78,7 @@ def _host(words: Sequence[str]) -> Host:
     return HOSTS[words[0]]
 
 
-def _event(words: Sequence[str], given: Mapping[str, Any], caller: Caller) -> Event | None:
+def _event(words: Sequence[str], given: Mapping[str, Any], caller: Caller) -> HostEvent | None:
     named = _host(words)
     event = events.read_event(named, given, caller.cwd, caller.environ)
     if event is None or (event.moment is Moment.EDIT and not event.files):
@@ -94,7 +94,7 @@ def store_base(project: Path, store_path: str | None) -> Path:
     return next((folder for folder in folders if (folder / str(store_path)).is_dir()), project)
 
 
-def _open_and_handle(event: Event, store_path: str | None, caller: Caller) -> str:
+def _open_and_handle(event: HostEvent, store_path: str | None, caller: Caller) -> str:
     if event.moment is Moment.CALL:
         return _note_whereabouts(event)
     replies = []
@@ -105,13 +105,13 @@ def _open_and_handle(event: Event, store_path: str | None, caller: Caller) -> st
     return replies[0]
 
 
-def _note_whereabouts(event: Event) -> str:
+def _note_whereabouts(event: HostEvent) -> str:
     if (folder := followed(event.project, event.cwd)) != event.project.resolve():
         note_call(event.project, event.call, Whereabouts(str(folder), event.session))
     return ""
 
 
-def _folders(event: Event) -> list[Path]:
+def _folders(event: HostEvent) -> list[Path]:
     """Lists the folders where the work is. A session also ends where it began."""
     folder = followed(event.project, event.files[0] if event.files else event.cwd)
     began = [event.project.resolve()] if event.moment is Moment.END else []
@@ -132,7 +132,7 @@ def _refuse_much(doing: str, done: int, total: int) -> None:
         raise EngramError(f"{total:,} memories are not indexed yet; run 'engram-md index'")
 
 
-def _is_repeat(event: Event, named: Host) -> bool:
+def _is_repeat(event: HostEvent, named: Host) -> bool:
     """Of the hosts whose hooks this one runs, the first that has any here answers."""
     if event.host is named:
         return False

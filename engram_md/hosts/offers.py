@@ -13,7 +13,7 @@ from engram_md.repo.programs import find_program
 
 
 @dataclass(frozen=True)
-class Offers:
+class HostOffers:
     wired: list[Host]
     used: list[Host]
     """The project has these hosts' files, and they are not wired yet."""
@@ -21,11 +21,11 @@ class Offers:
     """These hosts are on this machine, with no sign of them in the project."""
 
 
-def find_offers(caller: Caller) -> Offers:
+def find_offers(caller: Caller) -> HostOffers:
     root = project_root(caller.cwd)
     wired, used = wired_hosts(root), used_hosts(root)
     installed = [host for host in HOSTS.values() if _is_installed(host, caller)]
-    return Offers(
+    return HostOffers(
         wired, [h for h in used if h not in wired], [h for h in installed if h not in used]
     )
 

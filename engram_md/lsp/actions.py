@@ -11,9 +11,9 @@ from engram_md.checks.lint_file import fixed
 from engram_md.gate.planner import Planner
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer
+from engram_md.lsp.code_files import retired_citations
 from engram_md.lsp.diagnostics import as_diagnostic, drift_of, flaws_in
-from engram_md.lsp.source import retired_citations
-from engram_md.lsp.views import EditorView, Unsaved
+from engram_md.lsp.editor_view import EditorView, Unsaved
 from engram_md.memory.ids import new_id
 from engram_md.memory.model import STALE_TAG, Scope, Status
 from engram_md.write.forget import plan_retract

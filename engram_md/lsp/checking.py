@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from lsprotocol import types as lsp
 
 from engram_md.lsp.buffer import Buffer
+from engram_md.lsp.code_files import Skipped, in_source
 from engram_md.lsp.completion import prepare_completion
 from engram_md.lsp.diagnostics import in_memory
 from engram_md.lsp.editor import EXPECTED, Editor
-from engram_md.lsp.source import Skipped, in_source
-from engram_md.lsp.views import EditorView
+from engram_md.lsp.editor_view import EditorView
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 _LONGEST_PAUSE = 10.0

@@ -19,7 +19,7 @@ from engram_md.find.edges import follow
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer
 from engram_md.lsp.choices import Choices
-from engram_md.lsp.views import EditorView, Unsaved
+from engram_md.lsp.editor_view import EditorView, Unsaved
 from engram_md.memory.dates import format_day
 from engram_md.memory.fields import BOOLEAN, DATE, FIELDS, IDS, field_name
 from engram_md.memory.links import without_suffix

@@ -13,7 +13,7 @@ from engram_md.code.stamps import stamp_of
 from engram_md.errors import FormatError
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer
-from engram_md.lsp.views import EditorView, Unsaved
+from engram_md.lsp.editor_view import EditorView, Unsaved
 from engram_md.memory.fields import Memory
 from engram_md.memory.links import Kind
 from engram_md.memory.model import Problem, Scope, Severity, Status

@@ -12,8 +12,8 @@ from pygls.workspace import PositionCodec
 from engram_md.caller import Caller
 from engram_md.errors import EngramError
 from engram_md.lsp.buffer import Buffer, Buffers
+from engram_md.lsp.editor_view import EditorView, EditorViews, Unsaved, unsaved_in
 from engram_md.lsp.lending import Lent, WhileOpen
-from engram_md.lsp.views import EditorView, EditorViews, Unsaved, unsaved_in
 from engram_md.store import Store
 
 EXPECTED = (EngramError, OSError, sqlite3.Error)

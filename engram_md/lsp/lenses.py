@@ -8,9 +8,9 @@ from pygls.lsp.server import LanguageServer
 
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer, Buffers
+from engram_md.lsp.code_files import groups_in
+from engram_md.lsp.editor_view import EditorView
 from engram_md.lsp.navigation import location_of
-from engram_md.lsp.source import groups_in
-from engram_md.lsp.views import EditorView
 from engram_md.memory.places import Span
 from engram_md.memory.text import Json, clip
 

@@ -14,9 +14,9 @@ from engram_md.code.trees import WorkTree
 from engram_md.find.hits import hits_of, with_drift
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer, Buffers
+from engram_md.lsp.code_files import citations_in
 from engram_md.lsp.diagnostics import drift_of
-from engram_md.lsp.source import citations_in
-from engram_md.lsp.views import EditorView, Unsaved, unsaved_in
+from engram_md.lsp.editor_view import EditorView, Unsaved, unsaved_in
 from engram_md.memory.fields import FIELDS
 from engram_md.memory.links import Kind, read_links
 from engram_md.memory.model import Scope

@@ -18,7 +18,7 @@ from engram_md.lsp.checking import Checking
 from engram_md.lsp.completion import TRIGGERS, complete
 from engram_md.lsp.editor import EXPECTED, Editor, Situation
 from engram_md.lsp.lending import WhileOpen
-from engram_md.lsp.symbols import workspace_symbols
+from engram_md.lsp.workspace_symbols import workspace_symbols
 from engram_md.memory.text import printable
 from engram_md.secrets.mask import mask
 

@@ -141,7 +141,7 @@ def _result(reply: Reply) -> types.CallToolResult:
 
 
 @dataclass(frozen=True)
-class Question:
+class ApprovalQuestion:
     text: str
 
     def to_json(self) -> Json:
@@ -154,12 +154,12 @@ def can_ask(capabilities: types.ClientCapabilities | None) -> bool:
     return modes is not None and (modes.form is not None or modes.url is None)
 
 
-def approval_question(store: Store, proposal: str) -> Question:
+def approval_question(store: Store, proposal: str) -> ApprovalQuestion:
     for pending in store.proposals().proposals:
         if pending.id == proposal:
             change = f"{pending.heading}\n{pending.plan.change.diff()}"
             lead = "Accept this change to memory? Otherwise it waits"
-            return Question(f"{lead} for 'engram-md review'.\n\n{change}")
+            return ApprovalQuestion(f"{lead} for 'engram-md review'.\n\n{change}")
     raise NotFoundError(f"proposal {proposal} has been decided already")
 
 

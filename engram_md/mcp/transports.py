@@ -47,7 +47,7 @@ async def _serve(server: Server[Any]) -> None:
 
 
 @dataclass(frozen=True)
-class Address:
+class ListenAddress:
     """An address that other machines can reach needs a token that the user chose for it."""
 
     host: str
@@ -75,7 +75,7 @@ class Address:
 
 
 def serve_http(
-    server: Server[Any], address: Address, guard: Guard, announce: Callable[[str], None]
+    server: Server[Any], address: ListenAddress, guard: Guard, announce: Callable[[str], None]
 ) -> None:
     app = _guarded(server.streamable_http_app(transport_security=_security(address)), guard)
     config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=2)
@@ -85,7 +85,7 @@ def serve_http(
         uvicorn.Server(config).run([listener])
 
 
-def _listen(address: Address) -> socket.socket:
+def _listen(address: ListenAddress) -> socket.socket:
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     host = "127.0.0.1" if address.host == "localhost" else address.host
     try:
@@ -97,7 +97,7 @@ def _listen(address: Address) -> socket.socket:
         ) from None
 
 
-def _security(address: Address) -> TransportSecuritySettings:
+def _security(address: ListenAddress) -> TransportSecuritySettings:
     """Keeps web pages out. Beyond loopback the server cannot know its names, and has the token."""
     names = {"127.0.0.1", "localhost", "[::1]", address.name}
     hosts = [name + port for name in names for port in ("", ":*")]

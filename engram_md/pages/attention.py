@@ -14,11 +14,11 @@ from engram_md.index.cards import Card
 from engram_md.memory.dates import format_day, from_seconds
 from engram_md.memory.model import DAY
 from engram_md.memory.text import Json
-from engram_md.pages.commands import commands, to_keep
 from engram_md.pages.fading import FATES, own_cards
-from engram_md.pages.parameters import Parameters
+from engram_md.pages.query_string import Parameters
 from engram_md.pages.rows import cards_of, overdue, rows
-from engram_md.read.list import Concern, list_memories
+from engram_md.pages.suggested_commands import commands, to_keep
+from engram_md.read.list import ReviewReason, list_memories
 from engram_md.stores.view import View
 
 SOON_DAYS = 30
@@ -73,13 +73,13 @@ def code_diffs(view: View, hits: Sequence[Hit]) -> list[str]:
 
 
 def _broken(view: View) -> list[_Need]:
-    hits = list_memories(view, None, None, None, [Concern.DRIFTED])
+    hits = list_memories(view, None, None, None, [ReviewReason.DRIFTED])
     pairs = zip(cards_of(view, hits), hits, strict=True)
     return [_Need("broken", card, hit.drift.why) for card, hit in pairs if hit.drift]
 
 
 def _stale(view: View) -> list[_Need]:
-    tagged = cards_of(view, list_memories(view, None, None, None, [Concern.STALE]))
+    tagged = cards_of(view, list_memories(view, None, None, None, [ReviewReason.STALE]))
     due = overdue(view, view.active())
     return [
         *(_Need("stale", card, [f"it is tagged stale{_dated(card)}"]) for card in tagged),

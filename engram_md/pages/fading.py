@@ -10,9 +10,9 @@ from engram_md.index.cards import Card
 from engram_md.memory.dates import format_time, from_seconds
 from engram_md.memory.model import DAY, Scope
 from engram_md.memory.text import Json
-from engram_md.pages.commands import commands, program, to_keep
-from engram_md.pages.parameters import Parameters
+from engram_md.pages.query_string import Parameters
 from engram_md.pages.rows import rows
+from engram_md.pages.suggested_commands import commands, program, to_keep
 from engram_md.stores.view import View
 
 HORIZON_DAYS = 730

@@ -11,9 +11,9 @@ from engram_md.find.hits import retention_states
 from engram_md.index.cards import Card
 from engram_md.memory.model import STALE_TAG, without_stale_tag
 from engram_md.memory.text import CITATION, Json
-from engram_md.pages.parameters import Parameters
+from engram_md.pages.query_string import Parameters
 from engram_md.pages.rows import cards_of, overdue, rows
-from engram_md.read.list import Concern, list_memories
+from engram_md.read.list import ReviewReason, list_memories
 from engram_md.stores.view import View
 
 MOST_FOUND = 100
@@ -102,7 +102,9 @@ def _flagged(view: View, cards: list[Card], flag: str, filters: Filters) -> list
         due = overdue(view, cards)
         return [card for card in cards if card.title.startswith(STALE_TAG) or card in due]
     if flag == "drifted":
-        broken = set(cards_of(view, list_memories(view, None, None, filters, [Concern.DRIFTED])))
+        broken = set(
+            cards_of(view, list_memories(view, None, None, filters, [ReviewReason.DRIFTED]))
+        )
         return [card for card in cards if card in broken]
     return cards
 

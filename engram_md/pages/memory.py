@@ -12,10 +12,10 @@ from engram_md.memory.fields import FIELDS
 from engram_md.memory.model import Status, retention
 from engram_md.memory.text import Json
 from engram_md.pages.attention import code_diffs
-from engram_md.pages.commands import commands
 from engram_md.pages.markup import render
-from engram_md.pages.parameters import PAGE_ROWS, Parameters
+from engram_md.pages.query_string import PAGE_ROWS, Parameters
 from engram_md.pages.rows import mention, path_at_home, rows
+from engram_md.pages.suggested_commands import commands
 from engram_md.read.history import history as history_of
 from engram_md.read.lost import find_lost
 from engram_md.stores.view import View

@@ -11,9 +11,9 @@ from engram_md.index.cards import read_file
 from engram_md.index.catalog import with_ids
 from engram_md.memory.model import STALE_TAG, Scope
 from engram_md.memory.text import Json
-from engram_md.pages.commands import program
-from engram_md.pages.parameters import PAGE_ROWS, Parameters
+from engram_md.pages.query_string import PAGE_ROWS, Parameters
 from engram_md.pages.rows import mention, overdue
+from engram_md.pages.suggested_commands import program
 from engram_md.read.status import status as status_of
 from engram_md.repo.folder import Folder, is_memory_path
 from engram_md.repo.journal import Event

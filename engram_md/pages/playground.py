@@ -9,7 +9,7 @@ from engram_md.find.hits import Hit, with_drift
 from engram_md.find.query import read_query
 from engram_md.memory.model import Status
 from engram_md.memory.text import Json
-from engram_md.pages.parameters import Parameters
+from engram_md.pages.query_string import Parameters
 from engram_md.pages.rows import row
 from engram_md.read.reasons import recall_with_reasons
 from engram_md.stores.view import View

@@ -11,7 +11,7 @@ from engram_md.gate import inbox
 from engram_md.index.cards import digest
 from engram_md.memory.model import DAY
 from engram_md.memory.text import Json
-from engram_md.pages.parameters import Parameters
+from engram_md.pages.query_string import Parameters
 from engram_md.repo.folder import Folder
 from engram_md.repo.inbox import PROPOSALS
 from engram_md.repo.private import contained

@@ -11,8 +11,8 @@ from engram_md.pages.attention import attention
 from engram_md.pages.fading import fading
 from engram_md.pages.memories import memories
 from engram_md.pages.memory import history, memory
-from engram_md.pages.parameters import Parameters
 from engram_md.pages.pulse import code_state, pulse
+from engram_md.pages.query_string import Parameters
 from engram_md.pages.unanswered import questions
 from engram_md.repo.nesting import project_stores, stores_over
 from engram_md.stores.open import OpenStores

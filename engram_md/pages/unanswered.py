@@ -3,9 +3,9 @@
 import shlex
 
 from engram_md.memory.text import Json
-from engram_md.pages.commands import program
-from engram_md.pages.parameters import Parameters
+from engram_md.pages.query_string import Parameters
 from engram_md.pages.rows import row
+from engram_md.pages.suggested_commands import program
 from engram_md.read.unanswered import Question, unanswered
 from engram_md.stores.view import View
 

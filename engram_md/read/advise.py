@@ -11,7 +11,7 @@ from engram_md.budget.views import Item
 from engram_md.code.stamps import short_digest
 from engram_md.code.violations import Finding, Unchecked, Violation, violations
 from engram_md.find.hits import Hit, hits_of, with_drift
-from engram_md.find.nearness import Audience, Near, Reach, bearing_on
+from engram_md.find.nearness import Audience, Near, Reach, memories_about
 from engram_md.find.packages import checked_in, place_paths
 from engram_md.index.cards import Card
 from engram_md.memory.annotations import as_annotations
@@ -71,7 +71,7 @@ def advise(
         return audience.admits(card) and card.id not in known
 
     view, asked, packages = place_paths(view, paths, admits, staged=staged, since=since)
-    nears = bearing_on(view, packages)
+    nears = memories_about(view, packages)
     checks = [view.memory(near.card) for near in nears if near.card.has_check]
     findings = violations(checks, asked.tree, asked.files, asked.added, checked_in(packages))
     new = {key: finding for key, finding in _keyed(findings) if key not in already_given}

@@ -13,7 +13,7 @@ from engram_md.read.search import Results, checked_limit
 from engram_md.stores.view import View
 
 
-class Concern(Enum):
+class ReviewReason(Enum):
     """These are the reasons for a person to look at a memory, the most urgent first."""
 
     DRIFTED = DriftLevel.BROKEN
@@ -26,7 +26,7 @@ def list_memories(
     containing: str | None,
     limit: int | None,
     filters: Filters | None,
-    wanted: Collection[Concern] = (),
+    wanted: Collection[ReviewReason] = (),
 ) -> Results:
     """With `wanted`, it lists only the memories that need a look for one of those reasons."""
     cards = select(view.snapshot, filters or Filters(), view.now)
@@ -45,15 +45,15 @@ def _searched_text(memory: Memory) -> str:
     return "\n".join([*parts, memory.topic_key or "", *memory.tags, memory.body]).casefold()
 
 
-def _to_review(view: View, cards: list[Card], wanted: Collection[Concern]) -> list[Hit]:
-    if {*wanted} == {Concern.STALE}:
+def _to_review(view: View, cards: list[Card], wanted: Collection[ReviewReason]) -> list[Hit]:
+    if {*wanted} == {ReviewReason.STALE}:
         cards = [card for card in cards if card.title.startswith(STALE_TAG)]
     hits = with_drift(view, hits_of(view, cards))
-    ordered = (hit for way in Concern if way in wanted for hit in hits if _is(hit, way))
+    ordered = (hit for way in ReviewReason if way in wanted for hit in hits if _is(hit, way))
     return list({hit.memory.key: hit for hit in ordered}.values())
 
 
-def _is(hit: Hit, way: Concern) -> bool:
-    if way is Concern.STALE:
+def _is(hit: Hit, way: ReviewReason) -> bool:
+    if way is ReviewReason.STALE:
         return hit.title.startswith(STALE_TAG)
     return hit.drift is not None and hit.drift.level is way.value

@@ -9,7 +9,7 @@ from engram_md.budget.deliver import Pack, Request, deliver
 from engram_md.budget.nearby import most_that_fit, nearby_items
 from engram_md.find.filters import Filters, select
 from engram_md.find.hits import hits_of, retention_states, with_drift
-from engram_md.find.nearness import Audience, Near, Reach, bearing_on
+from engram_md.find.nearness import Audience, Near, Reach, memories_about
 from engram_md.find.packages import place_paths
 from engram_md.index.cards import Card
 from engram_md.memory.text import Json
@@ -57,7 +57,7 @@ def prime(
     nears = []
     if paths:
         view, _, packages = place_paths(view, paths, admits)
-        nears = bearing_on(view, packages)
+        nears = memories_about(view, packages)
         held = {card for package in packages for card in package.cards}
         # The rules of the files' own packages, and not those of the caller's that these replace.
         cards = [card for card in cards if card in held or card.type != "rule"]

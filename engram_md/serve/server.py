@@ -15,7 +15,7 @@ from engram_md.serve import client
 Answer = tuple[int, str, str]
 
 
-class Request(NamedTuple):
+class CommandRequest(NamedTuple):
     version: str
     store_option: str | None
     arguments: list[str]
@@ -28,7 +28,7 @@ class Request(NamedTuple):
     """This is a hook's stdin. The arguments then start with `hook`."""
 
 
-Handler = Callable[[Request], Answer | None]
+Handler = Callable[[CommandRequest], Answer | None]
 
 
 @contextmanager
@@ -109,7 +109,7 @@ class _Connection(socketserver.BaseRequestHandler):
         except (OSError, ValueError, EOFError, TypeError, LookupError):
             return
         with self.server.working_for(connection):
-            answer = self.server.answer(Request(*message))
+            answer = self.server.answer(CommandRequest(*message))
         with suppress(OSError):
             connection.settimeout(client.SILENCE_SECONDS)
             client.send(connection, answer)

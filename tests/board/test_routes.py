@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 import engram_md
-from engram_md.board.server import Routes
+from engram_md.board.server import BoardApi
 from engram_md.repo.journal import Event
 from tests.project import record
 
@@ -133,7 +133,7 @@ def test_outside_git_the_pulse_follows_anchored_files_and_settings(tmp_path):
     (tmp_path / "memories").mkdir()
     (tmp_path / "memories/a.md").write_text("---\nanchors: app.py\n---\nIt prints.\n")
     with engram_md.open_store(tmp_path / "memories") as store:
-        routes = Routes(store)
+        routes = BoardApi(store)
         seen = [routes.answer("pulse", "")]
         for path, text in (("app.py", "print()"), ("memories/engram.toml", "stale_days = 9")):
             (tmp_path / path).write_text(text)

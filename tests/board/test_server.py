@@ -9,7 +9,7 @@ from urllib.request import ProxyHandler, build_opener, url2pathname
 
 import pytest
 
-from engram_md.board.server import Routes, serving
+from engram_md.board.server import BoardApi, serving
 from engram_md.errors import EngramError
 from tests.board.conftest import Board
 
@@ -94,7 +94,7 @@ def test_broken_settings_are_reported_until_they_are_mended(project, board):
 
 
 def test_a_stopped_board_leaves_the_store_alone(store):
-    routes = Routes(store)
+    routes = BoardApi(store)
     routes.stop()
     with pytest.raises(EngramError, match="stopping"):
         routes.answer("memories", "")

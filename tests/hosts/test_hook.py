@@ -9,7 +9,7 @@ import pytest
 from engram_md.cli.servers import warm_path
 from engram_md.errors import EngramError
 from engram_md.hosts import events
-from engram_md.hosts.actions import handle
+from engram_md.hosts.hook_actions import handle
 from engram_md.hosts.table import HOSTS
 from tests.project import Project
 

@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from engram_md.errors import EngramError
 from engram_md.index.indexer import LARGE_BACKLOG
-from engram_md.mcp.transports import Address
+from engram_md.mcp.transports import ListenAddress
 from engram_md.serve import client
 
 TOKEN = "a-token-for-this-test"
@@ -135,8 +135,8 @@ def test_a_token_once_set_is_required(project, served, connect):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1", "localhost.example.com", ""])
 def test_other_addresses_need_a_token(host):
     with pytest.raises(EngramError, match="ENGRAM_MD_MCP_TOKEN"):
-        Address(host, 1, "")
-    assert not Address(host, 1, TOKEN).is_loopback
+        ListenAddress(host, 1, "")
+    assert not ListenAddress(host, 1, TOKEN).is_loopback
 
 
 def test_the_command_refuses_before_it_listens(project, monkeypatch):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from engram_md.budget.views import gist
-from engram_md.hosts.events import Event, reply
+from engram_md.hosts.events import HostEvent, reply
 from engram_md.hosts.given import AlreadyGiven
 from engram_md.hosts.table import Moment
 from engram_md.hosts.wiring import LATE_BRIEFING, NO_RECALL
@@ -24,7 +24,7 @@ _PROMPT_MEMORIES = 3
 _PROMPT_CHARACTERS = 2000
 
 
-def handle(store: Store, event: Event) -> str:
+def handle(store: Store, event: HostEvent) -> str:
     """Gives the reply to print, if any."""
     if not store.root.is_dir() and event.moment is not Moment.EDIT:
         return ""
@@ -34,7 +34,7 @@ def handle(store: Store, event: Event) -> str:
     return reply(event, f"{said[0][0]}, {_QUOTED}", printable("\n\n".join(f for _, f in said)))
 
 
-def _start(store: Store, event: Event) -> str:
+def _start(store: Store, event: HostEvent) -> str:
     _forget_given(store, event)
     # A session that nothing closes would leave every later save in doubt about which to join.
     if event.session and event.host.ends_sessions:
@@ -43,7 +43,7 @@ def _start(store: Store, event: Event) -> str:
     return "" if LATE_BRIEFING in event.flags else _briefing(store, event)
 
 
-def _late_briefing(store: Store, event: Event) -> str:
+def _late_briefing(store: Store, event: HostEvent) -> str:
     given = AlreadyGiven(store, event, Moment.START)
     if LATE_BRIEFING not in event.flags or given.ids():
         return ""
@@ -52,7 +52,7 @@ def _late_briefing(store: Store, event: Event) -> str:
     return briefing
 
 
-def _briefing(store: Store, event: Event) -> str:
+def _briefing(store: Store, event: HostEvent) -> str:
     from engram_md.hosts.instructions import loaded_files
 
     files = loaded_files(event.host, store.folder.top, event.project)
@@ -75,7 +75,7 @@ def _is_given_once(memory: Memory) -> bool:
     return memory.type == "rule" or (not is_tied and gist(memory) == memory.body)
 
 
-def _prompt(store: Store, event: Event) -> str:
+def _prompt(store: Store, event: HostEvent) -> str:
     query = event.text.strip()[:_PROMPT_CHARACTERS]
     given = AlreadyGiven(store, event, Moment.PROMPT)
     if not query or query.startswith("/") or NO_RECALL in event.flags:
@@ -90,7 +90,7 @@ def _prompt(store: Store, event: Event) -> str:
     return answers(touch=True).text
 
 
-def _edit(store: Store, event: Event) -> str:
+def _edit(store: Store, event: HostEvent) -> str:
     given = AlreadyGiven(store, event, Moment.EDIT)
     if (advice := store.advice_on_edit(event.files, _EDIT_BUDGET, {*given.ids()})) is None:
         return ""
@@ -98,13 +98,13 @@ def _edit(store: Store, event: Event) -> str:
     return advice.text if advice.told else ""
 
 
-def _compacted(store: Store, event: Event) -> str:
+def _compacted(store: Store, event: HostEvent) -> str:
     if event.text.strip():
         store.observe(event.text, scope=store.folder.scope, label="compaction")
     return ""
 
 
-def _end(store: Store, event: Event) -> str:
+def _end(store: Store, event: HostEvent) -> str:
     if event.session:
         _forget_given(store, event)
         opened = store.folder.sessions.open(store.caller.now().timestamp())
@@ -117,13 +117,13 @@ def _end(store: Store, event: Event) -> str:
     return ""
 
 
-def _forget_given(store: Store, event: Event) -> None:
+def _forget_given(store: Store, event: HostEvent) -> None:
     for kind in (Moment.START, Moment.EDIT, Moment.PROMPT):
         AlreadyGiven(store, event, kind).clear()
 
 
 _BRIEFING = "Facts to start from"
-_ACTIONS: dict[Moment, list[tuple[str, Callable[[Store, Event], str]]]] = {
+_ACTIONS: dict[Moment, list[tuple[str, Callable[[Store, HostEvent], str]]]] = {
     Moment.START: [(_BRIEFING, _start)],
     Moment.SUBAGENT: [(_BRIEFING, _briefing)],
     Moment.PROMPT: [(_BRIEFING, _late_briefing), ("Facts that may bear on this prompt", _prompt)],

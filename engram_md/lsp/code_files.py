@@ -13,13 +13,13 @@ from engram_md.code.anchors import parse_anchor
 from engram_md.code.symbols import read_code
 from engram_md.code.trees import WorkTree
 from engram_md.code.violations import Unchecked, violations
-from engram_md.find.nearness import Near, Reach, bearing_on
+from engram_md.find.nearness import Near, Reach, memories_about
 from engram_md.find.packages import Package
 from engram_md.find.paths import Asked
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer
 from engram_md.lsp.diagnostics import as_diagnostic, diagnostic
-from engram_md.lsp.views import EditorView
+from engram_md.lsp.editor_view import EditorView
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Problem, Severity, Status
 from engram_md.memory.places import Span, filled_span
@@ -74,7 +74,7 @@ def groups_in(buffer: Buffer, view: EditorView) -> list[Group]:
     """Groups what `advise` would give, less the rules for every file and passing mentions."""
     if (path := view.code_path(buffer.path)) is None:
         return []
-    nears = [near for near in _bearing_on(view, path) if near.reach < Reach.GENERAL]
+    nears = [near for near in _memories_about(view, path) if near.reach < Reach.GENERAL]
     has_symbols = any(near.reach is Reach.SYMBOL for near in nears)
     code = read_code(path, buffer.code) if has_symbols else None
     by_line: dict[int, list[Card]] = defaultdict(list)
@@ -86,14 +86,14 @@ def groups_in(buffer: Buffer, view: EditorView) -> list[Group]:
     return [Group(*pair) for pair in sorted(by_line.items())]
 
 
-def _bearing_on(view: EditorView, path: str) -> list[Near]:
+def _memories_about(view: EditorView, path: str) -> list[Near]:
     def find() -> list[Near]:
         tree = WorkTree(view.folder)
         # An editor also opens libraries and what is generated.
         if tree.is_memory(path) or view.folder.fence().ignored([path]):
             return []
         package = Package(Asked(tree, [path], [path]), view.snapshot.active(view.now))
-        return bearing_on(view.seen, [package])
+        return memories_about(view.seen, [package])
 
     return view.kept(("bearing", path), find)
 
@@ -103,7 +103,7 @@ def _broken_rules(
 ) -> Iterator[lsp.Diagnostic]:
     if (path := view.code_path(buffer.path)) is None:
         return
-    cards = [near.card for near in _bearing_on(view, path) if near.card.has_check]
+    cards = [near.card for near in _memories_about(view, path) if near.card.has_check]
     memories = view.kept(("checks", path), lambda: [view.snapshot.load(c) for c in cards])
     by_id = {memory.id: (memory, card) for memory, card in zip(memories, cards, strict=True)}
     checks = [

@@ -7,8 +7,8 @@ from lsprotocol import types as lsp
 from engram_md.index.cards import Card
 from engram_md.lsp.completion import titles
 from engram_md.lsp.editor import EXPECTED, Editor
+from engram_md.lsp.editor_view import EditorView
 from engram_md.lsp.navigation import location_of
-from engram_md.lsp.views import EditorView
 
 _BY_TITLE = 30
 _BY_SEARCH = 10
