@@ -1,4 +1,4 @@
-"""What `save-session` does with transcripts and notes: finds candidates for a person to approve."""
+"""Finds candidates in transcripts and notes, for a person to approve. `save-session` calls it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -62,7 +62,7 @@ _CUES = {
 }
 
 
-class Statement(NamedTuple):
+class TypedSentence(NamedTuple):
     type: str
     text: str
 
@@ -75,19 +75,27 @@ def distil(
     scope: str | None,
     approval: Approval | None,
 ) -> AssistedWrite:
-    """Nobody wrote these as memories, so every type waits for approval."""
+    """Proposes what transcripts state.
+
+    Nobody wrote it as memories, so every type needs approval.
+    """
     if not (text is not None or latest > 0 or notes):
         raise UsageError("give a transcript, a number of past ones, or the inbox notes")
     messages = _from_past(stores, latest) if latest > 0 else []
-    messages += _from_notes(stores, scope) if notes else []
-    messages += read_transcript(text, warn=stores.warn) if text is not None else []
-    view = before_saving(stores, scope, lambda view: view)
-    model = view.language_model()
+    if notes:
+        messages += _from_notes(stores, scope)
+    if text is not None:
+        messages += read_transcript(text, warn=stores.warn)
+    stores.writable(scope)  # Any refusal comes before the model's slow work.
+    model = stores.view_of(None).language_model()
     found = list(_drafted(stores, model, messages) if model else find_statements(messages))
     statements = [found[group[-1]] for group in same_groups([one.text for one in found])]
     if len(statements) > MOST_CANDIDATES:
         stores.warn(f"only the last {MOST_CANDIDATES} of {len(statements)} candidates are kept")
-    candidates = [_candidate(view, model, one, scope) for one in statements[-MOST_CANDIDATES:]]
+    kept = statements[-MOST_CANDIDATES:]
+    candidates = before_saving(
+        stores, scope, lambda view: [_candidate(view, model, one, scope) for one in kept]
+    )
     if model is None:
         approval = unless_seen(stores, approval)
     if approval and (approval.yes or approval.ask or approval.dry_run):
@@ -101,21 +109,23 @@ def distil(
 
 def _drafted(
     stores: OpenStores, model: "Model", messages: Sequence[Message]
-) -> Iterator[Statement]:
+) -> Iterator[TypedSentence]:
     if len(pieces := split_for_model(messages)) > MOST_PARTS:
         stores.warn(f"only the last {MOST_PARTS} of {len(pieces)} parts are read")
     for piece in pieces[-MOST_PARTS:]:
         reply, known = model.ask(prompts.DISTIL, session=piece), set(analyzer.terms(piece))
-        for draft in reply["memories"] if reply else ():
+        if not reply:
+            continue
+        for draft in reply["memories"]:
             terms = set(analyzer.terms(draft["text"])) - {"redact"}
             if len(terms) > 1 and len(terms & known) >= _GROUNDED_SHARE * len(terms):
-                yield Statement(draft["type"], mask(one_line(draft["text"])))
+                yield TypedSentence(draft["type"], mask(one_line(draft["text"])))
             else:
                 stores.warn("left out a draft that the transcript does not bear out")
 
 
 def _candidate(
-    view: View, model: "Model | None", statement: Statement, scope: str | None
+    view: View, model: "Model | None", statement: TypedSentence, scope: str | None
 ) -> Candidate:
     candidate = prepare_candidate(view, Draft(statement.text, type=statement.type), scope)
     planner = Planner(view, scope)
@@ -131,7 +141,7 @@ def _candidate(
 
 
 def _proposed(stores: OpenStores, candidates: Sequence[Candidate], scope: str | None) -> Written:
-    """One proposal each, so that a review can take some and leave others."""
+    """Makes one proposal for each candidate, so that a review can take some and leave others."""
     folder = stores.folders.named(scope)
     effects: list[Effect] = []
     for candidate in candidates:
@@ -174,8 +184,8 @@ def _read(stores: OpenStores, file: Path) -> list[Message]:
         return []
 
 
-def find_statements(messages: Sequence[Message]) -> Iterator[Statement]:
-    """The English sentences that state a decision, rule or preference, word for word."""
+def find_statements(messages: Sequence[Message]) -> Iterator[TypedSentence]:
+    """Yields the English sentences that state a decision, rule or preference, word for word."""
     for message in messages:
         lines = _NEW_LINE.split(without_code(mask(message.content)))
         for raw in chain.from_iterable(map(sentences, lines)):
@@ -185,11 +195,11 @@ def find_statements(messages: Sequence[Message]) -> Iterator[Statement]:
             kind = next((k for k, cue in _CUES.items() if re.search(cue, sentence, re.I)), None)
             # Masked again, since a sentence may have left the code that made a tag mere text.
             if kind and MASK not in mask(sentence):
-                yield Statement(kind, sentence)
+                yield TypedSentence(kind, sentence)
 
 
 def split_for_model(messages: Sequence[Message]) -> list[str]:
-    """Pieces that a model can read, cut between messages where possible.
+    """Cuts messages into pieces that a model can read, between two messages where possible.
 
     Secrets go first: a cut through one would leave halves that nothing recognises.
     """

@@ -1,14 +1,15 @@
 """`auto-feedback`: takes a confirmation or a correction from what a person said."""
 
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from engram_md.compare.related import JUDGED_CHARACTERS, title_and_body
-from engram_md.errors import UsageError
+from engram_md.errors import EngramError, UsageError
 from engram_md.gate.planner import Effect, find_one
 from engram_md.gate.submit import Approval, Written
 from engram_md.index import analyzer
-from engram_md.index.cards import Card
+from engram_md.memory.fields import Memory
 from engram_md.llm import prompts
 from engram_md.llm.mode import mode_of
 from engram_md.memory.text import CITATION, clip
@@ -57,19 +58,24 @@ def auto_feedback(
         raise UsageError("the message is empty; give what the person said")
     view = stores.view()
     model = view.language_model()
-    seen, card = find_one(view, reference, scope) if reference else (view, _meant(view, message))
-    signal = card and _signal(model, message, title_and_body(seen.memory(card)))
+    if reference:
+        seen, named = find_one(view, reference, scope)
+        memory: Memory | None = seen.memory(named)
+    else:
+        memory = _meant(view, message)
+    signal = memory and _signal(model, message, title_and_body(memory))
     mode = mode_of(model)
-    if card and signal:
-        written = feedback(stores, card.id, signal, card.scope, approval)
+    if memory and signal:
+        # Two stores may have one id, and a path that was given tells them apart.
+        written = feedback(stores, reference or memory.id, signal, memory.scope, approval)
         return AssistedWrite.of(written, mode, f"Read as {signal} feedback, {mode.phrase}.")
-    reason = "no clear confirmation or correction" if card else "unsure which memory is meant"
-    effect = Effect("unchanged", card and card.id, card and card.path, reason=reason)
+    reason = "no clear confirmation or correction" if memory else "unsure which memory is meant"
+    effect = Effect("unchanged", memory and memory.id, memory and memory.path, reason=reason)
     return AssistedWrite.of(Written((effect,), stores.main.root), mode, f"Read {mode.phrase}.")
 
 
 def signal_in(message: str) -> str | None:
-    """`positive` or `negative` by the wording alone, in English. None for any doubt."""
+    """Reads English wording as `positive` or `negative` feedback, and gives None in any doubt."""
     message = CITATION.sub("that", message)
     confirms, corrects = bool(_CONFIRMS.search(message)), bool(_CORRECTS.search(message))
     if confirms == corrects or _DOUBT.search(message):
@@ -84,19 +90,24 @@ def _signal(model: "Model | None", message: str, memory: str) -> str | None:
     return _SIGNALS.get(reply["signal"]) if reply else None
 
 
-def _meant(view: View, message: str) -> Card | None:
-    """Of those cited, or else just recalled: the only one, or the one that shares most words."""
-    snapshot, now = view.snapshot, view.seconds
-    ids = set(CITATION.findall(message) or _just_recalled(view))
-    cards = [card for card in snapshot.active(now) if card.id in ids]
-    if len(cards) < 2:
-        return next(iter(cards), None)
+def _meant(view: View, message: str) -> Memory | None:
+    """Picks the memory that a message is about, among those cited or else just recalled.
+
+    That is the only one, or the one that shares the most words with the message.
+    """
+    found: dict[tuple[str, str], Memory] = {}
+    for name in CITATION.findall(message) or _just_recalled(view):
+        with suppress(EngramError):
+            seen, card = find_one(view, name, None)
+            if name in card.ids and card in seen.active():
+                found[card.key] = seen.memory(card)
+    memories = list(found.values())
+    if len(memories) < 2:
+        return next(iter(memories), None)
     words = set(analyzer.terms(message))
-    shared = [
-        len(words & set(analyzer.terms(title_and_body(snapshot.memory(c, now))))) for c in cards
-    ]
+    shared = [len(words & set(analyzer.terms(title_and_body(memory)))) for memory in memories]
     best = max(shared)
-    return cards[shared.index(best)] if best >= 2 and shared.count(best) == 1 else None
+    return memories[shared.index(best)] if best >= 2 and shared.count(best) == 1 else None
 
 
 def _just_recalled(view: View) -> list[str]:

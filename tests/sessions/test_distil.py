@@ -156,3 +156,15 @@ def test_only_settled_statements_are_offered():
         ("rule", "Never edit a shipped migration."),
         ("preference", "I prefer short names."),
     ]
+
+
+def test_a_memory_may_change_while_the_model_reads(project, llm):
+    project.note("jobs", "Background jobs run every night.")
+    project.write("talk.md", TALK)
+
+    def draft(_):
+        project.note("jobs", "Background jobs run every hour, on two workers.")
+        return {"memories": [{"type": "decision", "text": DECISION}]}
+
+    llm.replies["distil"] = draft
+    assert titles(project.json("ss", "--file", "talk.md")) == [DECISION]

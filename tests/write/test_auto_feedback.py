@@ -46,3 +46,18 @@ def test_the_model_decides_where_there_is_one(project, llm, reply, confidence):
     llm.replies["feedback"] = reply
     project.run("auto-feedback", "Genau so ist es.", "--id", "port")
     assert project.json("show", "port")["confidence"] == confidence
+
+
+def test_a_citation_in_the_message_is_found_in_any_store(project, without_a_model):
+    project.write("web/memories/port.md", "---\nid: port\n---\nThe site listens on port 80.\n")
+    assert project.json("auto-feedback", "[mem:por] is wrong.")["outcome"] == "unchanged"
+    assert project.json("auto-feedback", "[mem:port] is wrong.")["outcome"] == "updated"
+    assert project.json("show", "port")["confidence"] == 0.3
+
+
+def test_a_path_tells_apart_two_memories_with_one_id(project, without_a_model):
+    project.note("port", "The staging database listens on port 5433.")
+    project.write("web/memories/site.md", "---\nid: port\n---\nThe site listens on port 80.\n")
+    project.run("auto-feedback", "That's wrong.", "--id", "web/memories/site.md")
+    assert project.json("show", "web/memories/site.md")["confidence"] == 0.3
+    assert project.json("show", "port")["confidence"] == 0.5
