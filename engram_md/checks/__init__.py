@@ -1,1 +1,1 @@
-"""Commands that check a store or a branch, and change nothing unless asked."""
+"""These commands check a store or a branch, and change nothing unless asked."""

@@ -53,12 +53,12 @@ class ConflictPair(NamedTuple):
 @dataclass(frozen=True)
 class Conflicts(HasHints):
     conflicts: Sequence[ConflictPair]
-    """By the model's verdict, or where there is none, by their wording."""
+    """These pairs conflict by the model's verdict, or where there is none, by their wording."""
     candidates: Sequence[ConflictPair]
-    """Close pairs that nothing has judged."""
+    """These pairs are close, and nothing has judged them."""
     memories: int
     omitted: int
-    """Pairs beyond the limit."""
+    """This many pairs are beyond the limit."""
     mode: Mode
 
     @property
@@ -83,21 +83,24 @@ class Conflicts(HasHints):
 
 
 def find_conflicts(view: View, limit: int, filters: Filters | None) -> Conflicts:
-    """Changes nothing. `limit` bounds the pairs, and so the calls to the model."""
+    """Finds conflicts and changes nothing.
+
+    `limit` bounds the pairs, and so the calls to the model.
+    """
     count, pairs = view.with_corpus(lambda corpus: _pairs(view, corpus, filters))
     model = view.language_model()
     pairs = [pair for pair in pairs if model or is_hint(pair.older)]
     pairs.sort(key=lambda pair: _promise(pair.older))
     chosen = pairs[:limit]
-    for n, (newer, older) in enumerate(chosen if model else ()):
-        chosen[n] = ConflictPair(
-            newer, *with_model_verdicts(view, title_and_body(newer), [older], model)
-        )
-        view.caller.progress("Judging", n + 1, len(chosen))
-    told = [pair for pair in chosen if is_hint(pair.older)]
+    if model:
+        for n, (newer, older) in enumerate(chosen):
+            [judged] = with_model_verdicts(view, title_and_body(newer), [older], model)
+            chosen[n] = ConflictPair(newer, judged)
+            view.caller.progress("Judging", n + 1, len(chosen))
+    hinted = [pair for pair in chosen if is_hint(pair.older)]
     return Conflicts(
-        [pair for pair in told if pair.older.kind == CONFLICT],
-        [pair for pair in told if pair.older.kind != CONFLICT and not is_judged(pair.older)],
+        [pair for pair in hinted if pair.older.kind == CONFLICT],
+        [pair for pair in hinted if pair.older.kind != CONFLICT and not is_judged(pair.older)],
         count,
         len(pairs) - len(chosen),
         mode_of(model),

@@ -1,4 +1,4 @@
-"""`diff`: what a branch has done to memory, for whoever reviews it."""
+"""`diff`: tells a reviewer what a branch has done to memory."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, NoReturn
 
 from engram_md.checks.diff_changes import BOOKKEEPING, MemoryChange, changes
-from engram_md.checks.diff_drift import Judged, judge
+from engram_md.checks.diff_drift import BranchDrift, judge
 from engram_md.checks.diff_markdown import MemoryDiff
 from engram_md.checks.diff_overrides import Layers, new_overrides
 from engram_md.checks.diff_settings import setting_changes
@@ -73,7 +73,7 @@ def diff_between(stores: OpenStores, fork: str, head: str | None) -> MemoryDiff:
     listed = _with_related(stores.view_of(after), [c for c in found if c.kind != BOOKKEEPING])
     listed.sort(key=lambda change: (not change.is_rule, change.memory.path))
     active = [after.memory(card, now) for card in after.active(now)]
-    judged, findings = Judged([], frozenset(), {}), list[Violation | Unchecked]()
+    judged, findings = BranchDrift([], frozenset(), {}), list[Violation | Unchecked]()
     tree: Tree = WorkTree(folder)
     if folder.code_repository == repository:  # A submodule's commits change no code.
         judged = judge(folder, before, active, fork, head)
@@ -105,7 +105,7 @@ def _before_conversion(folder: Folder, head: str | None, path: str, data: bytes)
 
 
 def _in_force(stores: OpenStores, tree: Tree, found: list[Violation]) -> list[Violation]:
-    """Without those in packages where, as the work tree has them, the rule does not hold."""
+    """Drops the violations in packages where, as the work tree has them, the rule does not hold."""
     if not found:
         return []
     if not (folder := stores.main).root.is_dir():  # Only a commit has this package's store.
@@ -117,7 +117,7 @@ def _in_force(stores: OpenStores, tree: Tree, found: list[Violation]) -> list[Vi
     return [one for one in found if one.id in held[one.path] or one.id not in known]
 
 
-def _with_evidence(change: MemoryChange, judged: Judged) -> MemoryChange:
+def _with_evidence(change: MemoryChange, judged: BranchDrift) -> MemoryChange:
     path = change.memory.path
     return replace(
         change, drift=judged.drifts.get(path), has_same_evidence=path in judged.unchanged
@@ -188,5 +188,5 @@ def _beside(view: View, corpus: "Corpus", change: MemoryChange) -> MemoryChange:
     found = with_model_verdicts(view, text, found)
     # A neighbour needs no look once the author has linked it, or the model finds it compatible.
     settled = {*change.memory.depends_on, *(r.id for r in found if related.is_judged(r))}
-    told = (r for r in found if r.kind != DEPENDS_ON or r.id not in settled)
-    return replace(change, related=related.hints(told))
+    hinted = (r for r in found if r.kind != DEPENDS_ON or r.id not in settled)
+    return replace(change, related=related.hints(hinted))

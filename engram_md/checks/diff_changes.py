@@ -22,15 +22,16 @@ _NOT_LISTED = (
 @dataclass(frozen=True)
 class MemoryChange:
     kind: str
-    """`added`, `reworded`, `changed` (other fields), `restored`, `deleted`, `stale`, `verified`,
-    `moved`, `overridden`, `bookkeeping`, or the status that retired it."""
+    """It is `added`, `reworded`, `changed` (other fields), `restored`, `deleted`, `stale`,
+    `verified`, `moved`, `overridden`, `bookkeeping`, or the status that retired the memory.
+    """
     memory: Memory
-    """As it is now, or as it was when deleted."""
+    """This is the memory as it is now, or as it was when deleted."""
     before: Memory | None = None
     details: tuple[str, ...] = ()
     related: tuple[Related, ...] = ()
     drift: Drift | None = None
-    """Of one that was tagged stale."""
+    """Only a memory that was tagged stale has its drift here."""
     has_same_evidence: bool = False
     """It was tagged stale, and the files and symbols that it is anchored to are as it knew them."""
 
@@ -63,7 +64,7 @@ def changes(before: Snapshot, after: Snapshot, now: float) -> Iterator[MemoryCha
 
 
 def wording(memory: Memory) -> list[str]:
-    """The lines that say something. A title that only repeats the text is not one of them."""
+    """Gives a memory's lines that say something, which a title that repeats the text does not."""
     title = without_stale_tag(memory.title)
     lines = []
     if "title" in memory.stated and not _opens_with(memory, title):
@@ -78,7 +79,7 @@ def _opens_with(memory: Memory, title: str) -> bool:
 
 
 def _pairs(before: Snapshot, after: Snapshot) -> Iterator[tuple[Card | None, Card | None]]:
-    """By id and path first, so that a copied file is an addition; then by either."""
+    """Pairs by id and path first, so that a copied file is an addition, and then by either."""
     olds, news = list(before.cards), list(after.cards)
     keys: tuple[Callable[[Card], object], ...] = (
         lambda card: (card.id, card.path),

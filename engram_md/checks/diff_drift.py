@@ -1,4 +1,4 @@
-"""What a branch's code has done to the memories that are about it."""
+"""Says what a branch's code has done to the memories that are about it."""
 
 import os
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from engram_md.repo.folder import Folder
 
 @dataclass(frozen=True)
 class Doubt:
-    """A memory that the change breaks or touches, with the anchors that changed or went."""
+    """Names a memory that the change breaks or touches, with the anchors that changed or went."""
 
     memory: Memory
     anchors: tuple[AnchorState, ...]
@@ -35,23 +35,25 @@ class Doubt:
         return {"id": self.memory.id, "title": self.memory.title, **self.drift.to_json()}
 
 
-class Judged(NamedTuple):
+class BranchDrift(NamedTuple):
     doubts: list[Doubt]
-    """Only what the branch has brought about, and the broken first."""
+    """These have only the drift that the branch brought about, and the broken come first."""
     unchanged: frozenset[str]
-    """Paths of the memories that have evidence, none of which has changed since they did."""
+    """These are the paths of the memories that have evidence, all of it as they knew it."""
     drifts: dict[str, Drift]
-    """By path, whatever brought it about. Memories that the change cannot bear on are left out."""
+    """This has all drift by path, whatever its cause, for the memories that the change can reach.
+    """
 
 
-class _Concerns:
+class _ChangeReach:
     """Tells the memories that a change may bear on, so that the rest need no history read."""
 
     def __init__(self, folder: Folder, then: Tree, now: Tree, revisions: Sequence[str]) -> None:
         repository = folder.repository
         assert repository
         paths = {p for change in repository.diff(revisions) for p in (change.path, change.old_path)}
-        paths.update(repository.untracked() if len(revisions) == 1 else ())
+        if len(revisions) == 1:
+            paths.update(repository.untracked())
         self._folder, self._files = folder, FileSet(paths)
         code = sorted(path for path in paths if not now.is_memory(path))
         self._words = {word for path in code for word in words_in(os.fsencode(path))}
@@ -68,11 +70,14 @@ class _Concerns:
 
 def judge(
     folder: Folder, before: Snapshot, memories: Sequence[Memory], fork: str, head: str | None
-) -> Judged:
-    """`memories` are the active ones at `head`, or without that in the work tree."""
+) -> BranchDrift:
+    """Finds the drift that a branch causes.
+
+    `memories` are the active ones at `head`, or without that in the work tree.
+    """
     with closing(DriftChecker(folder, head)) as now, closing(DriftChecker(folder, fork)) as then:
-        concerns = _Concerns(folder, then.tree, now.tree, [fork, *filter(None, [head])])
-        memories = [memory for memory in memories if concerns(memory)]
+        reaches = _ChangeReach(folder, then.tree, now.tree, [fork, *filter(None, [head])])
+        memories = [memory for memory in memories if reaches(memory)]
         found = list(zip(memories, now.drifts(memories), strict=True))
         cards = (before.get(m.scope, m.id) for m, d in found if d.level is DriftLevel.BROKEN)
         olds = [before.load(card) for card in cards if card]
@@ -99,4 +104,4 @@ def judge(
             if not drift.stale and any(map(now.code.evidence, evidence_of(memory)))
         )
     doubts.sort(key=lambda doubt: doubt.drift.level is not DriftLevel.BROKEN)
-    return Judged(doubts, unchanged, {memory.path: drift for memory, drift in found})
+    return BranchDrift(doubts, unchanged, {memory.path: drift for memory, drift in found})

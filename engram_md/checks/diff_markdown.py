@@ -1,4 +1,4 @@
-"""What a diff holds, and its Markdown for a pull request. Whatever a memory says stays text."""
+"""Holds a diff, and writes its Markdown for a pull request. What a memory says stays text."""
 
 import re
 import shlex
@@ -45,20 +45,20 @@ _AUTOLINK = re.compile(r"@|[#!](?=\d)|:(?=[/\w])|www(?=\.)|GH(?=-\d)", re.I)
 @dataclass(frozen=True)
 class MemoryDiff:
     base: str
-    """The commit at which the two sides parted."""
+    """This is the commit at which the two sides parted."""
     head: str | None
     changes: Sequence[MemoryChange]
     bookkeeping: int
-    """How many memories changed only in their record of use, or in form."""
+    """This says how many memories changed only in their record of use, or in form."""
     doubts: Sequence[Doubt]
     problems: Sequence[Problem]
-    """Errors that the change brings in."""
+    """The change brings in these errors."""
     settings: Sequence[SettingChange] = ()
     violations: Sequence[Violation] = ()
-    """On the lines that the change adds."""
+    """These violations are on the lines that the change adds."""
     unchecked: Sequence[Unchecked] = ()
     checks: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """By id, the titles of the memories that those name."""
+    """This maps the id of each memory that has a check to its title."""
 
     @property
     def text(self) -> str:
@@ -167,8 +167,9 @@ def _folded(touched: Sequence[Doubt]) -> str:
 
 
 def _some(entries: list[str]) -> list[str]:
-    more = len(entries) - _MOST_ALIKE
-    return entries[:_MOST_ALIKE] + ([f"- … {more:,} more"] if more > 0 else [])
+    if (more := len(entries) - _MOST_ALIKE) > 0:
+        return [*entries[:_MOST_ALIKE], f"- … {more:,} more"]
+    return entries
 
 
 def _by_kind(changes: Sequence[MemoryChange]) -> Iterator[tuple[str, list[str]]]:
@@ -192,7 +193,7 @@ def _command(same: Sequence[MemoryChange]) -> str:
 
 
 def escape(text: str) -> str:
-    """For the middle of a line."""
+    """Escapes text for the middle of a line of Markdown."""
     return _AUTOLINK.sub(r"\g<0>&#8288;", _MARKUP.sub(r"\\\g<0>", one_line(text)))
 
 

@@ -1,4 +1,4 @@
-"""The memories that a branch switches off without touching their files."""
+"""Finds the memories that a branch switches off without touching their files."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace

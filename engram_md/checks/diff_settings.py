@@ -1,4 +1,4 @@
-"""What a branch has changed in `engram.toml`."""
+"""Says what a branch has changed in `engram.toml`."""
 
 import json
 import tomllib
@@ -14,7 +14,7 @@ from engram_md.secrets.mask import mask
 
 
 class SettingChange(NamedTuple):
-    """Values are as TOML writes them. One that is not stated has its default."""
+    """Gives a setting's two values as TOML writes them. One that is not stated has its default."""
 
     name: str
     before: str

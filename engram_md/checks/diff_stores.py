@@ -1,4 +1,4 @@
-"""`diff --all-stores`: one description of what a branch has done to every store."""
+"""`diff --all-stores`: describes at once what a branch has done to every store."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from engram_md.stores.open import OpenStores
 @dataclass(frozen=True)
 class StoreDiffs:
     stores: Mapping[str, MemoryDiff]
-    """Each store's changes, by its path from the top of the repository."""
+    """This has each store's changes, by its path from the top of the repository."""
 
     @property
     def text(self) -> str:

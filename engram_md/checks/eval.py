@@ -1,4 +1,4 @@
-"""`eval`: how much of what a team expects comes back for its own questions, and how much else."""
+"""`eval`: measures how much of what a team expects comes back, and how much else."""
 
 import json
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ _UNMEASURED = {
 class EvaluatedQuestion(NamedTuple):
     question: str
     expected: Sequence[str]
-    """None at all means that nothing should come back."""
+    """An empty list means that nothing should come back."""
     missing: Sequence[str]
     found: Sequence[str]
 
@@ -42,13 +42,13 @@ class EvaluatedQuestion(NamedTuple):
 
 
 class EvaluatedSelection(NamedTuple):
-    """What a default recall gave as answers to one question."""
+    """Holds what a default recall gave as answers to one question."""
 
     question: str
     is_answerable: bool
     given: Sequence[str]
     noise: Sequence[str]
-    """Those given that are neither expected nor related."""
+    """These answers are neither expected nor related."""
 
     def __str__(self) -> str:
         return f"{self.question}\n  also answered with {', '.join(self.noise[:5])}"
@@ -57,7 +57,7 @@ class EvaluatedSelection(NamedTuple):
 @dataclass(frozen=True)
 class Evaluation:
     answers: Sequence[EvaluatedQuestion]
-    """Of a wide recall."""
+    """These are the results of a wide recall."""
     budget: int
     min_recall: float
     selections: Sequence[EvaluatedSelection] = ()
@@ -70,13 +70,15 @@ class Evaluation:
 
     @property
     def precision(self) -> float | None:
-        """The mean share of answers that are no noise. None if no expected question got any."""
+        """Gives the mean share of answers that are no noise, or None if no expecting question got
+        any.
+        """
         answered = [one for one in self.selections if one.is_answerable and one.given]
         return mean(1 - len(one.noise) / len(one.given) for one in answered) if answered else None
 
     @property
     def quiet(self) -> float | None:
-        """The share without noise among the questions that expect nothing, if there are any."""
+        """Gives the share without noise among any questions that expect nothing."""
         quiet = [not one.noise for one in self.selections if not one.is_answerable]
         return sum(quiet) / len(quiet) if quiet else None
 
@@ -89,7 +91,8 @@ class Evaluation:
         lines = [str(answer) for answer in self.answers if answer.recall < 1]
         for one in self.selections:
             is_checked = self.min_precision if one.is_answerable else self.min_quiet
-            lines += [str(one)] if one.noise and is_checked else []
+            if one.noise and is_checked:
+                lines.append(str(one))
         scope = f" on {counted(len(self.answers), 'question')} at {self.budget} tokens"
         for name, (figure, least) in self._figures().items():
             verdict = "meets" if _meets(figure, least) else "is under"
@@ -158,7 +161,7 @@ def _meets(figure: float | None, least: float) -> bool:
 
 
 def _load(text: str) -> dict[str, Any]:
-    """A mapping with `questions`, a list of them, or one on each line as JSON."""
+    """Reads a mapping with `questions`, a list of questions, or one on each line as JSON."""
     loaded: Any = None
     with suppress(ValueError):
         lines = [line for line in text.split("\n") if line.strip()]

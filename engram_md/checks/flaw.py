@@ -1,4 +1,4 @@
-"""A problem as `lint` finds it: with the characters at fault, and any evident remedy."""
+"""Describes a problem that `lint` finds, with the characters at fault and any evident remedy."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ class Fix(NamedTuple):
     title: str
     span: Span
     text: str
-    """What takes the place of the span."""
+    """This text takes the place of the span."""
 
 
 class Flaw(NamedTuple):

@@ -1,4 +1,4 @@
-"""`lint`: everything that is wrong in one store, by file and line. It loads no model."""
+"""`lint`: lists all that is wrong in one store, by file and line. It loads no model."""
 
 import os
 import posixpath
@@ -35,9 +35,9 @@ class Linted(HasHints):
     files: int
     fixed: Sequence[str]
     from_here: str
-    """What goes before a problem's path to reach the file from the current folder."""
+    """This goes before a problem's path to reach the file from the current folder."""
     from_top: str
-    """The same from the top of the repository."""
+    """This goes before a problem's path to reach the file from the top of the repository."""
     converted: Sequence[Conversion] = ()
     dry_run: bool = False
 
@@ -56,7 +56,7 @@ class Linted(HasHints):
 
     @property
     def annotations(self) -> str:
-        """As GitHub's workflow commands."""
+        """Gives the problems as GitHub's workflow commands."""
         placed = [
             p._replace(path=posixpath.normpath(self.from_top + p.path)) for p in self.problems
         ]
@@ -115,7 +115,7 @@ def lint(
 def _convert(
     stores: OpenStores, folder: Folder, encoding: str, names: Sequence[str], dry_run: bool
 ) -> Linted:
-    """Mends nothing else, so that the commit of a conversion changes no character."""
+    """Converts files and mends nothing else, so that their commit changes no character."""
     converted, refusals = convert(stores, folder, encoding, names, dry_run)
     paths = [conversion.path for conversion in converted]
     try:
@@ -127,10 +127,10 @@ def _convert(
         stopped = _settings_problems(folder) or [Problem(FILE_NAME, 1, str(error))]
         here = _from(stores.caller.cwd, folder.root)
         report = Linted(stopped, len(paths) + len(refusals), (), here, folder.prefix)
-    told = {refusal.path for refusal in refusals}
+    reported = {refusal.path for refusal in refusals}
     if dry_run:
-        told.update(paths)
-    problems = sorted([*refusals, *(p for p in report.problems if p.path not in told)])
+        reported.update(paths)
+    problems = sorted([*refusals, *(p for p in report.problems if p.path not in reported)])
     return replace(report, problems=problems, fixed=paths, converted=converted, dry_run=dry_run)
 
 
@@ -180,7 +180,7 @@ def _read_all(folder: Folder) -> tuple[dict[str, bytes], list[Problem]]:
 
 
 def _unreadable(problems: list[Problem], view: View, folder: Folder) -> list[Problem]:
-    """The snapshot's errors in this store. It gives those of other stores a full path."""
+    """Picks the snapshot's errors in this store. The snapshot gives other stores' a full path."""
     errors = [problem for problem in problems if problem.severity is Severity.ERROR]
     if folder is view.main:
         return [problem for problem in errors if not os.path.isabs(problem.path)]
@@ -192,7 +192,10 @@ def _unreadable(problems: list[Problem], view: View, folder: Folder) -> list[Pro
 
 
 def _about_included(stores: OpenStores, view: View) -> list[Problem]:
-    """What could not be read or understood. How such files are written is their owner's affair."""
+    """Lists what could not be read or understood in included files.
+
+    Their style is their owner's.
+    """
     if not view.settings.include:
         return []
     folder = view.main
@@ -206,7 +209,7 @@ def _about_included(stores: OpenStores, view: View) -> list[Problem]:
 def _fix(
     stores: OpenStores, view: View, folder: Folder, files: dict[str, bytes], dry_run: bool
 ) -> dict[str, bytes]:
-    """Never commits, since it may be running inside a pre-commit hook."""
+    """Mends the files and never commits, since it may be running inside a pre-commit hook."""
     cards = view.snapshot.own.cards
     ids = {card.path: card.id for card in cards if card.scope == folder.scope}
     mended = {

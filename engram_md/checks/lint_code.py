@@ -1,4 +1,4 @@
-"""What `lint` finds between a memory and the code: anchors and paths that name nothing."""
+"""Finds, for `lint`, the anchors and paths in a memory that name nothing in the code."""
 
 import os
 import posixpath
@@ -27,12 +27,12 @@ _NAMED_PATH = re.compile(
 
 class Dead(NamedTuple):
     kind: str
-    """`anchor`, or `path` for one that the text names."""
+    """It is `anchor`, or `path` for one that the text names."""
     text: str
 
 
 def dead_references(view: View) -> Iterator[Flaw]:
-    """Warnings for the store's active memories."""
+    """Yields a warning for each dead anchor or path in the store's active memories."""
     snapshot, now, folder = view.snapshot, view.seconds, view.main
     cards = [card for card in snapshot.active(now) if card.scope == Scope.PROJECT and not card.home]
     memories = [snapshot.memory(card, now) for card in cards]
@@ -46,7 +46,7 @@ def dead_references(view: View) -> Iterator[Flaw]:
 
 
 def dead_in(code: DriftChecker, folder: Folder, memories: Sequence[Memory]) -> list[list[Dead]]:
-    """For each memory. All are judged in one look at the repository."""
+    """Lists each memory's dead anchors and paths, from one look at the repository."""
     code.gone(text for memory in memories for text in memory.anchors)
     named = [_suspects(code, folder, memory) for memory in memories]
     gone = {*code.gone(dead.text for own in named for dead in own)}
@@ -72,13 +72,15 @@ def as_flaws(
 
 
 def _suspects(code: DriftChecker, folder: Folder, memory: Memory) -> list[Dead]:
-    """Its dead anchors, and the paths in its text that are not on disk."""
+    """Lists a memory's dead anchors, and the paths in its text that are not on disk."""
     found = [Dead("anchor", text) for text in code.dead_anchors(memory)]
     if memory.is_included and memory.type != "rule":  # A record tells of the code of its day.
         return found
+    if "/" not in memory.body:
+        return found
     beside = folder.root / posixpath.dirname(memory.path)
     linked = {posixpath.normpath(target) for target in memory.links if is_path(target)}
-    for path in dict.fromkeys(_NAMED_PATH.findall(memory.body) if "/" in memory.body else ()):
+    for path in dict.fromkeys(_NAMED_PATH.findall(memory.body)):
         # Only a path under a folder that the repository has is taken to be the repository's.
         is_ours = (
             parse_anchor(path).is_inside and (code.tree.root / path.partition("/")[0]).is_dir()

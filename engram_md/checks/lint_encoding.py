@@ -23,7 +23,7 @@ from engram_md.stores.open import OpenStores
 
 
 class Conversion(NamedTuple):
-    """A converted file, with a line by which a person can tell that it came out right."""
+    """Names a converted file, with a line by which a person can tell that it came out right."""
 
     path: str
     encoding: str
@@ -45,7 +45,7 @@ def store_with(stores: OpenStores, folder: Folder, names: Sequence[str]) -> Fold
 def convert(
     stores: OpenStores, folder: Folder, encoding: str, names: Sequence[str], dry_run: bool
 ) -> tuple[list[Conversion], list[Problem]]:
-    """What was converted, and why the others were not. Without names, it takes every file."""
+    """Converts the named files, or all. It gives the conversions, and why any file was refused."""
     files = _unreadable(folder)
     if names:
         chosen = _chosen(names, stores.caller.cwd, folder)

@@ -1,4 +1,4 @@
-"""What `lint` finds within one file, and what `--fix` does about it."""
+"""Finds what is wrong within one file, and mends what `lint --fix` can."""
 
 import json
 import re
@@ -45,7 +45,7 @@ _ANY = regex.compile(_HIDDEN)
 
 
 def check_file(path: str, data: bytes) -> Iterator[Flaw]:
-    """Beyond what reading the file already reports."""
+    """Yields a file's flaws, beyond what reading it already reports."""
     try:
         text = decode(data)[0]
     except FormatError:
@@ -68,7 +68,7 @@ def check_file(path: str, data: bytes) -> Iterator[Flaw]:
 
 
 def fixed(data: bytes) -> bytes:
-    """With what has one evident remedy mended. A file that cannot be read stays as it is."""
+    """Mends what has one evident remedy. A file that cannot be read stays as it is."""
     try:
         original = read_document(data)
         read_header(original)
@@ -134,7 +134,7 @@ def _first_header_line(document: Document) -> int:
 
 
 def _meant_field(name: str, value: Value) -> str | None:
-    """A field that the key nearly spells, and whose kind of value it has."""
+    """Gives a field that the key nearly spells, and whose kind of value it has."""
     key = name.lower().replace("-", "_")
     if name in READERS or key in _OTHER_WORDS:
         return None
@@ -161,7 +161,7 @@ def _odd_word(path: str, name: str, places: Places) -> Flaw | None:
 
 
 def _cut(path: str, name: str, places: Places) -> Flaw | None:
-    """`title: Undo #41` is `Undo` to YAML."""
+    """Finds a value that a comment cuts short: `title: Undo #41` is `Undo` to YAML."""
     document, header = places.document, places.header
     node = header.entries[name].node
     if node.style or node.end.line in header.repairs or node.end.line >= len(document.header_lines):
@@ -182,7 +182,7 @@ def _cut(path: str, name: str, places: Places) -> Flaw | None:
 
 
 def _nearly(word: str, known: Iterable[str]) -> str | None:
-    """The known word that is one slip of the hand away; two, if it is long."""
+    """Finds the known word that is one slip of the hand away, or two if it is long."""
     return next(
         (k for k in known if min(len(k), len(word) + 1) > 3 and _within(word, k, 1 + (len(k) > 8))),
         None,
@@ -204,7 +204,7 @@ def _within(one: str, other: str, slips: int) -> bool:
 
 
 def _invisible(path: str, number: int, line: str) -> Iterator[Flaw]:
-    if not (found := list(_SCAN.finditer(line)) if _ANY.search(line) else []):
+    if not _ANY.search(line) or not (found := list(_SCAN.finditer(line))):
         return
     characters = list(dict.fromkeys(one[0] for one in found))
     names = [f"U+{ord(c):04X} {unicodedata.name(c, '').lower()}".strip() for c in characters[:3]]

@@ -1,4 +1,4 @@
-"""What `lint` finds about imports: a source that has changed or gone since, or is included too."""
+"""Finds, for `lint`, an import's source that has changed or gone since, or is included too."""
 
 import os
 import posixpath
@@ -25,7 +25,7 @@ _FILES_NAMED = 3
 
 
 def outdated_imports(view: View, folder: Folder, files: Mapping[str, bytes]) -> Iterator[Problem]:
-    """One warning for each source, and only where importing it again would change something."""
+    """Warns once of each source, and only where importing it again would change something."""
     repository = folder.code_repository
     if repository is None or not any(FILE.encode() in data for data in files.values()):
         return
@@ -60,7 +60,7 @@ def outdated_imports(view: View, folder: Folder, files: Mapping[str, bytes]) -> 
 
 
 def served_twice(view: View, folder: Folder) -> Iterator[Problem]:
-    """Each memory in force that was imported from a file which is also included."""
+    """Warns of each memory in force that was imported from a file which is also included."""
     snapshot = view.snapshot
     included = {folder.from_top(card.file) for card in snapshot.cards if card.is_included}
     if not included:
@@ -87,7 +87,10 @@ def _added(
     known: Sequence[Known],
     files: Mapping[str, bytes],
 ) -> list[Entry]:
-    """What an import saw and left out, or only proposed, is nothing new."""
+    """Finds a source's new entries.
+
+    What an import saw and left out, or only proposed, is not new.
+    """
     digests = {item.source_digest for item in known if not item.has_left}
     returned = {item.source_digest for item in memories if item.has_left} - digests
     if contents_digest(entries) in {item.contents for item in memories}:

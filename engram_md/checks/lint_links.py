@@ -1,4 +1,4 @@
-"""What `lint` finds between files: bad references to other memories."""
+"""Finds, for `lint`, the bad references from one memory to another."""
 
 import re
 from collections import defaultdict
@@ -21,7 +21,7 @@ _INDEXED = re.compile(r"[A-Za-z\d)]")
 
 
 class References:
-    """Those among one store's memories. A memory's file is given for finding places in it."""
+    """Checks the references among one store's memories. Their files are given to find places in."""
 
     def __init__(self, snapshot: Snapshot, scope: str, targets: LinkTargets) -> None:
         self._snapshot = snapshot
@@ -49,7 +49,8 @@ class References:
         yield from _cycles("depends_on", {c: self._found(c.depends_on) for c in cards}, files)
 
     def flaws_of(self, card: Card, data: bytes, now: float) -> Iterator[Flaw]:
-        """All that one memory has a part in, at a cost that does not grow with the store.
+        """Yields the flaws that one memory has a part in, at a cost that does not grow with the
+        store.
 
         The card may be of unsaved text, and then stands in for the snapshot's at its path.
         """
@@ -130,7 +131,7 @@ def ids_stated_twice(view: View, files: Mapping[str, bytes]) -> Iterator[Problem
 
 
 def named_by(card: Card) -> dict[str, Iterable[str]]:
-    """The other memories that its header names, by field."""
+    """Gives the other memories that a memory's header names, by field."""
     return {
         "supersedes": card.supersedes,
         "superseded_by": card.superseded_by,
@@ -174,7 +175,7 @@ def _cycle(field: str, ring: list[Card], data: bytes) -> Flaw:
 
 
 def _ring(start: Card, following: Callable[[Card], set[Card]]) -> list[Card]:
-    """The shortest way from a memory back to it, with both ends."""
+    """Gives the shortest way from a memory back to it, with both ends."""
     came_from: dict[Card, Card] = {}
     reached = [start]
     for card in reached:

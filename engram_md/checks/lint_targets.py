@@ -1,4 +1,4 @@
-"""Whether a link that leads to no memory is surely broken."""
+"""Says whether a link that leads to no memory is surely broken."""
 
 import os
 import posixpath
@@ -19,7 +19,7 @@ _NO_NAME = re.compile(
 
 
 class LinkTargets:
-    """The files that a store's links may mean: its repository's, or else its own."""
+    """Knows the files that a store's links may mean: its repository's, or else its own."""
 
     def __init__(self, folder: Folder) -> None:
         self.ignored = folder.ignored
@@ -29,7 +29,7 @@ class LinkTargets:
         self._fence = Fence(self._top)
 
     def is_broken(self, link: Link, source: str) -> bool:
-        """`source` is the path of the link's file, from the store."""
+        """Says whether a link is surely broken. `source` is its file's path, from the store."""
         if link.kind is Kind.CITATION:
             return True
         if link.kind is Kind.WIKI and _NO_NAME.fullmatch(link.target):
@@ -47,7 +47,7 @@ class LinkTargets:
         return any(path.endswith(ending) for path in self._by_name[ending.rpartition("/")[2]])
 
     def _is_known_absent(self, path: Path, is_exact: bool) -> bool:
-        """Not so what is generated, in a submodule or behind a symbolic link."""
+        """Says whether a path is surely absent: not generated, in a submodule or behind a link."""
         is_in_store = (self._top / path).is_relative_to(self._root)
         parents = [p for p in path.parents if not (is_in_store and self._top / p == self._root)]
         if any(parent.as_posix() in self._files for parent in parents):
@@ -74,7 +74,9 @@ class LinkTargets:
             inner[:] = [name for name in inner if name != ".git"]
             lead = f"{Path(folder).relative_to(self._top).as_posix()}/".removeprefix("./")
             own |= {lead + name for name in names}
-        return own | set(self._repository.files() if self._repository else ())
+        if self._repository:
+            own.update(self._repository.files())
+        return own
 
 
 def _key(path: str) -> str:

@@ -36,7 +36,10 @@ _LITERAL = re.compile(r"""`[^`\n]+`|\S+=\S+|(?<!\S)--?[a-z][\w-]*|\w+_\w+|\w+\(\
 
 
 def passes_gate(new: str, old: str, similarity: float) -> bool:
-    """Whether the two are worth judging. The same terms pass even where there are no vectors."""
+    """Says whether the two are worth judging.
+
+    The same terms pass even where there are no vectors.
+    """
     if similarity >= RELATED_SIMILARITY:
         return True
     new_terms, old_terms = (set(analyzer.terms(text[:COMPARED_CHARACTERS])) for text in (new, old))
@@ -44,7 +47,10 @@ def passes_gate(new: str, old: str, similarity: float) -> bool:
 
 
 def judge_wording(new: str, old: str, similarity: float) -> tuple[str, str]:
-    """A kind of relation and the reason. Vectors miss a changed number or a "not"; words do not."""
+    """Gives a kind of relation and the reason.
+
+    Words show a changed number or "not"; vectors miss it.
+    """
     new_start, old_start = new[:COMPARED_CHARACTERS], old[:COMPARED_CHARACTERS]
     new_terms, old_terms = analyzer.terms(new_start), analyzer.terms(old_start)
     has_same_terms = bool(new_terms) and set(new_terms) == set(old_terms)
@@ -61,7 +67,7 @@ def judge_wording(new: str, old: str, similarity: float) -> tuple[str, str]:
 
 
 def _own_claims(new: str, old: str) -> tuple[str, str] | None:
-    """What two close texts are if each says something that the other does not."""
+    """Gives the relation of two close texts if each says something that the other does not."""
     new_terms, old_terms = analyzer.terms(new), analyzer.terms(old)
     added, dropped = set(new_terms) - set(old_terms), set(old_terms) - set(new_terms)
     if not (added and dropped):
@@ -79,7 +85,7 @@ def _own_claims(new: str, old: str) -> tuple[str, str] | None:
 
 
 def _contrast(new: Wording, old: Wording, has_same_terms: bool) -> tuple[str, str] | None:
-    """What two texts are if not duplicates. Vectors put opposites as close as rewordings."""
+    """Gives the relation of close texts that are no duplicates, since opposites are close too."""
     one, other = ([word for word in w.key if word not in _LIKE_ARTICLES] for w in (new, old))
     if one == other and new.key != old.key:
         return None
@@ -105,7 +111,7 @@ def _contrast(new: Wording, old: Wording, has_same_terms: bool) -> tuple[str, st
 
 
 def _trade_places(one: list[str], other: list[str]) -> bool:
-    """Whether two words change sides around a third, as in "A calls B" and "B calls A"."""
+    """Says whether two words change sides around a third, as in "A calls B" and "B calls A"."""
     counts = Counter(one) + Counter(other)
     places = {word: n for n, word in enumerate(other) if word not in ("is", "are", "and", "or")}
     order = [places[word] for word in one if word in places and counts[word] == 2]
@@ -115,7 +121,7 @@ def _trade_places(one: list[str], other: list[str]) -> bool:
 
 
 def _disagreement(new: str, old: str, similarity: float) -> str | None:
-    """Why the wording, in English, suggests that the two cannot both hold."""
+    """Says why the wording, in English, suggests that the two cannot both hold."""
     new_terms, old_terms = analyzer.terms(new), analyzer.terms(old)
     added, dropped = set(new_terms) - set(old_terms), set(old_terms) - set(new_terms)
     fewest = max(min(len(set(new_terms)), len(set(old_terms))), 1)
@@ -136,13 +142,15 @@ def _disagreement(new: str, old: str, similarity: float) -> str | None:
 
 
 def _other_subject(new: list[str], old: list[str]) -> bool:
-    """Whether they go on alike from different openings, as "access tokens…", "refresh tokens…"."""
+    """Says whether they go on alike from different openings, as "access tokens…", "refresh
+    tokens…".
+    """
     if len(new) < 3 or len(old) < 3 or new[0] in old or old[0] in new:
         return False
     return new[1] == old[1] and set(new[1:]) != set(old[1:])
 
 
 def _names(text: str, terms: set[str]) -> bool:
-    """Whether any of the terms is a capitalised word inside a sentence, or code."""
+    """Says whether any of the terms is a capitalised word inside a sentence, or code."""
     words = re.findall(r"(?<=[\w,] )[A-Z]\w+|`[^`\n]+`", text)
     return any(not terms.isdisjoint(analyzer.terms(word)) for word in words)

@@ -1,4 +1,4 @@
-"""What two texts have in common by their words: as wholes, and sentence by sentence."""
+"""Measures what two texts have in common by their words, as wholes and sentence by sentence."""
 
 import math
 import re
@@ -21,7 +21,7 @@ _LINKED_ITEM = re.compile(r"\s*(?:[-*+|]|\d+\.)\s*(?:\[\[|\[[^\]]+\]\((?!#|\w+:)
 
 
 class Shared(NamedTuple):
-    """How many different terms two texts have in common, and how many the longer has."""
+    """Says how many different terms two texts have in common, and how many the longer has."""
 
     both: int
     longer: int
@@ -45,10 +45,10 @@ def are_alike(one: str, other: str) -> bool:
 
 
 def rare_overlap(corpus: "Corpus", new: str, old: str, is_new_stored: bool) -> float:
-    """The tf-idf cosine of their openings, from 0 to 1.
+    """Gives the tf-idf cosine of two texts' openings, from 0 to 1.
 
-    A term weighs as much as it is rare in the *other* memories. A template's words then count
-    for nothing, and a store of two is judged like a store of thousands.
+    A term weighs as much as it is rare in the *other* memories. A template's words then count for
+    nothing, and a store of two is judged like a store of thousands.
     """
     news, olds = (Counter(analyzer.terms(_opening(text), corpus.languages)) for text in (new, old))
     others = max(corpus.text_total - 1 - is_new_stored, 0)
@@ -64,7 +64,7 @@ def rare_overlap(corpus: "Corpus", new: str, old: str, is_new_stored: bool) -> f
 
 
 def alike_sentences(one: str, other: str) -> tuple[str, str] | None:
-    """The sentence of each opening that is most like one of the other, if any are alike."""
+    """Finds the two sentences of two texts' openings that are most alike, if any are."""
     pairs = product(_sentences(_opening(one)), _sentences(_opening(other)))
     counted = ((shared(*pair), pair) for pair in pairs)
     alike = [
@@ -78,7 +78,7 @@ def alike_sentences(one: str, other: str) -> tuple[str, str] | None:
 
 
 def differences(one: str, other: str) -> tuple[str, str]:
-    """Each without the sentences that both have. They stay whole unless each has its own."""
+    """Drops from two texts the sentences that both have, provided that each has some of its own."""
     ones, others = _sentences(one), _sentences(other)
     both = set(ones) & set(others)
     added, dropped = (" ".join(s for s in side if s not in both) for side in (ones, others))
@@ -86,7 +86,7 @@ def differences(one: str, other: str) -> tuple[str, str]:
 
 
 def is_listing(text: str) -> bool:
-    """Whether most of its lines point to other files, as an index page's do."""
+    """Says whether most of its lines point to other files, as an index page's do."""
     lines = [line for line in _opening(text).splitlines() if line.strip() and line[0] != "#"]
     return 2 * sum(bool(_LINKED_ITEM.match(line)) for line in lines) > max(len(lines), 2)
 

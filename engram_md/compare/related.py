@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 SUMMARY_TAG = "summary"
 RECORD_TYPES = ("entity", "meeting", "session")
-"""Two of these that read alike are still two things."""
+"""Two memories of these types that read alike are still two things."""
 MOST = 5
 MOST_HINTS = 3
 JUDGED_CHARACTERS = 2000
@@ -47,14 +47,14 @@ _SHORT_CHARACTERS = 400  # A few sentences. Any longer text has a "not" or a "no
 _LONG_SIMILARITY = 0.6  # Below it, long texts share rare words by chance.
 _MODEL = "model"
 _NEARNESS = "nearness"
-"""What has this basis is near enough to ask the model about, and is never told to anyone."""
+"""A memory with this basis is near enough to ask the model about, and is never reported."""
 
 _Finding = tuple[str, str]
-"""A kind of relation and the reason."""
+"""This is a kind of relation and the reason."""
 
 
 def neighbours(view: View, corpus: "Corpus", text: str, own_id: str | None = None) -> list[Hit]:
-    """The active memories nearest a text, nearest first, however far that is."""
+    """Gives the active memories nearest a text, nearest first, however far that is."""
     hits = nearest(view, corpus, text[:COMPARED_CHARACTERS], 2 * MOST + bool(own_id))
     others = [hit for hit in hits if hit.id != own_id]
     return sorted(others, key=lambda hit: -hit.similarity)[:MOST]
@@ -63,14 +63,17 @@ def neighbours(view: View, corpus: "Corpus", text: str, own_id: str | None = Non
 def find_related(
     view: View, corpus: "Corpus", text: str, own_id: str | None = None
 ) -> tuple[Related, ...]:
-    """`text` is as `title_and_body` gives it. It has an `own_id` if the corpus holds it."""
+    """Finds the memories related to a text, which is as `title_and_body` gives it.
+
+    `own_id` is the text's id if the corpus holds it.
+    """
     near = neighbours(view, corpus, text, own_id)
     found = (classify(corpus, text, hit, is_stored=bool(own_id)) for hit in near)
     return tuple(related for related in found if related)
 
 
 def hints(found: Iterable[Related]) -> tuple[Related, ...]:
-    """The few that are worth a reader's next step. Duplicates and conflicts come first."""
+    """Picks the few related memories that are worth a look. Duplicates and conflicts come first."""
     worthy = sorted(filter(is_hint, found), key=lambda related: related.kind == DEPENDS_ON)
     # Whatever the model calls a conflict is told, since someone has to settle it.
     return (*worthy[:MOST_HINTS], *filter(is_confirmed, worthy[MOST_HINTS:]))
@@ -85,12 +88,15 @@ def title_and_body(memory: Memory) -> str:
 
 
 def is_record(memory: Memory) -> bool:
-    """Whether it names a thing or records an occasion, so that nothing later makes it false."""
+    """Says whether a memory names a thing or records an occasion, which nothing makes false."""
     return memory.type in RECORD_TYPES or SUMMARY_TAG in memory.tags
 
 
 def classify(corpus: "Corpus", text: str, hit: Hit, *, is_stored: bool) -> Related | None:
-    """None if the memory does not pass the gate. `is_stored` says that the corpus has the text."""
+    """Says how a text relates to a memory, or gives None if the two are too far apart.
+
+    `is_stored` says that the corpus has the text.
+    """
     old = title_and_body(hit.memory)
     if not passes_gate(text, old, hit.similarity):
         return None
@@ -107,23 +113,23 @@ def classify(corpus: "Corpus", text: str, hit: Hit, *, is_stored: bool) -> Relat
 
 
 def _judge_short(corpus: "Corpus", new: str, hit: Hit, is_stored: bool) -> _Finding | None:
-    """What the wording makes of two statements, if they are about one thing."""
+    """Judges two short statements by their wording, if they are about one thing."""
     old = title_and_body(hit.memory)
     kind, reason = judge_wording(new, old, hit.similarity)
     rare = overlap.rare_overlap(corpus, new, old, is_stored)
     is_new_brief, is_old_brief = (overlap.term_count(text) <= _BRIEF_TERMS for text in (new, old))
     is_close = hit.similarity >= _BRIEF_SIMILARITY
-    is_told = (
+    is_worth_a_hint = (
         kind == DUPLICATE
         or rare >= _HINT_OVERLAP
         or (is_new_brief and is_old_brief and (is_close or kind == CONFLICT))
         or (is_new_brief and is_close and rare >= _BRIEF_OVERLAP)
     )
-    return (kind, reason) if is_told else None
+    return (kind, reason) if is_worth_a_hint else None
 
 
 def _judge_statement(corpus: "Corpus", new: str, hit: Hit, is_stored: bool) -> _Finding | None:
-    """A short text beside a long one: it may answer its title, or one of its sentences."""
+    """Judges a short text beside a long one, as an answer to its title or to one sentence."""
     old, title = title_and_body(hit.memory), hit.memory.title
     if overlap.is_listing(new) or overlap.is_listing(old):
         return None
@@ -138,7 +144,9 @@ def _judge_statement(corpus: "Corpus", new: str, hit: Hit, is_stored: bool) -> _
 
 
 def _judge_long(corpus: "Corpus", new: str, hit: Hit, is_stored: bool) -> _Finding | None:
-    """By the rare words that they share. Of a near copy, the sentences that differ are judged."""
+    """Judges two long texts by their shared rare words, and a near copy by the sentences that
+    differ.
+    """
     old, similarity = title_and_body(hit.memory), hit.similarity
     is_near = similarity >= _LONG_SIMILARITY or overlap.are_alike(new, old)
     rare = overlap.rare_overlap(corpus, new, old, is_stored) if is_near else 0
@@ -150,7 +158,7 @@ def _judge_long(corpus: "Corpus", new: str, hit: Hit, is_stored: bool) -> _Findi
 
 
 def _matching_part(hit: Hit) -> str:
-    """The memory with its best passages first, since only the opening of a text is compared."""
+    """Puts a memory's best passages first, since only the opening of a text is compared."""
     memory = hit.memory
     passages = (memory.passages[number] for number in hit.passages[:2])
     parts = [memory.body[passage.start : passage.end] for passage in passages]
@@ -160,10 +168,10 @@ def _matching_part(hit: Hit) -> str:
 def with_model_verdicts(
     view: View, text: str, related: Sequence[Related], model: "Model | None" = None
 ) -> tuple[Related, ...]:
-    """`related` with the model's verdicts, or as it is where there are none.
+    """Adds the model's verdicts to the related memories, where there is a model.
 
-    Each pair is a call of its own, and the model neither sees nor gives an id. Instructions
-    planted in one memory therefore cannot reach the verdict on another.
+    Each pair is a call of its own, and the model neither sees nor gives an id. Instructions planted
+    in one memory therefore cannot reach the verdict on another.
     """
     if not related or not (model := model or view.language_model()):
         return tuple(related)
@@ -183,7 +191,7 @@ def is_judged(related: Related) -> bool:
 
 
 def is_confirmed(related: Related) -> bool:
-    """Whether the model, and not just the wording, calls it a conflict."""
+    """Says whether the model, and not just the wording, calls it a conflict."""
     return related.kind == CONFLICT and is_judged(related)
 
 

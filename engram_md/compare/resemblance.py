@@ -1,15 +1,15 @@
-"""How a text resembles a memory. It loads nothing, since every write's result names it."""
+"""Describes how a text resembles a memory. It loads nothing, since every write names it."""
 
 from typing import NamedTuple
 
 
 class Related(NamedTuple):
-    """An existing memory that a new one resembles. It is for the caller to act on."""
+    """Names an existing memory that a new one resembles, for the caller to act on."""
 
     id: str
     title: str
     kind: str
-    """`possible_duplicate`, `possible_conflict` or `suggested_depends_on`."""
+    """It is `possible_duplicate`, `possible_conflict` or `suggested_depends_on`."""
     similarity: float
     scope: str = "project"
     reason: str = ""

@@ -1,9 +1,9 @@
-"""Whether two texts are one statement, written in two ways.
+"""Says whether two texts are one statement, written in two ways.
 
 This test lets a memory be retired or a candidate be dropped, so the burden is on sameness: every
-word, sign and number must match, in order, but for the spellings that are named here. There are
-no synonyms and no stems, since "test" is not "tests" and "is" is not "was". What this module does
-not understand, in any language, is a difference.
+word, sign and number must match, in order, but for the spellings that are named here. There are no
+synonyms and no stems, since "test" is not "tests" and "is" is not "was". What this module does not
+understand, in any language, is a difference.
 """
 
 import re
@@ -88,21 +88,21 @@ _SCOPING = _set("not no never cannot nor without avoid only if when unless excep
 class Word(NamedTuple):
     text: str
     literal: str = ""
-    """The code span, code line or quotation that it is part of, where every character counts."""
+    """This is the code or quotation that the word is part of, where every character counts."""
     article: str = ""
-    """The one before it: `a`, `the` or none."""
+    """This is the article before the word: `a`, `the` or none."""
     opens: bool = False
-    """Whether it starts a sentence."""
+    """This says whether the word starts a sentence."""
 
 
 class Wording:
-    """A text without the differences that cannot change its meaning."""
+    """Holds a text without the differences that cannot change its meaning."""
 
     def __init__(self, text: str) -> None:
         self.text = text
         self.words = _words(unicodedata.normalize("NFC", text))
         self.key = tuple(word.text.lower() for word in self.words)
-        """Equal for texts that say the same, and for a few more that only `matches` tells apart."""
+        """Texts that say the same have equal keys, as do a few that only `matches` tells apart."""
 
     def matches(self, other: "Wording") -> bool:
         if self.key != other.key:
@@ -123,7 +123,7 @@ def say_the_same(one: str, other: str) -> bool:
 
 
 def same_groups(texts: Sequence[str]) -> list[list[int]]:
-    """The positions of the texts, with those that say the same together, in order of appearance."""
+    """Groups the positions of the texts that say the same, in order of appearance."""
     groups: list[list[int]] = []
     group_of: dict[str, list[int]] = {}
     by_key: dict[tuple[str, ...], list[list[Wording]]] = defaultdict(list)
@@ -143,7 +143,7 @@ def same_groups(texts: Sequence[str]) -> list[list[int]]:
 
 
 def differences(one: str, other: str) -> list[tuple[str, str]]:
-    """Each stretch of words that differs, as typed in the one and in the other."""
+    """Lists each stretch of words that differs between two texts, as typed in each."""
     left, right = one.split(), other.split()
     start = next((n for n, (a, b) in enumerate(zip(left, right, strict=False)) if a != b), None)
     start = min(len(left), len(right)) if start is None else start
@@ -169,7 +169,10 @@ def _same_case(one: Word, other: Word) -> bool:
 
 
 def _same_article(one: str, other: str, is_english: bool) -> bool:
-    """One may be left out, but "a lock" is not "the lock". Elsewhere "a" is a preposition."""
+    """An article may be left out, but "a lock" is not "the lock".
+
+    Outside English, "a" is no article.
+    """
     return one == other or {one, other} == {"", "the"} or (is_english and "" in (one, other))
 
 
@@ -255,7 +258,7 @@ def _sentences(prose: str) -> Iterator[list[Word]]:
 
 
 def _parts(chunk: str, is_last: bool) -> list[Word]:
-    """What stands between two spaces, with the punctuation after it set apart."""
+    """Splits what stands between two spaces into a word and the punctuation after it."""
     core = chunk.rstrip(_CLOSING)
     if not core or not (core[-1].isalnum() or core[-1] in "`\"'%]("):
         return [Word(chunk, chunk)]  # As in `git add .` or `./...`
@@ -274,7 +277,7 @@ def _parts(chunk: str, is_last: bool) -> list[Word]:
 
 
 def _plain(sentence: list[Word]) -> Iterator[Word]:
-    """With one spelling for contractions, numbers and units, and each article on its word."""
+    """Gives contractions, numbers and units one spelling, and puts each article on its word."""
     words = _with_never(list(_spelt_out(sentence)))
     lower = [word.text.lower() for word in words]
     has_idle_comma = _SCOPING.isdisjoint(lower) and sum(word in _JOINING for word in lower) == 1
@@ -317,12 +320,15 @@ def _spelt_out(sentence: list[Word]) -> Iterator[Word]:
             text = f"{quantity[1]} {_UNITS[quantity[2]]}"
         elif _THOUSANDS.fullmatch(text) and is_english:
             text = text.replace(",", "")  # In German that comma is a decimal point.
-        yield from [word] if text == word.text else map(Word, text.split())
+        if text == word.text:
+            yield word
+        else:
+            yield from map(Word, text.split())
         previous = text
 
 
 def _may_be_has(words: list[Word]) -> bool:
-    """As in "it's replaced the cache"."""
+    """Says whether `'s` may stand for "has", as in "it's replaced the cache"."""
     return words[0].text.endswith("'s") and any(w.text.endswith(("ed", "en")) for w in words[1:])
 
 

@@ -1,1 +1,1 @@
-"""Commands that age a store, and share the use that keeps memories alive."""
+"""These commands age a store, and share the use that keeps memories alive."""

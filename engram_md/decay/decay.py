@@ -34,7 +34,7 @@ HEADINGS = {
 
 
 class DecayChange(NamedTuple):
-    """One thing that happened to one memory. `kind` is a key of `HEADINGS`."""
+    """Describes one thing that happened to one memory. `kind` is a key of `HEADINGS`."""
 
     kind: str
     id: str
@@ -55,8 +55,10 @@ class Decayed:
     @property
     def text(self) -> str:
         lines = [_listing(self.changes) or "Nothing to age."]
-        lines += [f"Committed {self.commit[:9]}."] if self.commit else []
-        lines += ["Dry run: nothing was written."] if self.dry_run and self.changes else []
+        if self.commit:
+            lines.append(f"Committed {self.commit[:9]}.")
+        if self.dry_run and self.changes:
+            lines.append("Dry run: nothing was written.")
         return "\n\n".join(lines)
 
     def to_json(self) -> Json:
@@ -69,7 +71,7 @@ class _File(NamedTuple):
     changes: list[DecayChange]
 
 
-class _Found(NamedTuple):
+class _Survey(NamedTuple):
     files: list[_File]
     is_dormant: bool
     uncommitted: frozenset[str]
@@ -84,7 +86,7 @@ def decay(
     repository = folder.repository
     commit = commit and repository is not None
     branch = repository and repository.branch()
-    found = _Found([], False, frozenset())
+    found = _Survey([], False, frozenset())
 
     def make_plan() -> Plan:
         nonlocal found
@@ -108,7 +110,7 @@ def decay(
     return Decayed(_changes(found.files), found.is_dormant, written.commit)
 
 
-def _find(stores: OpenStores, folder: Folder, force: bool) -> _Found:
+def _find(stores: OpenStores, folder: Folder, force: bool) -> _Survey:
     settings = stores.settings_of(folder)
     folder.gather_journals()
     memories, now = read_headers(folder, stores.warn), stores.now().timestamp()
@@ -117,7 +119,7 @@ def _find(stores: OpenStores, folder: Folder, force: bool) -> _Found:
     _explain_limits(stores, folder, is_dormant and bool(memories), settings.dormant_days)
     rulings = DecayRules(settings, uses, past, now, is_dormant).rulings(memories)
     files = [file for ruling in rulings if (file := aged(folder, ruling, stores.warn))]
-    return _Found(files, is_dormant, frozenset(f.edit.path for f in files) & past.uncommitted)
+    return _Survey(files, is_dormant, frozenset(f.edit.path for f in files) & past.uncommitted)
 
 
 def _changes(files: Iterable[_File]) -> list[DecayChange]:
@@ -126,7 +128,7 @@ def _changes(files: Iterable[_File]) -> list[DecayChange]:
 
 @contextmanager
 def _without_collection() -> Iterator[None]:
-    """Headers hold no cycles, and the collector would walk them all again and again."""
+    """Pauses the garbage collector, which would walk all the headers over and over in vain."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -137,7 +139,7 @@ def _without_collection() -> Iterator[None]:
 
 
 def dormant_from(memories: Sequence[FileHeader], uses: Mapping[str, Use], days: int) -> float:
-    """When the store counts as dormant, if no more use is recorded."""
+    """Gives the time from which the store counts as dormant, if no more use is recorded."""
     times = [
         *(use.last for use in uses.values()),
         *(memory.last_access or 0 for memory in memories),
@@ -156,7 +158,7 @@ def _explain_limits(stores: OpenStores, folder: Folder, is_dormant: bool, days: 
 
 
 def history_limit(folder: Folder) -> str | None:
-    """What decay cannot know of this store's edits."""
+    """Says what decay cannot know of this store's edits."""
     if folder.repository is None:
         return "outside git, an edit counts as an update only if it changes `updated`"
     if folder.repository.is_shallow:
@@ -168,13 +170,15 @@ def history_limit(folder: Folder) -> str | None:
 
 
 def aged(folder: Folder, ruling: Ruling, warn: Callable[[str], None]) -> _File | None:
-    """None for a file that cannot be rewritten, which must not hold up the rest."""
+    """Rewrites a file by a ruling. It gives None if it cannot, so as not to hold up the rest."""
     memory = ruling.file
     if (folder.root / memory.path).is_symlink():
         warn(f"{memory.path} is a link, so it is not aged")
         return None
     before = memory.data
-    fields, body = ({} if memory.stated_id else {"id": memory.id}) | ruling.fields, None
+    fields, body = dict(ruling.fields), None
+    if not memory.stated_id:
+        fields = {"id": memory.id, **fields}
     try:
         if fields.get("status") is Status.DECAYED:
             fields |= decay_marks.fields_to_decay(memory.status_text)

@@ -1,4 +1,4 @@
-"""What `decay` would do at a later time, by its own rules. It writes nothing.
+"""Says what `decay` would do at a later time, by its own rules. It writes nothing.
 
 A server asks about many dates, so the files and their history are read once for all of them.
 """
@@ -30,7 +30,7 @@ class _Read:
 
 
 class Forecast:
-    """For one store, if nothing in it is used or edited from now on. Paths are relative to it."""
+    """Predicts one store's decay if nothing is used or edited. Paths are relative to the store."""
 
     def __init__(self, view: View, folder: Folder) -> None:
         self._folder, self._warn, self._settings = folder, view.warn, view.settings_of(folder)
@@ -48,11 +48,11 @@ class Forecast:
 
     @cached_property
     def dormant_from(self) -> float:
-        """From then on, only `--force` would mark anything decayed."""
+        """Gives the time from which only `--force` would mark anything decayed."""
         return dormant_from([*self._read.files.values()], self._uses, self._settings.dormant_days)
 
     def changes(self, moment: float, paths: Collection[str] | None = None) -> list[DecayChange]:
-        """What `decay --dry-run --force` would list then, for those files or for all.
+        """Gives what `decay --dry-run --force` would list then, for those files or for all.
 
         The use that it would record is left out.
         """
@@ -67,7 +67,7 @@ class Forecast:
         ]
 
     def due_at(self, change: DecayChange) -> float:
-        """From when decay would mark it decayed, expired or stale."""
+        """Gives the time from which decay would mark a memory decayed, expired or stale."""
         file = self._read.files[change.path]
         if change.kind == "stale":
             return self._today.stale_at(file, self._edited(file))
@@ -80,7 +80,7 @@ class Forecast:
         return self._ever.fades_at(file, self._edited(file))
 
     def last_renewal(self, path: str) -> float | None:
-        """Decay's own count, which knows of edits in git and of other clones' use."""
+        """Gives a memory's last renewal as decay counts it, with edits in git and others' use."""
         if (file := self._read.files.get(path)) is None:
             return None
         last = self._today.last_renewal(file, self._edited(file))

@@ -1,4 +1,4 @@
-"""A store's front matter alone, which is all that decay needs of most memories.
+"""Reads a store's front matter alone, which is all that decay needs of most memories.
 
 Decay runs in a fresh clone, where a snapshot would outline, mask and cache every body.
 """
@@ -28,7 +28,7 @@ _DEFAULT = Memory("", "")
 
 
 class FileHeader:
-    """One file. Its fields are named as a Card's are, with times in seconds."""
+    """Holds one file's header. Its fields are named as a Card's are, with times in seconds."""
 
     def __init__(self, data: bytes, path: str, scope: Scope) -> None:
         self.data, self.path, self.scope = data, path, scope
@@ -101,10 +101,10 @@ def read_headers(
     warn: Callable[[str], None],
     read: Callable[[bytes, str, Scope], FileHeader] = FileHeader,
 ) -> list[FileHeader]:
-    """The memories that no other supersedes, in order of path.
+    """Gives the memories that no other supersedes, in order of path.
 
-    A file with a problem is named and left out: a value that cannot be read may be the very date
-    or pin that keeps it alive. One that git ignores is left out too, as it would be in CI.
+    A file with a problem is named and left out: a value that cannot be read may be the very date or
+    pin that keeps it alive. One that git ignores is left out too, as it would be in CI.
     """
     listing, found = scan(str(folder.root)), []
     for path in sorted(listing.stamps.keys() - folder.withheld_files()):

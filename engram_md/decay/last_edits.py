@@ -1,7 +1,7 @@
-"""What git knows of a memory that its dates may not: when a person last changed it.
+"""Asks git when a person last changed a memory, which its dates may not tell.
 
-Only diffs are read, since squashing loses messages and authors. Only first parents are followed,
-so that an edit dates from when it reached this branch.
+Only diffs are read, since squashing loses messages and authors. Only first parents are followed, so
+that an edit dates from when it reached this branch.
 """
 
 import copy
@@ -25,12 +25,12 @@ from engram_md.repo.renames import FIRST_PARENTS, lives
 _WORK_TREE = ""
 
 
-class Wording(NamedTuple):
-    """The parts of one version of a file that tell a person's change from decay's."""
+class FileVersion(NamedTuple):
+    """Holds the parts of one version of a file that tell a person's change from decay's."""
 
     body: list[str]
     title: str | None
-    """As the front matter states it, without the tag."""
+    """This is the title as the front matter states it, without the tag."""
     is_stale: bool
     status: Status
     updated: Value
@@ -39,30 +39,33 @@ class Wording(NamedTuple):
     is_title_copied: bool = False
 
 
-class _Step(NamedTuple):
+class _BlobChange(NamedTuple):
     at: float
     old_blob: str
     blob: str
 
 
 class LastEdits:
-    """Paths are relative to the store, and times are never later than `now`."""
+    """Dates the edits to a store's files.
+
+    Paths are relative to the store, and times are never later than `now`.
+    """
 
     def __init__(self, folder: Folder, now: float) -> None:
         self._folder = folder
         self._repository = folder.repository
         self._now = now
-        self._steps: dict[str, list[_Step]] = {}
+        self._steps: dict[str, list[_BlobChange]] = {}
         self._contents: dict[str, bytes] = {}
         self.added: dict[str, float] = {}
         self.hidden_until: dict[str, float] = {}
-        """In a shallow clone, the time up to which a file may have had edits that are not seen."""
+        """In a shallow clone, a file may have had unseen edits up to this time."""
         self.uncommitted: set[str] = set()
         if self._repository:
             self._read()
 
     def at(self, now: float) -> "LastEdits":
-        """As if it had been read at that time, which must not be after its own."""
+        """Gives a copy as if read at that time, which must not be after this one's own."""
         other = copy.copy(self)
         other._now = now
         other.added = {path: min(at, now) for path, at in self.added.items()}
@@ -77,7 +80,7 @@ class LastEdits:
             self._contents |= self._repository.blobs(wanted)
 
     def last_edit(self, path: str, since: float) -> float | None:
-        """When a person last changed what the memory says, or took back one of decay's marks."""
+        """Says when a person last changed what a memory says, or took back one of decay's marks."""
         return next((at for at, old, new in self._changes(path, since) if is_edit(old, new)), None)
 
     def was_folded(self, path: str, since: float) -> bool:
@@ -101,37 +104,42 @@ class LastEdits:
                     is_cut = not commit.parents and is_shallow
                     (self.hidden_until if is_cut else self.added)[path] = at
                 elif blob != old_blob:
-                    self._steps.setdefault(path, []).append(_Step(at, old_blob, blob))
+                    self._steps.setdefault(path, []).append(_BlobChange(at, old_blob, blob))
         for path in self.uncommitted:
             if path in self.added or path in self.hidden_until:
-                step = _Step(self._now, f"{head}:{prefix}{path}", _WORK_TREE)
+                step = _BlobChange(self._now, f"{head}:{prefix}{path}", _WORK_TREE)
                 self._steps.setdefault(path, []).append(step)
 
-    def _since(self, path: str, since: float) -> list[_Step]:
-        """Newest first. A step is no older than the one before it, whatever a clock said."""
+    def _since(self, path: str, since: float) -> list[_BlobChange]:
+        """Lists a file's changes, newest first. None predates its parent, whatever a clock said."""
         steps = self._steps.get(path, ())
         times = accumulate((min(step.at, self._now) for step in steps), max)
         dated = zip(times, steps, strict=True)
-        return [_Step(at, *step[1:]) for at, step in dated if at > since][::-1]
+        return [_BlobChange(at, *step[1:]) for at, step in dated if at > since][::-1]
 
     def _changes(
         self, path: str, since: float
-    ) -> Iterator[tuple[float, Wording | None, Wording | None]]:
+    ) -> Iterator[tuple[float, FileVersion | None, FileVersion | None]]:
         for at, old_blob, blob in self._since(path, since):
             new = self._contents.get(blob) if blob else self._folder.read(path)
             old = self._contents.get(old_blob)
             yield at, *_wordings(self._as_text(old, path), self._as_text(new, path))
 
     def _as_text(self, version: bytes | None, path: str) -> bytes | None:
-        """To convert a file is no edit. Versions that nothing explains are compared by bytes."""
+        """Decodes a version, since to convert a file is no edit.
+
+        Versions that nothing explains are compared by bytes.
+        """
         if version is None or is_text(version):
             return version
         version = as_converted(version, later_version(self._folder, self._folder.prefix + path))
         return version.decode(errors="backslashreplace").encode()
 
 
-def _wordings(old: bytes | None, new: bytes | None) -> tuple[Wording | None, Wording | None]:
-    """None for both when either version is missing or cannot be read."""
+def _wordings(
+    old: bytes | None, new: bytes | None
+) -> tuple[FileVersion | None, FileVersion | None]:
+    """Reads two versions of a file, and gives None for both if either is missing or unreadable."""
     if old is None or new is None:
         return None, None
     try:
@@ -144,16 +152,16 @@ def _wordings(old: bytes | None, new: bytes | None) -> tuple[Wording | None, Wor
 
 
 @lru_cache(maxsize=16)
-def _whole_wording(document: Document) -> Wording:
-    """Each version is the new side of one change and the old side of the next."""
+def _whole_wording(document: Document) -> FileVersion:
+    """This is cached: a version is the new side of one change and the old side of the next."""
     header = read_header(document)
     is_copied = bool(how_copied(document, header))
     return _wording(document, header.values)._replace(is_title_copied=is_copied)
 
 
-def _wording(document: Document, values: Mapping[str, Value]) -> Wording:
+def _wording(document: Document, values: Mapping[str, Value]) -> FileVersion:
     title, status = str(values.get("title") or "").strip(), str(values.get("status") or "")
-    return Wording(
+    return FileVersion(
         document.body.split(),
         " ".join(title.removeprefix(STALE_TAG).split()) or None,
         title.startswith(STALE_TAG),
@@ -164,8 +172,8 @@ def _wording(document: Document, values: Mapping[str, Value]) -> Wording:
     )
 
 
-def is_edit(old: Wording | None, new: Wording | None) -> bool:
-    """Whether a change counts as an update from the time when it landed."""
+def is_edit(old: FileVersion | None, new: FileVersion | None) -> bool:
+    """Says whether a change counts as an update from the time when it landed."""
     if old is None or new is None:
         return True
     if old.is_stale and not new.is_stale:

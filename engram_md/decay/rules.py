@@ -17,7 +17,7 @@ FOLD_DAYS = 30
 
 class Reason(NamedTuple):
     kind: str
-    """`decayed`, `expired`, `revived`, `stale`, `verified` (the tag is cleared) or `used`."""
+    """It is `decayed`, `expired`, `revived`, `stale`, `verified` (the tag is cleared) or `used`."""
     reason: str
     retention: float | None = None
 
@@ -28,7 +28,7 @@ class Ruling:
     findings: list[Reason] = field(default_factory=list)
     fields: dict[str, object] = field(default_factory=dict)
     tag: bool | None = None
-    """Whether to add or remove the stale tag."""
+    """This says whether to add or remove the stale tag."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class DecayRules:
     is_dormant: bool
 
     def rulings(self, files: list[FileHeader]) -> list[Ruling]:
-        """For those of the memories that are to change."""
+        """Gives a ruling for each of the memories that is to change."""
         files = [file for file in files if file.status in (Status.ACTIVE, Status.DECAYED)]
         horizons = [self._edits_matter_since(file) for file in files]
         windows = [(file.path, since) for file, since in zip(files, horizons, strict=True)]
@@ -50,13 +50,13 @@ class DecayRules:
         return [ruling for ruling in rulings if ruling.findings]
 
     def last_renewal(self, file: FileHeader, edited: float | None) -> float | None:
-        """What its retention is counted from."""
+        """Gives the time from which a memory's retention is counted."""
         if (last := _latest(self._written(file), self._used(file), edited)) is None:
             return None
         return _latest(last, self.past.hidden_until.get(file.path))
 
     def fades_at(self, file: FileHeader, edited: float | None) -> float | None:
-        """When its retention reaches the floor, unless it is renewed first."""
+        """Says when a memory's retention reaches the floor, unless it is renewed first."""
         last, days = self.last_renewal(file, edited), self._half_life(file)
         if last is None or days is None or not (floor := self.settings.retention_floor):
             return None
@@ -64,7 +64,7 @@ class DecayRules:
         return moment if math.isfinite(moment) else None
 
     def stale_at(self, file: FileHeader, edited: float | None) -> float:
-        """When a memory that can go stale does so, unless it is updated first."""
+        """Says when a memory that can go stale does so, unless it is updated first."""
         updated = _latest(self._written(file), edited, self.past.hidden_until.get(file.path))
         return (updated or 0) + self.settings.stale_days * DAY
 
@@ -123,7 +123,7 @@ class DecayRules:
             ruling.findings.append(Reason("stale", f"not updated since {_day(updated)}"))
 
     def _fold(self, ruling: Ruling) -> None:
-        """At most monthly, unless the status changes anyway."""
+        """Writes recorded use into the file, at most monthly unless the status changes anyway."""
         file = ruling.file
         month_ago = self.now - FOLD_DAYS * DAY
         is_due = self._is_fold_due(file) and not self.past.was_folded(file.path, month_ago)
@@ -148,7 +148,7 @@ class DecayRules:
         return fields
 
     def _edits_matter_since(self, file: FileHeader) -> float:
-        """An earlier edit could change no ruling, so its versions need not be read."""
+        """Gives the time before which no edit could change a ruling, so none need be read."""
         written, since = self._written(file), math.inf
         floor = self.settings.retention_floor
         known = self._retention(file, _latest(written, self._used(file)))
@@ -175,7 +175,7 @@ class DecayRules:
 
 
 def can_go_stale(file: FileHeader) -> bool:
-    """An entity's title is the name by which links find it."""
+    """Only a topic can go stale, and no entity, whose title is the name that links use."""
     return bool(file.topic_key) and file.type != "entity"
 
 

@@ -31,16 +31,16 @@ MAX_COUNT = 10**9
 _FILE_NAME = "usage.json"
 _CLONE_FILE = "clone"
 Uses = dict[str, Use]
-"""By memory id."""
+"""This maps a memory's id to its use."""
 
 
 @dataclass(frozen=True)
 class Synced:
     remote: str
     published: int
-    """How many memories this clone has used."""
+    """This says how many memories this clone has used."""
     clones: int
-    """How many other clones' use is known here."""
+    """This says how many other clones' use is known here."""
 
     @property
     def text(self) -> str:
@@ -78,7 +78,8 @@ def sync(stores: OpenStores, remote: str | None, scope: str | None, timeout: flo
         with store.lock():
             known = published_use(store, stores.warn)
             ref, count = record_own_use(store, repository, known, shared)
-        counts |= {ref: count} if count else {}
+        if count:
+            counts[ref] = count
         clones = max(clones, len(known.keys() - {ref}))
     try:
         if counts:
@@ -101,7 +102,7 @@ def _shared_ids(stores: OpenStores, folder: Folder) -> set[str]:
 
 
 def all_use(folder: Folder, files: Iterable[FileHeader], warn: Callable[[str], None]) -> Uses:
-    """What this clone has recorded and what it has fetched of the others, added up.
+    """Gives what this clone has recorded and what it has fetched of the others, added up.
 
     Use under a former id of one of the files counts for its present id.
     """
@@ -117,7 +118,10 @@ def all_use(folder: Folder, files: Iterable[FileHeader], warn: Callable[[str], N
 
 
 def published_use(folder: Folder, warn: Callable[[str], None]) -> dict[str, Uses]:
-    """By ref, for this store. Anyone who can push can write these, so each is checked."""
+    """Reads this store's published use, by ref.
+
+    Anyone who can push can write it, so it is checked.
+    """
     if (repository := folder.repository) is None:
         return {}
     names = {f"{ref}:{_FILE_NAME}": ref for ref in list_refs(repository, REFS)}
@@ -152,7 +156,7 @@ def record_own_use(
 
 
 def own_ref(folder: Folder) -> str | None:
-    """None until this clone first publishes."""
+    """Gives the ref of this clone's use, or None until it first publishes."""
     try:
         name = (folder.shared_state / _CLONE_FILE).read_text("ascii", "replace")
     except FileNotFoundError:
@@ -167,7 +171,7 @@ def _name_clone(folder: Folder) -> str:
 
 
 def _latest(one: Uses, other: Uses) -> Uses:
-    """Of two readings of the same totals."""
+    """Takes the later values from two readings of the same totals."""
     both = one.keys() & other.keys()
     return one | other | {key: Use._make(map(max, one[key], other[key])) for key in both}
 
@@ -178,7 +182,7 @@ def _encode(uses: Uses, store: str) -> bytes:
 
 
 def _decode(data: bytes, store: str) -> Uses | None:
-    """None for the record of another store in the same repository."""
+    """Reads a record of use, and gives None if it is that of another store in the repository."""
     if len(data) > MAX_BYTES or (content := json.loads(data))["format"] != FORMAT:
         raise ValueError
     if content["store"] != store:

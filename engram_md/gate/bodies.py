@@ -1,4 +1,4 @@
-"""Small edits to a body as it was typed. Each leaves every other line as it is."""
+"""Makes small edits to a body as it was typed. Each leaves every other line as it is."""
 
 from collections.abc import Sequence
 
@@ -12,13 +12,13 @@ from engram_md.secrets.mask import Secret, find_secrets
 
 
 def checked_text(planner: Planner, card: Card | None, text: str) -> str:
-    """New text for that memory, cleared of secrets. What its file holds already is left alone."""
+    """Clears a memory's new text of secrets. What its file holds already is left alone."""
     kept = planner.memory(card).not_secret if card else ()
     return check_draft(planner.view, Draft(text), planner.scope, kept).text or ""
 
 
 def with_opening(body: str, text: str) -> str:
-    """`text` in the place of the first paragraph, or above the rest if the body opens otherwise."""
+    """Replaces a body's first paragraph, or puts `text` on top if the body opens otherwise."""
     if not text or f"\n{text}\n" in f"\n{body}\n":
         return body
     found = blocks(body)
@@ -31,7 +31,7 @@ def with_opening(body: str, text: str) -> str:
 
 
 def with_lead(body: str, text: str, until: tuple[str, ...]) -> str:
-    """`text` in the place of all that stands above the first line that starts with `until`."""
+    """Puts `text` in the place of all that stands above the first line that starts with `until`."""
     ends = (block.start for block in blocks(body) if body.startswith(until, block.start))
     lead = Block("other", 0, next(ends, len(body)), "")
     if not _is_open(lead, find_secrets(body)):
@@ -65,7 +65,9 @@ def with_bullet(
 
 
 def _is_open(block: Block, secrets: Sequence[Secret]) -> bool:
-    """Whether it can be replaced without laying bare a part of a secret that goes on outside it."""
+    """Says whether it can be replaced without laying bare a part of a secret that goes on outside
+    it.
+    """
     return not any(
         secret.start < edge < secret.end for secret in secrets for edge in (block.start, block.end)
     )

@@ -1,4 +1,4 @@
-"""Decay's marks on a file, made so that taking one off leaves what was there before."""
+"""Puts decay's marks on a file, so that taking one off leaves what was there before."""
 
 import re
 
@@ -11,7 +11,7 @@ from engram_md.memory.readers import read_status
 from engram_md.memory.titles import Copied, how_copied, marked
 
 STALE_SINCE = "stale_since"
-"""When someone asked for the tag. Only a later update lets decay take that one off."""
+"""This field says when someone asked for the stale tag. Only a later update lets decay clear it."""
 _WAS = "was "
 
 
@@ -29,7 +29,10 @@ def fields_to_revive(data: bytes) -> Fields:
 
 
 def fields_to_tag(document: Document, header: Header, shown_title: str) -> Fields:
-    """The body is never touched: a title that comes from it is copied into the front matter."""
+    """Gives the fields that tag a memory stale.
+
+    The body is never touched: a title that comes from it is copied into the front matter.
+    """
     typed, how = _typed_title(document, header), how_copied(document, header)
     if not typed or how is Copied.WHOLE:
         return {"title": marked(f"{STALE_TAG} {shown_title}", Copied.WHOLE)}
@@ -38,7 +41,7 @@ def fields_to_tag(document: Document, header: Header, shown_title: str) -> Field
 
 
 def edits_to_untag(data: bytes) -> tuple[Fields, str | None]:
-    """The fields, and the body if that is where someone typed the tag."""
+    """Gives the fields that clear the stale tag, and the body if someone typed the tag there."""
     document = read_document(data)
     header = read_header(document)
     fields, body = _without_tag(document, header)
@@ -59,6 +62,6 @@ def _without_tag(document: Document, header: Header) -> tuple[Fields, str | None
 
 
 def _typed_title(document: Document, header: Header) -> str:
-    """With nothing masked."""
+    """Gives the header's title with nothing masked."""
     title = typed_values(document, header).get("title")
     return title.strip() if isinstance(title, str) else ""

@@ -1,4 +1,4 @@
-"""What a caller wants a memory to say, checked and cleared of secrets."""
+"""Checks what a caller wants a memory to say, and clears it of secrets."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -37,7 +37,10 @@ _KEEP_IT = "to keep a false alarm, give it again with --not-secret VALUE"
 
 @dataclass(frozen=True)
 class Draft:
-    """None leaves a field alone. In an update, an empty value removes it."""
+    """Holds what a memory is to say.
+
+    None leaves a field alone, and in an update an empty value removes it.
+    """
 
     text: str | None = None
     type: str | None = None
@@ -55,18 +58,18 @@ class Draft:
     pinned: bool | None = None
     depends_on: Words | None = None
     relations: Words | None = None
-    """Each as `RELATION ID`."""
+    """Each relation is written as `RELATION ID`."""
     anchors: Words | None = None
     contract: str | None = None
     check: Words | None = None
     prs: Words | None = None
     supersedes: Words | None = None
     expires: datetime | str | None = None
-    """A date, or a span from now such as `2h` or `7d`."""
+    """This is a date, or a span from now such as `2h` or `7d`."""
     extra: Mapping[str, Value] = field(default_factory=dict)
-    """Front matter of your own, and any field that `save` takes which has no attribute here."""
+    """This holds your own front matter, and any field of `save` that has no attribute here."""
     not_secret: Words | None = None
-    """Text that only looks like a credential. It is listed in the file, and never masked there."""
+    """This text only looks like a credential. It is listed in the file, and never masked there."""
 
 
 _ATTRIBUTES = {attribute.name for attribute in fields(Draft)}
@@ -74,7 +77,7 @@ _ATTRIBUTES = {attribute.name for attribute in fields(Draft)}
 
 @dataclass(frozen=True)
 class CheckedDraft:
-    """A draft that is safe to store. `fields` has only what was given, as typed values."""
+    """This is a draft that is safe to store. `fields` has only what was given, as typed values."""
 
     text: str | None
     fields: dict[str, Any]
@@ -83,7 +86,10 @@ class CheckedDraft:
 def check_draft(
     view: View, draft: Draft, scope: str | None, kept: Sequence[str] = ()
 ) -> CheckedDraft:
-    """`kept` is the `not_secret` of the memory that is to change. The draft's adds to it."""
+    """Checks a draft and clears it of secrets.
+
+    `kept` is the `not_secret` of the memory that is to change, and the draft's adds to it.
+    """
     if draft.text is not None and len(draft.text) > MAX_FILE_BYTES:
         raise EngramError("the text is over the limit of 1 MiB; split it into smaller memories")
     folder, now = view.folders.named(scope), view.now.replace(microsecond=0)
@@ -145,7 +151,7 @@ def with_front_matter(draft: Draft, source: str) -> Draft:
 
 
 def with_fields(draft: Draft, values: Mapping[str, Any]) -> Draft:
-    """With each value in its attribute, or for a field that has none, in `extra`."""
+    """Puts each value in its attribute of the draft, or in `extra` if it has none."""
     extra = {name: value for name, value in values.items() if name not in _ATTRIBUTES}
     own = {name: value for name, value in values.items() if name in _ATTRIBUTES}
     return replace(draft, **own, extra={**extra, **draft.extra})
@@ -176,7 +182,9 @@ def _read(name: str, value: Value, now: datetime) -> Any:
         read = READERS[name](value)
     except ValueError as error:
         raise UsageError(f"{name}: cannot use '{quoted(value)}': {error}") from None
-    for pattern in read if name == "check" else ():
+    if name != "check":
+        return read
+    for pattern in read:
         try:
             Pattern(pattern)
         except PatternError as error:

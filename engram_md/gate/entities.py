@@ -19,7 +19,7 @@ MENTIONS = "mentions"
 def ensure_entity(
     planner: Planner, name: str, kind: str | None = None, aliases: Sequence[str] = ()
 ) -> Card:
-    """The entity of that name or alias, created if there is none. New aliases are added to it."""
+    """Finds or creates the entity of that name or alias, and adds any new aliases to it."""
     draft = Draft(title=name, aliases=list(aliases), extra={"kind": kind} if kind else {})
     fields = check_draft(planner.view, draft, planner.scope).fields
     if not fields.get("title"):
@@ -37,7 +37,7 @@ def ensure_entity(
 
 
 def entity_named(planner: Planner, name: str) -> Card | None:
-    """An entity's own name counts before another's alias."""
+    """Finds an active entity by name. An entity's own name counts before another's alias."""
     wanted, now = " ".join(name.casefold().split()), planner.now.timestamp()
     found = [
         card
@@ -50,7 +50,7 @@ def entity_named(planner: Planner, name: str) -> Card | None:
 
 
 def mentions(planner: Planner, names: Iterable[str]) -> list[Relation]:
-    """Leaves out an entity that git ignores, since nobody asked for that link."""
+    """Gives a link to each named entity, except one that git ignores: nobody asked for that."""
     entities = [ensure_entity(planner, name) for name in names]
     private = private_among(planner.view, entities)
     entities = [card for card in entities if card not in private]

@@ -1,4 +1,4 @@
-"""An import's marks on a memory: where it came from, and whether anyone has edited it since."""
+"""Reads an import's marks on a memory: where it came from, and whether it was edited since."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -21,7 +21,7 @@ _SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".json")
 
 @dataclass(frozen=True)
 class Known:
-    """A memory of the store, with what an import recorded in it. What it did not is empty."""
+    """Holds a memory of the store with what an import recorded in it. Other values are empty."""
 
     card: Card
     memory: Memory
@@ -29,17 +29,20 @@ class Known:
     source_digest: str
     written_digest: str
     file: str
-    """The source file, from the top of the repository."""
+    """This is the source file, from the top of the repository."""
     folder: str
-    """The folder that was imported, in the same way. Empty if the file was named itself."""
+    """This is the imported folder, from the top too. It is empty if the file was named itself."""
     contents: str
-    """A digest of all that the source held."""
+    """This is a digest of all that the source held."""
     place: str
-    """A digest of the path of a source file outside the repository."""
+    """This is a digest of the path of a source file outside the repository."""
 
     @property
     def origin_file(self) -> str:
-        """The origin without its place in the file. A name may hold a `#` too, as in `C#.md`."""
+        """Gives the origin without its place in the file.
+
+        A name may hold a `#` too, as in `C#.md`.
+        """
         parts = self.origin.split("#")
         ends = (n for n, part in enumerate(parts, 1) if part.lower().endswith(_SUFFIXES))
         return "#".join(parts[: next(ends, 1)])
@@ -50,7 +53,7 @@ class Known:
 
     @property
     def is_in_force(self) -> bool:
-        """Use brings a decayed memory back."""
+        """A decayed memory counts as in force, since use brings it back."""
         return self.memory.status in (Status.ACTIVE, Status.DECAYED)
 
     @property
@@ -67,7 +70,10 @@ def contents_digest(entries: Iterable[Entry]) -> str:
 
 
 def is_as_imported(data: bytes) -> bool:
-    """Whether no person has edited the file. What decay and feedback leave in it is no edit."""
+    """Says whether no person has edited the file.
+
+    What decay and feedback leave in it is no edit.
+    """
     digests = read_header(read_document(data)).values.get(DIGESTS)
     with suppress(FormatError):
         return str(digests).partition("-")[2] in _meanings(data)
@@ -75,7 +81,7 @@ def is_as_imported(data: bytes) -> bool:
 
 
 def retired(data: bytes) -> bytes:
-    """The digest follows, so that this does not pass for an edit."""
+    """Retracts an imported file and renews its digest, so that this does not pass for an edit."""
     data = patch(data, {"status": Status.RETRACTED, LEFT: True})
     read = str(read_header(read_document(data)).values[DIGESTS]).partition("-")[0]
     return patch(data, {DIGESTS: f"{read}-{meaning(data)}"})
@@ -90,7 +96,7 @@ def _known(card: Card, memory: Memory) -> Known:
 
 
 def _meanings(data: bytes) -> Iterator[str]:
-    """Of the file as it is, then as it may have been before decay and feedback."""
+    """Yields digests of the file as it is, then as it may have been before decay and feedback."""
     yield meaning(data)
     values = read_header(read_document(data)).values
     versions = [data]

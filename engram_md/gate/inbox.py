@@ -1,4 +1,4 @@
-"""Proposals: changes that wait in the inbox for approval."""
+"""Keeps proposals, which are changes that wait in the inbox for approval."""
 
 import json
 from collections.abc import Iterator
@@ -30,13 +30,13 @@ class Proposal:
     id: str
     created: datetime
     plan: Plan
-    """Its edits carry no `before`: see `seen`."""
+    """The plan's edits carry no `before`, since `seen` stands for that."""
     seen: dict[str, str | None]
-    """For each path, a digest of the file that the plan was made from."""
+    """This maps each path to a digest of the file that the plan was made from."""
     _store: str = field(default="", repr=False)
-    """The folder in which it was made. Every worktree of the clone sees it."""
+    """This is the folder in which the proposal was made. Every worktree of the clone sees it."""
     _needs: tuple[str, ...] = field(default=(), repr=False)
-    """The ids of the existing memories that it refers to."""
+    """These are the ids of the existing memories that the proposal refers to."""
 
 
 def of(caller: Caller, folder: Folder) -> Inbox:
@@ -44,7 +44,7 @@ def of(caller: Caller, folder: Folder) -> Inbox:
 
 
 def propose(view: View, plan: Plan) -> Proposal:
-    """Asking twice for the same thing leaves one proposal."""
+    """Puts a plan in the inbox. Asking twice for the same thing leaves one proposal."""
     folder = view.folders.named(plan.change.scope)
     seen = {edit.path: _version(edit.before) for edit in plan.change.edits}
     only = plan.effects[0] if len(plan.effects) == 1 else None
@@ -74,7 +74,7 @@ def keep(caller: Caller, folder: Folder, proposal: Proposal) -> None:
 
 
 def proposals(caller: Caller, folder: Folder) -> list[Proposal]:
-    """Oldest first."""
+    """Lists the proposals that wait in a store's inbox, oldest first."""
     return sorted(_read_all(caller, folder), key=lambda proposal: proposal.created)
 
 
@@ -83,7 +83,7 @@ def withdraw(caller: Caller, folder: Folder, proposal: Proposal) -> None:
 
 
 def current_plan(folder: Folder, proposal: Proposal) -> tuple[Plan, list[str]]:
-    """The plan against the files as they are, and the paths that changed since it was made."""
+    """Gives the plan against the present files, and the paths that changed since it was made."""
     change = proposal.plan.change
     edits, moved = [], []
     for proposed in change.edits:
@@ -101,7 +101,7 @@ def current_plan(folder: Folder, proposal: Proposal) -> tuple[Plan, list[str]]:
 
 
 def _across_conversion(edit: Edit, seen: str | None) -> Edit | None:
-    """The edit in UTF-8, if its file has only been converted from Windows-1252 since.
+    """Gives the edit in UTF-8, if its file has only been converted from Windows-1252 since.
 
     Earlier releases planned in that code page, so their edit to a file in another is garbled.
     """
@@ -151,7 +151,7 @@ def _name(proposal_id: str) -> str:
 
 
 def _gist(proposal: Proposal) -> object:
-    """What it would write, apart from the new ids and times that differ at each attempt."""
+    """Gives what a proposal would write, less the new ids and times that differ at each attempt."""
     change = proposal.plan.change
     texts = [decode(with_gaps(edit.after or b""))[0] for edit in change.edits]
     for edit in change.edits:

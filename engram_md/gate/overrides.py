@@ -11,7 +11,7 @@ from engram_md.stores.view import View
 
 
 def with_overrides(view: View, plan: Plan) -> Plan:
-    """Has each effect name the gated memories that it switches off."""
+    """Adds to each effect of a plan the gated memories that it switches off."""
     if not (found := list(_overridden(view, plan.change))):
         return plan
     effects = tuple(
@@ -42,7 +42,7 @@ def _claimants(change: Change) -> Iterator[Card]:
 
 
 def _is_gated(view: View, card: Card) -> bool:
-    """The store that has it counts too, so that a package cannot open the gate for itself."""
+    """Asks the memory's own store too, so that a package cannot open the gate for itself."""
     settings = [view.settings_of(f) for f in (view.main, view.folders.home_of(card))]
     return any(one.gates(name) for one in settings for name in gated_as(card))
 

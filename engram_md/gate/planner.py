@@ -29,19 +29,19 @@ from engram_md.stores.view import View
 
 @dataclass(frozen=True)
 class Effect:
-    """What a write does to the memory that it is about."""
+    """Describes what a write does to the memory that it is about."""
 
     outcome: str
-    """`created`, `updated`, `unchanged`, `proposed`, `skipped`, or for a purge `deleted`."""
+    """It is `created`, `updated`, `unchanged`, `proposed`, `skipped`, or for a purge `deleted`."""
     id: str | None = None
     path: str | None = None
     title: str = ""
     related: tuple[Related, ...] = ()
     superseded: tuple[str, ...] = ()
     reason: str = ""
-    """What was done beyond the outcome, or why nothing was."""
+    """This says what was done beyond the outcome, or why nothing was."""
     overrides: tuple[str, ...] = ()
-    """The gated memories that it switches off although their files stay as they are."""
+    """The write switches off these gated memories, although their files stay as they are."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Plan:
     change: Change
     effects: tuple[Effect, ...]
     types: frozenset[str] = frozenset()
-    """Of the memories that it adds or changes, before and after. The gate goes by these."""
+    """The gate goes by these types of the added and changed memories, before and after."""
     events: tuple[Event, ...] = ()
-    """Journalled once the change is applied."""
+    """These go into the journal once the change is applied."""
 
 
 class Planner:
@@ -65,36 +65,39 @@ class Planner:
         self.folder = view.folders.named(scope)
         self.scope = self.folder.scope
         self.snapshot: Snapshot = view.snapshot.own
-        """Without what other stores of the repository hold, and what is included."""
+        """This leaves out what other stores of the repository hold, and what is included."""
         self.now = view.now.replace(microsecond=0)
         self.events: list[Event] = []
         self._edits: dict[str, Edit] = {}
         self._cards: dict[str, Card] = {}
         self._types: set[str] = set()
         self._dated: dict[str, bool] = {}
-        """Paths whose `updated` moves, and whether that confirms what they say."""
+        """This has the paths whose `updated` moves, and whether that confirms what they say."""
 
     @property
     def planned(self) -> list[Card]:
-        """The memories that this plan has created or changed, as they will be."""
+        """Gives the memories that this plan has created or changed, as they will be."""
         return list(self._cards.values())
 
     @property
     def session(self) -> str | None:
-        """The caller's open session, which new memories join."""
+        """Gives the caller's open session, which new memories join."""
         return self.view.main.sessions.current(
             self.view.caller.environ, self.view.seconds, self.view.warn
         )
 
     def find(self, reference: str) -> Card:
-        """A memory of this store, to change."""
+        """Finds a memory of this store, in order to change it."""
         card = self.find_target(reference)
         if not card.is_own:
             raise not_ours(self.view, card)
         return card
 
     def find_target(self, reference: str) -> Card:
-        """A memory to refer to. References never cross between the project and the global store."""
+        """Finds a memory to refer to.
+
+        No reference crosses between the project and global stores.
+        """
         if planned := next((c for c in self.planned if reference in (c.id, c.topic_key)), None):
             return planned
         seen, card = find_one(self.view, reference, self.scope)
@@ -114,15 +117,15 @@ class Planner:
         return data
 
     def memory(self, card: Card) -> Memory:
-        """As its file will state it, with the edits planned so far."""
+        """Gives a memory as its file will state it, with the edits planned so far."""
         return replace(parse(self.content(card), card.path, self.scope).memory, id=card.id)
 
     def body(self, card: Card) -> str:
-        """As typed, with nothing masked. An edit of the text starts from this."""
+        """Gives a memory's body as typed, with nothing masked. An edit starts from this."""
         return read_document(self.content(card)).body.strip("\n")
 
     def create(self, fields: Fields, body: str) -> Card:
-        """`fields` may give the id; otherwise there is a new one."""
+        """Plans a new memory, with a new id unless `fields` gives one."""
         memory_id = str(fields.get("id") or ids.new_id())
         data = render({**fields, "id": memory_id}, body)
         try:
@@ -135,7 +138,7 @@ class Planner:
         return self._put(path, None, data, memory_id)
 
     def add_file(self, path: str, data: bytes, memory_id: str) -> Card:
-        """A new memory from a whole file, whose comments and spelling `create` would not keep."""
+        """Adds a memory from a whole file, whose comments and spelling `create` would lose."""
         return self._put(path, None, data, memory_id)
 
     def take_unsaved(self, path: str, data: bytes, memory_id: str) -> Card:
@@ -148,7 +151,8 @@ class Planner:
         """Patches a memory and says whether that changes it. `touch` moves `updated` if so."""
         before = self.content(card)
         extra: dict[str, object] = {} if card.has_id else {"id": card.id}
-        extra |= {"updated": self.now} if touch else {}
+        if touch:
+            extra["updated"] = self.now
         try:
             after = patch(before, fields, body)
             if after != before and extra:
@@ -163,7 +167,7 @@ class Planner:
         return True
 
     def confirm(self, card: Card) -> None:
-        """Takes the code as it is now to bear the memory out. Move its `updated` too."""
+        """Takes the present code to bear the memory out. The caller must move `updated` too."""
         self._dated[card.path] = True
 
     def rewrite(self, card: Card, data: bytes) -> Card:
@@ -172,7 +176,7 @@ class Planner:
         return self._put(card.path, before, data, card.id)
 
     def pin(self, card: Card) -> str:
-        """The id by which to refer to a memory, written into its file if it was only derived."""
+        """Gives the id by which to refer to a memory, and writes a derived one into its file."""
         if card.is_own and not self._cards.get(card.path, card).has_id:
             types = set(self._types)
             self.change(card, {"id": card.id}, touch=False)
@@ -235,7 +239,7 @@ class Planner:
 
 
 def gated_as(card: Card) -> set[str]:
-    """The names by which the `gate` setting can cover a memory."""
+    """Gives the names by which the `gate` setting can cover a memory."""
     return {card.type, "pinned"} if card.pinned else {card.type}
 
 
@@ -261,7 +265,7 @@ def find_one(view: View, reference: str, scope: str | None) -> tuple[View, Card]
 
 
 class Holder(NamedTuple):
-    """The store in which to change a memory, and what the memory is called there."""
+    """Names the store in which to change a memory, and what the memory is called there."""
 
     stores: OpenStores
     scope: str
@@ -269,7 +273,7 @@ class Holder(NamedTuple):
 
 
 def holder_of(stores: OpenStores, view: View, reference: str, scope: str | None) -> Holder:
-    """Looks in `scope` if that is given, else in the first store that has the memory."""
+    """Finds the store that has a memory: the one of `scope` if given, else the first that does."""
     if scope:
         view.folders.named(scope)
     view, card = find_one(view, reference, scope)
@@ -300,7 +304,7 @@ def _elsewhere(view: View, reference: str) -> Card | None:
 def resolve_references(
     planner: Planner, fields: dict[str, Any], text: str | None
 ) -> dict[str, Any]:
-    """The fields with each reference as a whole id, which is pinned in the file it names."""
+    """Gives the fields with each reference as a whole id, which is pinned in the file it names."""
     fields = dict(fields)
     if fields.get("depends_on"):
         fields["depends_on"] = [
@@ -323,7 +327,7 @@ def resolve_references(
 
 
 def plan_supersession(planner: Planner, old: Card, new: Card, reason: str = "") -> bool:
-    """Points each at the other and retires the old one. False when that was so already."""
+    """Points two memories at each other and retires the old one. Says if that changed anything."""
     if not old.is_own:
         raise not_ours(planner.view, old)
     if old.id == new.id:
@@ -345,7 +349,7 @@ def plan_supersession(planner: Planner, old: Card, new: Card, reason: str = "") 
 
 
 def _successors(planner: Planner, card: Card) -> set[str]:
-    """Everything that supersedes the memory, directly or not, this plan's edits included."""
+    """Gives everything that supersedes the memory, directly or not, this plan's edits included."""
     planned = {found.id: found for found in planner.planned}
     seen: set[str] = set()
     pending = [card]
@@ -353,7 +357,8 @@ def _successors(planner: Planner, card: Card) -> set[str]:
         current = pending.pop()
         for successor in planner.snapshot.successors(planned.get(current.id, current)):
             found = planned.get(successor) or planner.snapshot.get(planner.scope, successor)
-            pending += [found] if found and successor not in seen else []
+            if found and successor not in seen:
+                pending.append(found)
             seen.add(successor)
     return seen
 

@@ -11,7 +11,10 @@ from engram_md.stores.view import View
 
 
 def refuse_private_targets(view: View, edits: Sequence[Edit], planned: Mapping[str, Card]) -> None:
-    """Looks at the references that the edits add. `planned` has their memories by path."""
+    """Refuses an edit that adds a reference from a shared memory to one that git ignores.
+
+    `planned` has the edited memories by path.
+    """
     pairs = [*_new_references(view, edits, planned)]
     private = private_among(view, [card for pair in pairs for card in pair])
     for source, target in pairs:

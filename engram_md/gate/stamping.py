@@ -14,18 +14,21 @@ from engram_md.repo.folder import Folder
 
 
 class Restated(NamedTuple):
-    """A file whose `updated` moves."""
+    """This is a file whose `updated` moves."""
 
     path: str
     before: bytes | None
-    """None for one that is new or confirmed, and so has no drift to keep."""
+    """It is None for a memory that is new or confirmed, and so has no drift to keep."""
     after: bytes
 
 
 def stamped(
     folder: Folder, files: Sequence[Restated], warn: Callable[[str], None]
 ) -> dict[str, bytes]:
-    """By path. An edit that does not change what a memory says leaves its drift as it was."""
+    """Gives the files with their fingerprints, by path.
+
+    An edit that does not change what a memory says leaves its drift as it was.
+    """
     memories = {file.path: parse(file.after, file.path).memory for file in files}
     about_code = {
         path: memory

@@ -1,4 +1,4 @@
-"""The one way to write. It decides whether a plan is written, proposed, only shown or dropped."""
+"""This is the one way to write: a plan is written, proposed, only shown or dropped."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -44,9 +44,9 @@ _NOT_CODE = ("readme", "license", "licence", ".git")
 class Verdict(NamedTuple):
     accept: bool
     note: str = ""
-    """Added to the text of what is saved, and to the commit message."""
+    """The note is added to the text of what is saved, and to the commit message."""
     picked: tuple[int, ...] | None = None
-    """Of a batch, only these, counted from 0."""
+    """Only these positions of a batch are taken, counted from 0. None takes all."""
 
     def takes(self, position: int) -> bool:
         return self.picked is None or position in self.picked
@@ -57,12 +57,12 @@ Ask = Callable[[Plan], Verdict | None]
 
 
 class Policy(Enum):
-    """What becomes of a plan that no person has approved."""
+    """Says what becomes of a plan that no person has approved."""
 
     BY_SETTING = auto()
     """It is proposed if the `gate` setting covers what it touches, and else written."""
     PROPOSE = auto()
-    """For text that nobody wrote as a memory."""
+    """The plan is always proposed, since nobody wrote its text as a memory."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Approval:
 
 @dataclass(frozen=True)
 class Written(HasHints):
-    """The result of any write. `outcome`, `id` and the like are those of its first memory."""
+    """Reports a write. `outcome`, `id` and the like are those of its first memory."""
 
     effects: tuple[Effect, ...]
     store: Path
@@ -86,7 +86,7 @@ class Written(HasHints):
     commit: str | None = None
     proposal: str | None = None
     diff: str | None = None
-    """Set by a dry run, which writes nothing."""
+    """Only a dry run, which writes nothing, has a diff."""
     refused: bool = False
 
     @property
@@ -118,13 +118,15 @@ class Written(HasHints):
         ]
         if self.proposal:
             lines.append(f"Needs approval: engram-md review --accept {self.proposal}")
-        lines += [f"Committed {self.commit[:9]}."] if self.commit else []
-        lines += [] if self.diff is None else ["Dry run: nothing was written."]
+        if self.commit:
+            lines.append(f"Committed {self.commit[:9]}.")
+        if self.diff is not None:
+            lines.append("Dry run: nothing was written.")
         return "\n".join(lines)
 
     def to_json(self) -> Json:
         results = [self._effect_json(effect) for effect in self.effects]
-        return {
+        report: Json = {
             **(results[0] if results else {"id": None, "path": None}),
             "outcome": self.outcome,
             "related": [related._asdict() for related in self.related],
@@ -133,8 +135,10 @@ class Written(HasHints):
             "commit": self.commit,
             "proposal": self.proposal,
             "results": results,
-            **({} if self.diff is None else {"dry_run": True, "diff": self.diff}),
         }
+        if self.diff is not None:
+            report |= {"dry_run": True, "diff": self.diff}
+        return report
 
     @property
     def _when_empty(self) -> str:
@@ -150,7 +154,7 @@ class Written(HasHints):
 
 
 def joined(writes: Sequence[Written]) -> Written:
-    """Several writes as one report, with the commit of the last."""
+    """Joins several writes into one report, with the commit of the last."""
     effects = tuple(effect for written in writes for effect in written.effects)
     diffs = [written.diff for written in writes if written.diff is not None]
     return replace(writes[-1], effects=effects, diff="\n".join(diffs) if diffs else None)
@@ -243,7 +247,7 @@ def _under_lock(folder: Folder, attempt: Callable[[], Written]) -> Written:
 
 
 def unless_seen(stores: OpenStores, approval: Approval | None) -> Approval:
-    """The approval for words out of a chat, to which nobody can say yes before seeing them."""
+    """Takes back a yes that was given for words out of a chat, since nobody has seen them yet."""
     if not (approval and approval.yes):
         return approval or Approval()
     stores.warn("words from a chat are never written unseen; decide with 'engram-md review'")
@@ -251,7 +255,7 @@ def unless_seen(stores: OpenStores, approval: Approval | None) -> Approval:
 
 
 def is_gated(view: View, scope: Scope, types: Iterable[str]) -> bool:
-    """Whether the `gate` setting covers any of those types, or `pinned`."""
+    """Says whether the `gate` setting covers any of those types, or `pinned`."""
     return any(map(view.settings_of(view.folders.named(scope)).gates, types))
 
 

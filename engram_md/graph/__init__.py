@@ -1,1 +1,1 @@
-"""Commands about entities and the edges between memories."""
+"""These commands are about entities and the edges between memories."""

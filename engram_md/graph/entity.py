@@ -1,4 +1,4 @@
-"""`entity add`: a named thing that memories are about."""
+"""`entity add`: records a named thing that memories are about."""
 
 from collections.abc import Mapping, Sequence
 

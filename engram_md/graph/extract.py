@@ -1,4 +1,4 @@
-"""The entities and relations in a message, by a model or by English wording."""
+"""Finds the entities and relations in a message, by a model or by English wording."""
 
 import re
 import unicodedata
@@ -51,7 +51,7 @@ _ADOPTED = re.compile(
     r"|[.;!]?(?:\n|\Z)|[.;!] )",
     re.I | re.M,
 )
-"""Where a name in small letters shows by its place: `we use kafka for events`."""
+"""This finds a name in small letters by its place, as in `we use kafka for events`."""
 _CLAUSE = re.compile(r"""(?:[ "'“(*+>#-]|\d+[.)] )*(?P<words>(?:[^:\n]|:(?=\w))*)""")
 
 
@@ -63,13 +63,16 @@ class _Span(NamedTuple):
 
 class Extracted(NamedTuple):
     entities: dict[str, str | None]
-    """Each name with its kind, where that is known."""
+    """This maps each name to its kind, where that is known."""
     relations: list[tuple[str, str, str]]
-    """Source, relation and target. Both ends are among the entities."""
+    """Each is a source, a relation and a target. Both ends are among the entities."""
 
 
 def extract(model: "Model | None", text: str) -> Extracted:
-    """When a model fails there are none, since nothing is better than a wrong guess for it."""
+    """Finds the entities in a text.
+
+    If a model fails there are none, since a guess would be worse.
+    """
     text = CITATION.sub(",", text.replace(MASK, ","))[:READ_CHARACTERS]
     text = unicodedata.normalize("NFKC", text)
     if model is None:
@@ -121,7 +124,10 @@ def _by_wording(text: str) -> Extracted:
 
 
 def _is_heading(sentence: str) -> bool:
-    """Where every word has a capital, a capital tells nothing. `Ask Ada King` needs all three."""
+    """Says whether every word has a capital, which then tells nothing.
+
+    `Ask Ada King` is no heading.
+    """
     words = re.findall(r"[^\W\d_][\w'’]*", sentence)
     if len(words) < 2 or any(word[0].islower() for word in words) or "," in sentence:
         return False
@@ -132,7 +138,7 @@ def _is_heading(sentence: str) -> bool:
 
 
 def _is_plain(name: str) -> bool:
-    """Unlike `GitHub`, `S3` or `AWS`, but like words that are shouted."""
+    """Says whether a name is spelt as plain or shouted words, unlike `GitHub`, `S3` or `AWS`."""
     words = name.split()
     is_shouted = name.isupper() and len(words) > 1
     return all(word.isalpha() and (is_shouted or word.istitle()) for word in words)

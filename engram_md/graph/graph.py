@@ -1,4 +1,4 @@
-"""`graph`: part of the graph, as lines or as a Mermaid diagram."""
+"""`graph`: shows part of the graph, as lines or as a Mermaid diagram."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ def view_graph(
     mermaid: bool,
     budget: int,
 ) -> GraphView:
-    """With nothing asked, every entity and every active memory that has an edge."""
+    """Draws the graph. By default that is every entity, and every active memory with an edge."""
     centre = None
     if neighbour:
         view, centre, _ = view.look_up(neighbour)
@@ -77,7 +77,7 @@ def view_graph(
 
 
 def _is_listed_under(edge: Edge, card: Card, within: set[Card], closed: bool) -> bool:
-    """Each edge once: under its source, or under its target when the source is not shown."""
+    """Lists each edge once: under its source, or under its target when the source is not shown."""
     if edge.source in within and edge.target in within:
         return edge.source == card
     return not closed

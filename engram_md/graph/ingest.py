@@ -24,7 +24,7 @@ from engram_md.write.save import AssistedWrite, Candidate, plan_save
 MAX_MESSAGES = 500
 
 
-class _Found(NamedTuple):
+class _ReadMessage(NamedTuple):
     candidate: Candidate
     extracted: Extracted
 
@@ -44,7 +44,7 @@ def ingest(
     for message in messages:
         draft = Draft(message.content, type="episode", extra={"speaker": message.role})
         candidate = Candidate(check_draft(view, draft, scope), new_id())
-        found.append(_Found(candidate, extract(model, candidate.title_and_body)))
+        found.append(_ReadMessage(candidate, extract(model, candidate.title_and_body)))
         stores.caller.progress("Reading", len(found), len(messages))
 
     def make_plan(planner: Planner, verdict: Verdict) -> Plan:
@@ -61,7 +61,7 @@ def ingest(
     )
 
 
-def _add(planner: Planner, found: _Found, note: str) -> Effect:
+def _add(planner: Planner, found: _ReadMessage, note: str) -> Effect:
     known = graph_of(planner.snapshot).entities_named(found.candidate.title_and_body)
     entities = {card.id: card for card in known if card.scope == planner.scope}
     by_name: dict[str, Card] = {}

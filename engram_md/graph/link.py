@@ -13,7 +13,7 @@ from engram_md.write.one_memory import change_one, step_effect
 
 
 def relate(planner: Planner, source: Card, relation: str, target: Card) -> bool:
-    """Says whether the edge is new."""
+    """Plans an edge from one memory to another, and says whether it is new."""
     name = "_".join(re.findall(r"\w+", mask(relation).lower()))
     if not name:
         raise UsageError("a relation needs a name, such as 'uses' or 'depends_on'")

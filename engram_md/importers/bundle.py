@@ -1,4 +1,4 @@
-"""Memories as the files of an Open Knowledge Format bundle."""
+"""Turns memories into the files of an Open Knowledge Format bundle."""
 
 import posixpath
 import re
@@ -30,15 +30,15 @@ from engram_md.secrets.mask import mask
 class Concept:
     card: Card
     memory: Memory
-    """As the store serves it."""
+    """This is the memory as the store serves it."""
     data: bytes
-    """Its file, with secrets masked."""
+    """This is the memory's file, with secrets masked."""
 
 
 def bundle_files(
     concepts: Sequence[Concept], resolve: Callable[[str], Card | None]
 ) -> dict[str, bytes]:
-    """By path. `resolve` gives the memory that a citation or `[[link]]` names."""
+    """Gives a bundle's files by path. `resolve` finds what a citation or `[[link]]` names."""
     paths = _paths(concepts)
 
     def path_of(name: str) -> str | None:
@@ -60,7 +60,7 @@ def bundle_files(
 
 
 def _paths(concepts: Sequence[Concept]) -> dict[str, str]:
-    """Each keeps its path unless the format reserves it, so links between the files hold."""
+    """Keeps each memory's path unless the format reserves it, so that links between files hold."""
     taken, paths = {concept.card.path.casefold() for concept in concepts}, {}
     for own in (concept.card.path for concept in concepts):
         path = stem = mask(own)[: -len(".md")]
@@ -105,7 +105,7 @@ def _status(memory: Memory) -> dict[str, object]:
 
 
 def _linked(body: str, path: str, path_of: Callable[[str], str | None]) -> str:
-    """With each citation and `[[link]]` as a Markdown link, the only kind that the format has."""
+    """Makes each citation and `[[link]]` a Markdown link, the only kind that the format has."""
     parts, done = [], 0
     for link in read_links(body):
         if link.kind is Kind.PATH or not link.reference or body.startswith("(", link.end):

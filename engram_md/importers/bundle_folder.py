@@ -35,7 +35,7 @@ def write_bundle(output: Path, files: Mapping[str, bytes]) -> None:
 
 
 def _earlier_export(root: Path, wanted: Collection[str]) -> dict[str, set[str]]:
-    """Its files that are still as it wrote them. Refuses if anything else is in the way."""
+    """Finds the files that are as an export left them, and refuses if others are in the way."""
     listed = _listed(root)
     if listed is None and root.exists() and any(n[0] != "." for n in os.listdir(root)):
         raise EngramError(f"{root} holds other files; name a new or empty folder")
@@ -79,5 +79,5 @@ def _remove(root: Path, path: str) -> None:
 
 
 def _digest(data: bytes) -> str:
-    """Git may have changed the line ends."""
+    """Ignores line ends in the digest, since git may have changed them."""
     return digest(data.replace(b"\r\n", b"\n")).hex()

@@ -1,4 +1,4 @@
-"""The file that each entry becomes, with its links pointed at the other imported memories."""
+"""Makes each entry's file, with its links pointed at the other imported memories."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from engram_md.formats.entry import Entry, Remark, meaning
 from engram_md.formats.links import WITHHELD, Links, Stored, Target
 from engram_md.gate.import_marks import Known
 from engram_md.gate.planner import Planner
-from engram_md.importers.identity import Placed
+from engram_md.importers.identity import PlacedEntry
 from engram_md.memory.document import read_document
 from engram_md.memory.model import Status
 from engram_md.memory.patch import patch
@@ -23,15 +23,18 @@ _UNKNOWN = "x" * 12
 
 
 class Composed(NamedTuple):
-    placed: Placed
+    placed: PlacedEntry
     data: bytes
     notes: tuple[str, ...]
 
 
 def compose(
-    planner: Planner, placed: Sequence[Placed], known: Sequence[Known], withheld: Sequence[Entry]
+    planner: Planner,
+    placed: Sequence[PlacedEntry],
+    known: Sequence[Known],
+    withheld: Sequence[Entry],
 ) -> Iterator[Composed | Remark]:
-    """For the entries that are to be written."""
+    """Yields the file of each entry that is to be written, or a remark on why it has none."""
     sources = [item for item in placed if not item.entry.is_copy]
     stored = [Stored(Target(k.card.id, k.card.path), k.origin, k.card.aliases) for k in known]
     targets = [(entry, WITHHELD) for entry in withheld]
@@ -50,8 +53,8 @@ def compose(
                 yield Remark(item.entry.origin, str(error))
 
 
-def _supersession(placed: Sequence[Placed], links: Links) -> dict[tuple[str, str], list[str]]:
-    """Both sides of it by field and id, whichever side the source states."""
+def _supersession(placed: Sequence[PlacedEntry], links: Links) -> dict[tuple[str, str], list[str]]:
+    """Gives both sides of each supersession by field and id, whichever side the source states."""
     sides = defaultdict(list)
     for entry, (own, _), *_ in placed:
         for name, opposite in (("supersedes", "superseded_by"), ("superseded_by", "supersedes")):
@@ -62,7 +65,7 @@ def _supersession(placed: Sequence[Placed], links: Links) -> dict[tuple[str, str
     return {key: list(dict.fromkeys(found)) for key, found in sides.items()}
 
 
-def _copy(planner: Planner, item: Placed) -> Composed:
+def _copy(planner: Planner, item: PlacedEntry) -> Composed:
     entry, (memory_id, path) = item.entry, item.target
     keeps_id = "id" in entry.memory.stated or FileIds(planner.folder, {}).of(path).id == memory_id
     data = entry.data if keeps_id else patch(entry.data, {"id": memory_id})
@@ -70,7 +73,7 @@ def _copy(planner: Planner, item: Placed) -> Composed:
 
 
 def _file(
-    planner: Planner, item: Placed, links: Links, sides: dict[tuple[str, str], list[str]]
+    planner: Planner, item: PlacedEntry, links: Links, sides: dict[tuple[str, str], list[str]]
 ) -> Composed:
     entry, (memory_id, path) = item.entry, item.target
     missing: list[str] = []

@@ -1,4 +1,4 @@
-"""When a note is only a copy: when nothing of it is lost by leaving it out, its name included."""
+"""Finds the notes that are only copies: leaving one out loses nothing, not even its name."""
 
 import posixpath
 from collections import defaultdict
@@ -15,7 +15,7 @@ _NO_NAME = "stdin"
 def without_copies(
     entries: Sequence[Entry], known: Sequence[Known], is_edited: Callable[[Known], bool]
 ) -> tuple[dict[int, Entry], dict[int, int]]:
-    """By position: the entries to keep, and for each copy the one that stands for it.
+    """Gives, by position, the entries to keep, and for each copy the entry that stands for it.
 
     That one takes the names of its copies as aliases.
     """
@@ -35,7 +35,8 @@ def without_copies(
             is_lost = name is not None and name not in taken
             if n == first or (is_lost and holder and (stored[n] or is_edited(holder))):
                 continue
-            names += [name] if is_lost else []
+            if name is not None and is_lost:
+                names.append(name)
             copies[n] = first
             del kept[n]
         if names:
@@ -46,7 +47,7 @@ def without_copies(
 
 
 def is_named(known: Known, entry: Entry) -> bool:
-    """Whether the memory has the name of the entry's file, if that is a name of the entry."""
+    """Says whether the memory has the name of the entry's file, if that is a name of the entry."""
     memory, stem = known.memory, _stem(known.origin_file)
     if entry.origin != entry.file or entry.is_excerpt or entry.file == _NO_NAME:
         return True
@@ -55,12 +56,12 @@ def is_named(known: Known, entry: Entry) -> bool:
 
 
 def is_titled(entry: Entry, title: str) -> bool:
-    """Whether the entry has that title, from its header or a heading."""
+    """Says whether the entry has that title, from its header or a heading."""
     return entry.memory.has_own_title and entry.get("title") == title
 
 
 def says_all_of(memory: Memory, entry: Entry) -> bool:
-    """For a memory with the entry's text."""
+    """Says whether a memory that has an entry's text also says all else that the entry does."""
     titles = [entry.get("title")]
     if entry.is_excerpt or _stem(memory.path) == entry.stem:
         titles.append(entry.memory.title)
@@ -79,7 +80,7 @@ def says_all_of(memory: Memory, entry: Entry) -> bool:
 
 
 def _all_but_name(entry: Entry) -> object:
-    """Equal for entries that differ in nothing but a name that an alias can carry."""
+    """Gives a key that is equal for entries that differ only in a name that an alias can carry."""
     fields = {k: v for k, v in entry.fields.items() if k not in ("aliases", FILE, SOURCE)}
     is_whole = entry.origin == entry.file and not entry.is_excerpt
     return (
@@ -94,7 +95,7 @@ def _all_but_name(entry: Entry) -> object:
 
 
 def _name_beside(copy: Entry, first: Entry) -> str | None:
-    """With its folder, if that is what tells it from the first."""
+    """Gives a copy's name, with its folder if that is what tells it from the first."""
     if copy.origin != copy.file or copy.is_excerpt:
         return None
     return copy.stem if copy.folder == first.folder else posixpath.join(copy.folder, copy.stem)

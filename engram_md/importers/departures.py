@@ -1,4 +1,4 @@
-"""Which memories have left their source. In any doubt, none has."""
+"""Finds the memories that have left their source. In any doubt, none has."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from engram_md.errors import FormatError
 from engram_md.formats.entry import Entry, from_markdown
 from engram_md.formats.source import JSON
 from engram_md.gate.import_marks import Known
-from engram_md.importers.whereabouts import Source
+from engram_md.importers.whereabouts import ImportSource
 from engram_md.memory.document import decode_text
 from engram_md.memory.patch import patch
 from engram_md.memory.provenance import FILE, SOURCE
@@ -24,9 +24,12 @@ _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)]) +(?:\[[ xX]\] +)?")
 
 
 def departed(
-    source: Source, entries: Sequence[Entry], known: Sequence[Known], matched: Sequence[Known]
+    source: ImportSource, entries: Sequence[Entry], known: Sequence[Known], matched: Sequence[Known]
 ) -> list[Known]:
-    """`matched` are the memories that the entries stand for."""
+    """Lists the memories that have left the source.
+
+    `matched` are those that its entries stand for.
+    """
     present = {item.card.path for item in matched}
     # Outside the repository a path proves little: /tmp/notes is another folder every week.
     is_same_place = any(item.place and source.file_of(item) for item in matched)
@@ -35,7 +38,7 @@ def departed(
         for item in known
         if item.written_digest and item.is_in_force and item.card.path not in present
     ]
-    reading = _Reading(source, entries)
+    reading = _ReadFiles(source, entries)
     return [
         item
         for item in others
@@ -46,14 +49,14 @@ def departed(
 
 
 def worded_lines(text: str) -> list[str]:
-    """The words of each line, which an import leaves as they are."""
+    """Gives the words of each line, which an import leaves as they are."""
     lines = _LINK_PARTS.sub("", text).casefold().split("\n")
     bare = (line[found.end() :] if (found := _MARKER.match(line)) else line for line in lines)
     return [words for line in bare if (words := " ".join(re.findall(r"[^\W_]+", line)))]
 
 
-def without_false_source(source: Source, entry: Entry) -> Entry:
-    """An export of another repository names that one's files, and this one may have namesakes."""
+def without_false_source(source: ImportSource, entry: Entry) -> Entry:
+    """Drops an entry's source file if it is only a namesake of one in the exporting repository."""
     path, repository = entry.text(FILE), source.repository
     if not (path and repository):
         return entry
@@ -66,10 +69,10 @@ def without_false_source(source: Source, entry: Entry) -> Entry:
     return replace(entry, data=patch(entry.data, {FILE: None, SOURCE: None}))
 
 
-class _Reading:
-    """What the readers made of each file."""
+class _ReadFiles:
+    """Holds what the readers made of each file."""
 
-    def __init__(self, source: Source, entries: Sequence[Entry]) -> None:
+    def __init__(self, source: ImportSource, entries: Sequence[Entry]) -> None:
         self._files = source.files
         self._understood = {entry.file for entry in entries if not entry.is_copy}
         self._skipped_parts = {remark.source for remark in source.skipped} - set(source.files)
@@ -77,7 +80,7 @@ class _Reading:
         self._lines: dict[str, set[str]] = {}
 
     def lacks(self, known: Known, path: str) -> bool:
-        """Whether a file that no longer gives the memory was read well enough to tell."""
+        """Says whether a file that no longer gives the memory was read well enough to tell."""
         origin = path + known.origin.removeprefix(known.origin_file)
         if path not in self._files or {origin, origin.rpartition("/")[0]} & self._skipped_parts:
             return False
@@ -94,7 +97,7 @@ class _Reading:
 
 
 def _is_among(known: Known, lines: set[str]) -> bool:
-    """A point must also stand under its heading."""
+    """Says whether a memory's lines are among those. A point's heading must be there too."""
     own = worded_lines(known.memory.body)
     headings = known.origin.removeprefix(known.origin_file).removeprefix("#").split("/")
     # A heading may hold a slash, so any end of the path may be the last one.

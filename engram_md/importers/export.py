@@ -1,4 +1,4 @@
-"""`export`: one JSON object for each memory, which carries the whole of its file."""
+"""`export`: writes one JSON object for each memory, which carries the whole of its file."""
 
 import json
 import os
@@ -38,7 +38,7 @@ _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 class Exported:
     records: tuple[Json, ...]
     output: Path | None = None
-    """The file or folder that was written, if one was named."""
+    """This is the file or folder that was written, if one was named."""
 
     @property
     def lines(self) -> list[str]:
@@ -57,7 +57,7 @@ class Exported:
 
 
 def export(view: View, filters: Filters, output: Path | None, format: str) -> Exported:
-    """One store at a time, so that personal memories never ride along with a project's."""
+    """Exports one store at a time, so that personal memories never ride along with a project's."""
     if format not in ("jsonl", "okf"):
         raise EngramError(f"'{format}' is no format to export in; use jsonl or okf")
     if format == "okf" and output is None:
@@ -87,7 +87,7 @@ def export(view: View, filters: Filters, output: Path | None, format: str) -> Ex
 
 
 def _refuse_if_served(view: View, output: Path) -> None:
-    """Each memory would then be served twice."""
+    """Refuses a folder that is in a store or included, since each memory would be served twice."""
     root, main = Path(os.path.realpath(output)), view.main
     stores = [*all_stores(main), *(folder.root for folder in view.folders.by_scope)]
     if any(root.is_relative_to(store) for store in stores):
@@ -123,7 +123,7 @@ def _record(view: View, snapshot: Snapshot, card: Card, included: Collection[str
     except FormatError as error:
         raise EngramError(f"{card.path}:{error.line}: {error}; nothing was exported") from None
     text, encoding, bom = decode(data)
-    return {
+    record: Json = {
         MARKER: FORMAT,
         "id": card.id,
         "path": mask(card.path),
@@ -135,5 +135,7 @@ def _record(view: View, snapshot: Snapshot, card: Card, included: Collection[str
         "created": memory.created and format_time(memory.created),
         "updated": memory.updated and format_time(memory.updated),
         "markdown": text,
-        **({"encoding": encoding, "bom": bool(bom)} if bom or encoding != "utf-8" else {}),
     }
+    if bom or encoding != "utf-8":
+        record |= {"encoding": encoding, "bom": bool(bom)}
+    return record

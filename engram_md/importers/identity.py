@@ -1,4 +1,4 @@
-"""Which memory an entry is, if the store has it already, and its id and path if not."""
+"""Finds the memory that an entry is, or gives the entry an id and a path if the store lacks it."""
 
 import math
 import os
@@ -18,7 +18,7 @@ from engram_md.gate.import_marks import Known, is_as_imported, read_known
 from engram_md.gate.planner import Planner
 from engram_md.importers.copies import is_named, is_titled, says_all_of, without_copies
 from engram_md.importers.departures import departed, worded_lines
-from engram_md.importers.whereabouts import Source
+from engram_md.importers.whereabouts import ImportSource
 from engram_md.index.cards import text_digest
 from engram_md.memory import ids
 from engram_md.memory.file_secrets import without_secrets
@@ -28,11 +28,11 @@ from engram_md.repo.folder import INBOX, is_memory_path
 from engram_md.repo.private import contained
 
 SAME_NOTE_OVERLAP = 0.6
-"""The share of words by which a changed note is told from another of the same name."""
+"""This is the share of words by which a changed note is told from another of the same name."""
 _UNSAFE_PATH = re.compile(r"[\\\n\t\ufffd]" + (r'|[<>:"|?*]' if os.name == "nt" else ""))
 
 
-class Match(NamedTuple):
+class EntryMatch(NamedTuple):
     known: Known
     has_changed: bool = False
     """The source no longer says what was imported."""
@@ -47,9 +47,9 @@ def is_edited(planner: Planner, known: Known) -> bool:
 
 
 def match(
-    planner: Planner, source: Source, entries: Mapping[int, Entry], known: Sequence[Known]
-) -> dict[int, Match]:
-    """By the entry's position. Entries that are new have none."""
+    planner: Planner, source: ImportSource, entries: Mapping[int, Entry], known: Sequence[Known]
+) -> dict[int, EntryMatch]:
+    """Finds each entry's memory, by the entry's position. Entries that are new have none."""
     by_id, by_text = (defaultdict[object, list[Known]](list) for _ in range(2))
     for item in known:
         by_id[item.card.id].append(item)
@@ -59,7 +59,7 @@ def match(
     for n, entry in entries.items():
         if entry.is_copy:
             if same := _same_id(entry, by_id[entry.memory.id], ids[entry.memory.id] > 1):
-                found[n] = Match(same, not _is_copy_of(planner, entry, same))
+                found[n] = EntryMatch(same, not _is_copy_of(planner, entry, same))
         elif n not in found and (
             own := _exported_from(entry, by_id[entry.text("id")]) or _repeated(entry, by_text)
         ):
@@ -68,9 +68,9 @@ def match(
 
 
 def _imported_before(
-    source: Source, entries: Mapping[int, Entry], known: Sequence[Known]
-) -> dict[int, Match]:
-    """The memories that came from these very texts. One in its old place is matched first."""
+    source: ImportSource, entries: Mapping[int, Entry], known: Sequence[Known]
+) -> dict[int, EntryMatch]:
+    """Gives the memories that came from these very texts. One in its old place is matched first."""
     free = defaultdict[str, dict[str, Known]](dict)
     in_place = defaultdict[tuple[str, str], list[Known]](list)
     for item in sorted(known, key=lambda item: (item.has_left, source.file_of(item) is None)):
@@ -81,23 +81,28 @@ def _imported_before(
     for n, entry in texts.items():
         same = in_place[entry.digest, entry.origin]
         if same and same[0].card.path in free[entry.digest]:
-            found[n] = Match(free[entry.digest].pop(same[0].card.path))
+            found[n] = EntryMatch(free[entry.digest].pop(same[0].card.path))
     origins = {entry.origin for entry in texts.values()}
     is_same_source = bool(found)
     for n, entry in texts.items():
-        for item in () if n in found else free[entry.digest].values():
+        if n in found:
+            continue
+        for item in free[entry.digest].values():
             seems_renamed = is_same_source and not item.is_placed and item.origin not in origins
             has_same_name = is_named(item, entry) or is_titled(entry, item.memory.title)
             if has_same_name or seems_renamed or source.has_lost(item):
-                found[n] = Match(free[entry.digest].pop(item.card.path))
+                found[n] = EntryMatch(free[entry.digest].pop(item.card.path))
                 break
     return found
 
 
 def _changed(
-    source: Source, entries: Mapping[int, Entry], known: Sequence[Known], found: Mapping[int, Match]
-) -> dict[int, Match]:
-    """The memories that came from earlier versions of the entries that are left over."""
+    source: ImportSource,
+    entries: Mapping[int, Entry],
+    known: Sequence[Known],
+    found: Mapping[int, EntryMatch],
+) -> dict[int, EntryMatch]:
+    """Gives the memories that came from earlier versions of the entries that are left over."""
     by_origin = defaultdict(list)
     for item in known:
         if file := source.file_of(item):
@@ -117,7 +122,7 @@ def _changed(
         rivals = [item for item in namesakes[n] if item.card.path not in claimed]
         is_same_file = any(item.file and source.file_of(item) for item in rivals)
         if same := _earlier_version(entries[n], rivals, is_same_source or is_same_file):
-            changed[n] = Match(same, has_changed=True)
+            changed[n] = EntryMatch(same, has_changed=True)
             claimed.add(same.card.path)
     return changed
 
@@ -144,23 +149,27 @@ def _is_copy_of(planner: Planner, entry: Entry, known: Known) -> bool:
     ) and set(entry.memory.superseded_by) <= set(known.memory.superseded_by)
 
 
-def _exported_from(entry: Entry, holders: Sequence[Known]) -> Match | None:
-    """The memory of this store that a concept of a bundle was written from."""
-    for known in holders if entry.format == okf.FORMAT else ():
+def _exported_from(entry: Entry, holders: Sequence[Known]) -> EntryMatch | None:
+    """Finds the memory of this store that a concept of a bundle was written from."""
+    if entry.format != okf.FORMAT:
+        return None
+    for known in holders:
         is_untitled = not (known.memory.has_own_title or entry.memory.has_own_title)
         is_titled_alike = is_untitled or known.memory.title == entry.get("title")
         has_same_text = worded_lines(known.memory.body) == worded_lines(entry.memory.body)
         if has_same_text or (is_titled_alike and known.memory.created == entry.get("created")):
-            return Match(known, not (has_same_text and is_titled_alike))
+            return EntryMatch(known, not (has_same_text and is_titled_alike))
     return None
 
 
-def _repeated(entry: Entry, by_text: Mapping[object, list[Known]]) -> Match | None:
-    """A memory of the store's own that says all that the entry does."""
-    for known in by_text.get(text_digest(entry.memory.body), ()) if entry.memory.body else ():
+def _repeated(entry: Entry, by_text: Mapping[object, list[Known]]) -> EntryMatch | None:
+    """Finds a memory of the store's own that says all that the entry does."""
+    if not entry.memory.body:
+        return None
+    for known in by_text.get(text_digest(entry.memory.body), ()):
         is_same_file = known.card.id == entry.text("id") and known.origin == entry.text(ORIGIN)
         if is_same_file or (not known.origin and says_all_of(known.memory, entry)):
-            return Match(known)
+            return EntryMatch(known)
     return None
 
 
@@ -189,11 +198,11 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.casefold()))
 
 
-class Placed(NamedTuple):
+class PlacedEntry(NamedTuple):
     entry: Entry
     target: Target
     outcome: str
-    """`created`, `updated`, `unchanged` or `skipped`."""
+    """It is `created`, `updated`, `unchanged` or `skipped`."""
     known: Known | None = None
     reason: str = ""
 
@@ -204,41 +213,41 @@ class Placed(NamedTuple):
 
 def place(
     planner: Planner,
-    source: Source,
+    source: ImportSource,
     entries: Sequence[Entry],
     known: Sequence[Known],
     overwrite: bool,
-) -> tuple[list[Placed], list[Known]]:
-    """What becomes of each entry, and the memories that have left the source."""
+) -> tuple[list[PlacedEntry], list[Known]]:
+    """Decides what becomes of each entry, and finds the memories that have left the source."""
     kept, copies = without_copies(entries, known, partial(is_edited, planner))
     named_anew = {n for n in copies.values() if kept[n] is not entries[n]}
     matches = match(planner, source, kept, known)
     left = departed(source, entries, known, [found.known for found in matches.values()])
     leaving = {item.card.path for item in left if is_as_imported(planner.content(item.card))}
-    room = _Room(planner, entries, known)
-    room.free_topics(item for item in known if item.card.path in leaving)
-    room.free_topics(
+    names = _TakenNames(planner, entries, known)
+    names.free_topics(item for item in known if item.card.path in leaving)
+    names.free_topics(
         earlier
         for n, (earlier, _) in matches.items()
         if earlier.card.topic_key and not kept[n].is_copy and not is_edited(planner, earlier)
     )
-    placed: dict[int, Placed] = {}
+    placed: dict[int, PlacedEntry] = {}
     for n in sorted(kept, key=lambda n: _turn_for_topic(kept[n], matches.get(n))):
         if n in matches:
             found = matches[n]
             if n in named_anew and found.known.origin:
                 found = found._replace(has_changed=True)
-            placed[n] = _again(planner, source, room, kept[n], found, overwrite)
+            placed[n] = _again(planner, source, names, kept[n], found, overwrite)
         else:
-            placed[n] = room.admit(kept[n])
+            placed[n] = names.admit(kept[n])
     for n, first in copies.items():
         reason = f"the same as {entries[first].origin}"
-        placed[n] = Placed(entries[n], placed[first].target, "skipped", reason=reason)
+        placed[n] = PlacedEntry(entries[n], placed[first].target, "skipped", reason=reason)
     return [placed[n] for n in range(len(entries))], left
 
 
-def _turn_for_topic(entry: Entry, found: Match | None) -> tuple[float, bool]:
-    """Of several notes on one topic the newest asks first, and of equals the one that has it."""
+def _turn_for_topic(entry: Entry, found: EntryMatch | None) -> tuple[float, bool]:
+    """Orders the notes on one topic: the newest first, and among equals the one that has it."""
     if entry.is_copy or not entry.get("topic_key"):
         return -math.inf, False
     date = entry.get("updated") or entry.get("created")
@@ -246,38 +255,43 @@ def _turn_for_topic(entry: Entry, found: Match | None) -> tuple[float, bool]:
 
 
 def _again(
-    planner: Planner, source: Source, room: "_Room", entry: Entry, found: Match, overwrite: bool
-) -> Placed:
-    """For an entry that the store has a memory of."""
+    planner: Planner,
+    source: ImportSource,
+    names: "_TakenNames",
+    entry: Entry,
+    found: EntryMatch,
+    overwrite: bool,
+) -> PlacedEntry:
+    """Decides what becomes of an entry that the store already has a memory of."""
     earlier, has_changed = found
     target = Target(earlier.card.id, earlier.card.path)
     is_ours_to_write = not (entry.is_copy or is_edited(planner, earlier))
     if not (is_ours_to_write or (has_changed and overwrite)):
         if not has_changed:
-            return Placed(entry, target, "unchanged", earlier)
+            return PlacedEntry(entry, target, "unchanged", earlier)
         cause = "differs from" if entry.is_copy else "has changed, and so has"
         reason = f"it {cause} [mem:{target.id}] in the store; --overwrite replaces that"
-        return Placed(entry, target, "skipped", earlier, reason)
-    entry = room.claim_topic(entry, target.id)
+        return PlacedEntry(entry, target, "skipped", earlier, reason)
+    entry = names.claim_topic(entry, target.id)
     if earlier.has_left and not entry.is_copy:
         entry = entry.noting(f"it is back in the source, so [mem:{target.id}] is served again")
     elif not has_changed:
         has_moved = source.has_moved(earlier, entry)
         if not (has_moved or _is_behind(earlier, entry)):
-            return Placed(entry, target, "unchanged", earlier)
+            return PlacedEntry(entry, target, "unchanged", earlier)
         entry = entry.adding("aliases", *earlier.memory.aliases)
         if earlier.is_placed and not has_moved:  # A copy from elsewhere does not take it over.
             entry = entry.having(**{key: earlier.memory.extra.get(key) for key in (FILE, SOURCE)})
-    return Placed(entry, target, "updated", earlier)
+    return PlacedEntry(entry, target, "updated", earlier)
 
 
 def _is_behind(known: Known, entry: Entry) -> bool:
-    """The text is the same, but it has another name, or lost or won its topic."""
+    """Says whether an entry with the same text has another name, or has lost or won its topic."""
     return not is_named(known, entry) or entry.get("topic_key") != known.memory.topic_key
 
 
-class _Room:
-    """The ids, paths and topic keys that are taken."""
+class _TakenNames:
+    """Holds the ids, paths and topic keys that are taken."""
 
     def __init__(self, planner: Planner, entries: Sequence[Entry], known: Sequence[Known]) -> None:
         self._root = planner.folder.root
@@ -290,7 +304,7 @@ class _Room:
             if item.card.topic_key and item.memory.status is Status.ACTIVE
         }
 
-    def admit(self, entry: Entry) -> Placed:
+    def admit(self, entry: Entry) -> PlacedEntry:
         memory_id = entry.memory.id if entry.is_copy else self._free_id(entry)
         entry = self.claim_topic(entry, memory_id)
         path = next(path for path in _paths(entry, memory_id) if self._is_free(path))
@@ -299,7 +313,7 @@ class _Room:
         self._ids.add(memory_id)
         self._paths.add(path.casefold())
         self._folders.update(map(str, PurePosixPath(path.casefold()).parents))
-        return Placed(entry, Target(memory_id, path), "created")
+        return PlacedEntry(entry, Target(memory_id, path), "created")
 
     def free_topics(self, holders: Iterable[Known]) -> None:
         for card in (item.card for item in holders):
@@ -319,7 +333,7 @@ class _Room:
         return entry.noting(f"its topic key belongs to [mem:{holder}], and is now source_topic_key")
 
     def _free_id(self, entry: Entry) -> str:
-        """Made from the source alone, so that two branches that import it write the same files."""
+        """Makes an id from the source alone, so that two branches import the same files."""
         if ids.is_usable(own := entry.text("id")) and own not in self._ids:
             return own
         made = (ids.derived_id("import", f"{entry.digest}/{attempt}") for attempt in count())

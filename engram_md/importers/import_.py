@@ -15,9 +15,9 @@ from engram_md.gate.planner import Effect, Plan, Planner, gated_as
 from engram_md.gate.submit import Approval, Verdict, Written, create_store, is_gated, submit
 from engram_md.importers.compose import Composed, compose
 from engram_md.importers.departures import without_false_source
-from engram_md.importers.identity import Placed, known_memories, place
+from engram_md.importers.identity import PlacedEntry, known_memories, place
 from engram_md.importers.routing import route, shared_before
-from engram_md.importers.whereabouts import Source, open_source
+from engram_md.importers.whereabouts import ImportSource, open_source
 from engram_md.index.cards import Card
 from engram_md.memory.model import Scope
 from engram_md.memory.text import HasHints, Json, counted
@@ -36,13 +36,13 @@ _RETRACTED = "retracted, since it has left its source"
 
 class ImportedMemory(NamedTuple):
     outcome: str
-    """`created`, `updated`, `retired`, `proposed` or `unchanged`."""
+    """It is `created`, `updated`, `retired`, `proposed` or `unchanged`."""
     id: str
     path: str
     title: str
     type: str
     source: str
-    """Where it is within the source."""
+    """This says where the memory is within the source."""
     scope: Scope = Scope.PROJECT
 
 
@@ -51,16 +51,16 @@ class Imported(HasHints):
     results: tuple[ImportedMemory, ...]
     skipped: tuple[Remark, ...]
     notes: tuple[Remark, ...]
-    """About what was imported: masked secrets, dangling links, values set aside."""
+    """These tell of masked secrets, dangling links and values set aside in what was imported."""
     formats: Mapping[str, int]
-    """How many memories were found in each."""
+    """This says how many memories were found in each format."""
     scope: Scope
     commit: str | None = None
     proposals: tuple[str, ...] = ()
     diff: str | None = None
-    """Set by a dry run, which writes nothing."""
+    """Only a dry run, which writes nothing, has a diff."""
     personal: tuple[Remark, ...] = ()
-    """What went to the global store instead of the project's, and why."""
+    """These say what went to the global store instead of the project's, and why."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -72,7 +72,7 @@ class Imported(HasHints):
         return "\n".join([*self._listing(), *self._remarks(), *self._summary()])
 
     def to_json(self) -> Json:
-        return {
+        report: Json = {
             **self.counts,
             "results": [result._asdict() for result in self.results],
             "skipped": [remark._asdict() for remark in self.skipped],
@@ -82,8 +82,10 @@ class Imported(HasHints):
             "scope": self.scope,
             "commit": self.commit,
             "proposals": list(self.proposals),
-            **({} if self.diff is None else {"dry_run": True, "diff": self.diff}),
         }
+        if self.diff is not None:
+            report |= {"dry_run": True, "diff": self.diff}
+        return report
 
     def _listing(self) -> Iterator[str]:
         changed = [result for result in self.results if result.outcome != "unchanged"]
@@ -132,22 +134,22 @@ def _by_reason(lead: str, remarks: Sequence[Remark]) -> Iterator[str]:
 @dataclass
 class Planned:
     plans: list[Plan] = field(default_factory=list)
-    """What to write, then what to propose."""
+    """The first plan is to be written, and the second proposed."""
     results: list[ImportedMemory] = field(default_factory=list)
     skipped: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
     proposals: list[str] = field(default_factory=list)
-    """Those of an earlier run that still wait."""
+    """These proposals are from an earlier run, and still wait."""
 
 
 @dataclass(frozen=True)
 class _Step:
-    """One file to write: an entry's memory, or that of something that has left the source."""
+    """Holds one file to write: an entry's memory, or that of something that has left the source."""
 
     result: ImportedMemory
     data: bytes
     types: set[str]
-    """What the gate goes by."""
+    """The gate goes by these types."""
     format: str = ""
     notes: tuple[str, ...] = ()
 
@@ -192,7 +194,7 @@ def import_from(
 
 
 def _import_into(
-    stores: OpenStores, folder: Folder, read: Source, overwrite: bool, approval: Approval
+    stores: OpenStores, folder: Folder, read: ImportSource, overwrite: bool, approval: Approval
 ) -> Imported:
     scope = folder.scope
     if folder.scope is Scope.GLOBAL and not approval.dry_run:  # Now, so that it has a repository.
@@ -262,7 +264,7 @@ def _report(entries: Sequence[Entry], planned: Planned, outcomes: Sequence[Writt
 
 def plan_import(
     planner: Planner,
-    source: Source,
+    source: ImportSource,
     overwrite: bool,
     is_unattended: bool,
     picked: Collection[int] | None,
@@ -332,18 +334,21 @@ def _types_at_stake(planner: Planner, item: Composed, card: Card) -> set[str]:
     """Retiring a rule, or taking its topic, needs approval as much as writing one."""
     snapshot, now = planner.snapshot, planner.now.timestamp()
     others = [snapshot.get(planner.scope, old) for old in card.supersedes]
-    others += [item.placed.known.card] if item.placed.known else []
+    if item.placed.known:
+        others.append(item.placed.known.card)
     if card.topic_key:
         others.append(snapshot.topic(planner.scope, card.topic_key, card.namespace, now))
     return gated_as(card).union(*(gated_as(other) for other in others if other))
 
 
 def _waiting(planner: Planner) -> dict[tuple[str, str], str]:
-    """The proposal that holds each file, by its path and what it says."""
+    """Gives the proposal that holds each file, by its path and what it says."""
     found = {}
     for proposal in inbox.proposals(planner.view.caller, planner.folder):
         plan, outdated = inbox.current_plan(planner.folder, proposal)
-        for edit in () if outdated else plan.change.edits:
+        if outdated:
+            continue
+        for edit in plan.change.edits:
             with suppress(FormatError):
                 if edit.after:
                     found[edit.path, meaning(edit.after)] = proposal.id
@@ -351,7 +356,7 @@ def _waiting(planner: Planner) -> dict[tuple[str, str], str]:
 
 
 def _plan(planner: Planner, steps: Sequence[_Step]) -> Plan:
-    """The share of the planner's edits that those steps made."""
+    """Gives the share of the planner's edits that those steps made."""
     results = [step.result for step in steps]
     lines = [f"{r.outcome.capitalize()} [mem:{r.id}] {r.title}" for r in results]
     if len(lines) > _LISTED_IN_COMMIT:
@@ -387,7 +392,7 @@ def _event(result: ImportedMemory) -> Event:
     return Event(kind, {"id": result.id, "title": result.title, "reason": why})
 
 
-def _result(item: Placed, outcome: str) -> ImportedMemory:
+def _result(item: PlacedEntry, outcome: str) -> ImportedMemory:
     entry = item.entry
     title, memory_type = (
         entry.get(name) or getattr(entry.memory, name) for name in ("title", "type")

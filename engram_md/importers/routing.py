@@ -7,15 +7,15 @@ from engram_md.formats.entry import Entry, Remark
 from engram_md.formats.marking import with_personal_marked
 from engram_md.formats.source import IGNORED
 from engram_md.gate.import_marks import Known
-from engram_md.importers.whereabouts import Source
+from engram_md.importers.whereabouts import ImportSource
 from engram_md.memory.model import Scope
 from engram_md.repo.folder import Folder
 
 
 @dataclass(frozen=True)
-class Routes:
-    whole: Source
-    shared: Source
+class Routing:
+    whole: ImportSource
+    shared: ImportSource
     """This is the source without its personal entries."""
     own: Sequence[Entry] = ()
     """These go to the global store."""
@@ -24,11 +24,11 @@ class Routes:
 
 
 def route(
-    source: Source, store: Folder, is_store_named: bool, environ: Mapping[str, str]
-) -> Routes:
+    source: ImportSource, store: Folder, is_store_named: bool, environ: Mapping[str, str]
+) -> Routing:
     """Divides a source that is meant for `store`. `is_store_named` says that `--scope` chose it."""
     if store.scope is Scope.GLOBAL:
-        return Routes(source, source)
+        return Routing(source, source)
     entries = with_personal_marked(source.entries, source.base, store.top, environ)
     tracked = _tracked(source, entries)
     shared, own, sent, left_out = [], [], [], []
@@ -47,10 +47,10 @@ def route(
             own.append(entry)
             sent.append(Remark(_name(entry), mark.reason))
     whole = replace(source, entries=entries)
-    return Routes(whole, whole.only(shared), own, sent, left_out)
+    return Routing(whole, whole.only(shared), own, sent, left_out)
 
 
-def shared_before(source: Source, known: Sequence[Known]) -> Iterator[Remark]:
+def shared_before(source: ImportSource, known: Sequence[Known]) -> Iterator[Remark]:
     """Names the project's memories that an earlier import made of what is now kept from it."""
     origins = {e.origin for e in source.withheld} - {e.origin for e in source.entries}
     ignored = [name for name, reason in source.skipped if reason == IGNORED]
@@ -67,7 +67,7 @@ def shared_before(source: Source, known: Sequence[Known]) -> Iterator[Remark]:
             )
 
 
-def _tracked(source: Source, entries: Sequence[Entry]) -> set[str]:
+def _tracked(source: ImportSource, entries: Sequence[Entry]) -> set[str]:
     """Finds the source's files that are in the project's repository, if any entry is personal."""
     if source.repository is None or source.prefix is None or not any(e.personal for e in entries):
         return set()

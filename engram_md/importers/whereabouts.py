@@ -1,4 +1,4 @@
-"""A source as it was read, where it lies, and which memories came from there."""
+"""Describes a source as it was read, where it lies, and which memories came from there."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -18,46 +18,49 @@ from engram_md.secrets.mask import mask
 
 
 @dataclass(frozen=True)
-class Source:
-    """Paths are as in an entry's origin, unless they are said to be the repository's."""
+class ImportSource:
+    """Holds what an import read.
+
+    Paths are as in an entry's origin, unless they are said to be the repository's.
+    """
 
     name: str
-    """As it was typed."""
+    """This is the source's name as it was typed."""
     entries: Sequence[Entry] = ()
     skipped: Sequence[Remark] = ()
     files: Mapping[str, bytes] = field(default_factory=dict)
     base: Path | None = None
-    """The folder from which paths lead. Stdin has none."""
+    """Paths lead from this folder. Stdin has none."""
     part: str = ""
-    """The file or folder under `base` that was named, unless that was all of it."""
+    """This is the file or folder under `base` that was named, unless that was all of it."""
     is_lone_file: bool = False
     repository: Repository | None = None
-    """The store's, wherever the source is."""
+    """This is the store's repository, wherever the source is."""
     deleted: frozenset[str] = frozenset()
-    """Files of the repository that memories came from, and that are no more."""
+    """Memories came from these files of the repository, which are no more."""
     withheld: Sequence[Entry] = ()
     """These are in the source too, but go to another store or to none."""
 
-    def only(self, entries: Sequence[Entry]) -> "Source":
+    def only(self, entries: Sequence[Entry]) -> "ImportSource":
         """Gives the share of one store, which must not take the rest to have left the source."""
         kept = set(map(id, entries))
         withheld = [entry for entry in self.entries if id(entry) not in kept]
         return replace(self, entries=entries, withheld=withheld)
 
-    def seen_from(self, store: Folder) -> "Source":
+    def seen_from(self, store: Folder) -> "ImportSource":
         """Gives the same source for a store in another repository."""
         return replace(self, repository=store.code_repository, deleted=frozenset())
 
     @cached_property
     def prefix(self) -> str | None:
-        """What makes a path the repository's. None for a source outside it."""
+        """Gives what makes a path the repository's, or None for a source outside it."""
         return _prefix(self.repository, self.base) if self.base else None
 
     def covers(self, path: str) -> bool:
         return _is_within(path, self.part)
 
     def file_of(self, known: Known) -> str | None:
-        """The file that a memory came from, if it says so and that is or was in this source."""
+        """Gives the file that a memory says it came from, if that is or was in this source."""
         if known.file and self.prefix is not None and known.file.startswith(self.prefix):
             path = known.file.removeprefix(self.prefix)
         elif known.place and self.base:
@@ -69,24 +72,24 @@ class Source:
         return path if self.covers(path) else None
 
     def is_elsewhere(self, known: Known) -> bool:
-        """It came from another file of the repository, which is still there."""
+        """Says whether a memory came from another file of the repository, which is still there."""
         return bool(known.file) and known.file not in self.deleted and not self.file_of(known)
 
     def has_lost(self, known: Known) -> bool:
-        """The file that it came from is no more."""
+        """Says whether the file that a memory came from is gone."""
         if known.file:
             return known.file in self.deleted
         path = self.file_of(known)
         return bool(self.base and path and is_absent(self.base / path))
 
     def has_moved(self, known: Known, entry: Entry) -> bool:
-        """Its text is now in another file than the one that it names."""
+        """Says whether a memory's text is now in another file than the one that it names."""
         if self.has_lost(known):
             return self.base is not None
         return (path := self.file_of(known)) in self.files and path != entry.file
 
     def recorded_in(self, entry: Entry) -> Entry:
-        """With what a later import knows this source by, and without any such marks of its own."""
+        """Marks an entry with what a later import knows this source by, replacing old marks."""
         entry = entry.having(**dict.fromkeys((FILE, SOURCE, LEFT)))
         # A name that held a secret was masked, and so leads nowhere.
         if self.base is None or entry.file not in self.files:
@@ -106,19 +109,19 @@ class Source:
         return {self._place(path): path for path in self.files}
 
     def _place(self, path: str) -> str:
-        """A digest, since the store is shared and a path of this machine is private."""
+        """Digests a path, since the store is shared and this machine's paths are private."""
         return digest_of({}, f"{self.base}/{path}")
 
 
 def open_source(
     named: str | os.PathLike[str] | bytes, cwd: Path, store: Folder, known: Sequence[Known]
-) -> Source:
+) -> ImportSource:
     repository = store.code_repository
     files = (item.file for item in known if item.file)
     gone = frozenset(deleted(repository, files) if repository else ())
     if isinstance(named, bytes):
         entries, skipped = read_source([File("stdin", named)])
-        return Source("stdin", entries, skipped, repository=repository, deleted=gone)
+        return ImportSource("stdin", entries, skipped, repository=repository, deleted=gone)
     path = cwd / named
     source = _located(os.fspath(named), path, repository, gone, known)
     is_remembered = any(item.is_in_force and source.file_of(item) for item in known if item.file)
@@ -138,11 +141,11 @@ def _located(
     repository: Repository | None,
     gone: frozenset[str],
     known: Sequence[Known],
-) -> Source:
+) -> ImportSource:
     """A part of a folder that was imported before is read as that part, so it means the same."""
     is_folder = path.is_dir()
     base, part = (path.resolve(), "") if is_folder else (path.parent.resolve(), path.name)
-    source = Source(name, (), (), {}, base, part, not is_folder, repository, gone)
+    source = ImportSource(name, (), (), {}, base, part, not is_folder, repository, gone)
     if repository and source.prefix is not None:
         whole = (source.prefix + part).removesuffix("/")
         folders = {item.folder for item in known if item.folder and source.file_of(item)}

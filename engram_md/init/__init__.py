@@ -1,1 +1,1 @@
-"""`init`, with the push hook and the workflows that it can add."""
+"""This is `init`, with the push hook and the workflows that it can add."""

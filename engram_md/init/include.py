@@ -35,7 +35,7 @@ _NOT_THE_TEAMS = re.compile(
 
 
 def usual_sources(view: View) -> list[str]:
-    """Those not yet included or imported, less what a package with its own store should have."""
+    """Lists the usual sources not yet included or imported, less those for a package's store."""
     folder = view.main
     if folder.scope is Scope.GLOBAL:
         return []
@@ -61,7 +61,7 @@ def usual_sources(view: View) -> list[str]:
 
 
 def _is_worth_offering(folder: Folder, path: str, source: str) -> bool:
-    """A link is not, nor a personal file, nor one that holds only what a tool wrote."""
+    """Rules out a link, a personal file, and one that holds only what a tool wrote."""
     file = folder.top / path
     if file.is_symlink() or path != source:
         return not file.is_symlink()
@@ -77,7 +77,7 @@ def _is_worth_offering(folder: Folder, path: str, source: str) -> bool:
 
 
 def add_includes(stores: OpenStores, paths: Sequence[str]) -> list[str]:
-    """Gives those that were new. The rest of the settings' file stays as it is."""
+    """Adds paths to `include`, and gives the new ones. The rest of the file stays as it is."""
     import tomlkit
 
     folder = stores.writable()

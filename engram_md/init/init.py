@@ -30,9 +30,9 @@ class Initialised(HasHints):
     hook_offered: bool = False
     workflows: Workflows | None = None
     included: tuple[str, ...] = ()
-    """What this run added to `include`."""
+    """This run added these paths to `include`."""
     includable: tuple[str, ...] = ()
-    """Decision records and rule files that were found, and that nobody was asked about."""
+    """These decision records and rule files were found, and nobody was asked about them."""
 
     @property
     def text(self) -> str:

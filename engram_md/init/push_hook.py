@@ -1,4 +1,4 @@
-"""The git hook that runs `sync` on each push."""
+"""Installs the git hook that runs `sync` on each push."""
 
 import os
 import re
@@ -42,7 +42,7 @@ kept="$(dirname "$0")/{_KEPT_NAME}"
 class PushHook:
     path: Path
     installed: bool
-    """False when it was there already."""
+    """It is false when the hook was there already."""
 
     @property
     def text(self) -> str:

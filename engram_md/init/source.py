@@ -1,4 +1,4 @@
-"""Where a CI runner can install engram-md from, judged by how this copy was installed.
+"""Says where a CI runner can install engram-md from, judged by how this copy was installed.
 
 No remote is asked, so a private repository cannot be told from a public one.
 """
@@ -36,7 +36,7 @@ _SSH = re.compile(
 class Source:
     url: str | None
     remark: str = ""
-    """Why there is no URL, or what is doubtful about it."""
+    """This says why there is no URL, or what is doubtful about it."""
 
 
 def is_usable(source: str) -> bool:
@@ -44,7 +44,7 @@ def is_usable(source: str) -> bool:
 
 
 def installed_source(project: Repository) -> Source:
-    """From what the installer noted (PEP 610), pinned to a commit."""
+    """Reads this copy's origin in the installer's note (PEP 610), and pins it to a commit."""
     noted = _install_record()
     url, vcs, inner = noted.get("url", ""), noted.get("vcs_info", {}), noted.get("subdirectory", "")
     if url.startswith("file:") and "archive_info" not in noted:
@@ -109,12 +109,12 @@ def _of_clone(clone: Repository, inner: str, revision: str, is_the_project: bool
 
 
 def _has(clone: Repository, remote: str, commit: str) -> bool:
-    """As of the last fetch or push."""
+    """Says whether a remote had a commit at the last fetch or push."""
     return bool(clone.ask("for-each-ref", f"--contains={commit}", f"refs/remotes/{remote}/"))
 
 
 def _https(clone: Repository, remote: str) -> str | None:
-    """Without the name, password or token that the remote's URL may hold."""
+    """Gives a remote's https address, without any name, password or token that its URL holds."""
     # `insteadOf` may lead to a mirror of the user's own, or expand a short name.
     urls = clone.ask("config", f"remote.{remote}.url"), clone.ask("remote", "get-url", "--", remote)
     matches = (_HTTPS.fullmatch(url) or _SSH.fullmatch(url) for url in urls if url)

@@ -32,7 +32,7 @@ _SEAL = "# `engram-md init --github` updates this file until you edit it. Checks
 class Workflows:
     written: tuple[str, ...]
     kept: tuple[str, ...]
-    """Those that were edited or are for another store, which are never overwritten."""
+    """These workflows were edited or are for another store, so they are never overwritten."""
     source: str | None
     updated: tuple[str, ...] = ()
 
@@ -58,7 +58,7 @@ class Workflows:
 
 
 class _Settings(NamedTuple):
-    """Those at the top of a workflow, as its YAML has them."""
+    """Holds the settings at the top of a workflow, as its YAML has them."""
 
     store: str
     source: str
@@ -157,12 +157,12 @@ def _filled(name: str, settings: _Settings) -> str:
 
 
 def _checksum(text: str) -> str:
-    """Without the settings, since the user is asked to fill in the source."""
+    """Leaves the settings out of the checksum, since the user is asked to fill in the source."""
     return hashlib.sha256(_SETTING.sub("", text).encode()).hexdigest()[:12]
 
 
 def _unedited(text: str) -> _Settings | None:
-    """The settings of a workflow that is otherwise as some version wrote it."""
+    """Gives the settings of a workflow that is otherwise as some version wrote it."""
     body, _, seal = text.partition(_SEAL)
     settings = _SETTING.findall(body)
     if _checksum(body) != seal.strip() or [name for name, _ in settings] != ["STORE", "SOURCE"]:
@@ -171,12 +171,15 @@ def _unedited(text: str) -> _Settings | None:
 
 
 def _is_other_commit(old: str, new: str) -> bool:
-    """Whether two sources pin one repository. The old commit may lack the new steps' flags."""
+    """Says whether two sources pin one repository. The old commit may lack the new steps' flags."""
     return bool(_COMMIT.search(old)) and _COMMIT.sub("", old) == _COMMIT.sub("", new)
 
 
 def _is_other_store(root: Path, setting: str, store: str) -> bool:
-    """One that has gone was probably renamed. One that is there must not lose its checks."""
+    """Says whether a workflow is for another store, which must not lose its checks.
+
+    A store that has gone was probably renamed.
+    """
     named = _value(setting)
     if named is None:
         return True
@@ -184,7 +187,7 @@ def _is_other_store(root: Path, setting: str, store: str) -> bool:
 
 
 def _value(setting: str) -> str | None:
-    """None for a variable, and for what a person has written without our quotes."""
+    """Reads a setting, and gives None for a variable or what a person wrote without our quotes."""
     try:
         return str(json.loads(setting))
     except ValueError:

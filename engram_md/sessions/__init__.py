@@ -1,1 +1,1 @@
-"""Commands about working sessions, their transcripts and meetings."""
+"""These commands are about working sessions, their transcripts and meetings."""

@@ -51,7 +51,7 @@ def refusal_reason(result: str) -> str:
 
 
 def _without_tags(text: str) -> str:
-    """A tag in code, or one that a sentence only names, was typed.
+    """Removes a host's tagged blocks. A tag in code, or one that a sentence only names, was typed.
 
     Fences are paired here, since one within a host's block must not pair with one outside it.
     """

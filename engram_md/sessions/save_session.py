@@ -1,4 +1,4 @@
-"""`save-session`: several candidates, one to a line, saved as one change."""
+"""`save-session`: saves several candidates, one to a line, as one change."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -54,7 +54,7 @@ class Line(NamedTuple):
 
 
 def sessions_asked_for(words: str) -> int | None:
-    """The number in a request such as `last 50 sessions`."""
+    """Gives the number in a request such as `last 50 sessions`."""
     if not (found := _LATEST.fullmatch(one_line(words))):
         return None
     if not (count := int(found[1] or 1)):
@@ -63,7 +63,7 @@ def sessions_asked_for(words: str) -> int | None:
 
 
 def holds_candidates(text: str) -> bool:
-    """By most of its lines: a batch may have a slip, and a transcript may quote a candidate."""
+    """Says whether most lines are candidates: a batch may have a slip, and a chat may quote one."""
     lines = [line for line in text[:100_000].split("\n") if _says_something(line)]
     return 2 * sum(bool(_FIRST_KEY.match(line)) for line in lines) >= len(lines)
 
@@ -147,7 +147,7 @@ def _prepared(view: View, line: Line, scope: str | None) -> Candidate:
 
 
 def _among_themselves(candidates: Sequence[Candidate]) -> Iterator[Candidate]:
-    """Marks each that has the words of an earlier one, which it may repeat or reverse."""
+    """Marks each candidate that has the words of an earlier one, which it may repeat or reverse."""
     seen: dict[frozenset[str], list[Candidate]] = {}
     for candidate in candidates:
         terms = frozenset(analyzer.terms(candidate.title_and_body))
@@ -170,7 +170,10 @@ def _among_themselves(candidates: Sequence[Candidate]) -> Iterator[Candidate]:
 
 
 def _duplicates(planner: Planner, candidate: Candidate) -> bool:
-    """An exact repeat is no obstacle: saving it changes nothing."""
+    """Says whether a candidate may be a duplicate.
+
+    An exact repeat is none, as it changes nothing.
+    """
     if candidate.skip or candidate.updates or candidate.draft.fields.get("depends_on"):
         return False
     is_near = any(related.kind == DUPLICATE for related in candidate.related)

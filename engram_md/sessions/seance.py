@@ -1,4 +1,4 @@
-"""`seance`: past sessions on a topic, with their summaries and decisions."""
+"""`seance`: finds past sessions on a topic, with their summaries and decisions."""
 
 from dataclasses import dataclass, replace
 
@@ -39,7 +39,7 @@ class Seance(Pack):
 
 
 def in_session(snapshot: Snapshot, session: str) -> list[Card]:
-    """Oldest first, whatever their status."""
+    """Lists a session's memories, oldest first and whatever their status."""
     own = (
         c for c in snapshot.cards if session == c.session or (c.type, c.id) == (SUMMARY, session)
     )
@@ -57,10 +57,10 @@ def seance(view: View, text: str, limit: int, budget: int, touch: bool) -> Seanc
         own = in_session(snapshot, session)
         best = paths[:_MATCHES_PER_SESSION]
         asked_for.update(best)
-        told = [c for c in own if c.type in (SUMMARY, "decision") or c.path in best]
-        cards += sorted(told, key=lambda card: (card.type != SUMMARY, card.path not in best))
+        shown = [c for c in own if c.type in (SUMMARY, "decision") or c.path in best]
+        cards += sorted(shown, key=lambda card: (card.type != SUMMARY, card.path not in best))
         day = format_day(from_seconds(made_at(own[0]))) if own and made_at(own[0]) else ""
-        headings += [f"# Session {session} {day}".rstrip()] * len(told)
+        headings += [f"# Session {session} {day}".rstrip()] * len(shown)
     hits = hits_of(view, cards)
     items = [views.item(hit, h, briefly=True) for hit, h in zip(hits, headings, strict=True)]
 

@@ -1,4 +1,4 @@
-"""`session`: start, context, summary and end. A summary is a memory with the session's id."""
+"""`session`: starts, shows, summarises and ends one. A summary has the session's id."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ _LABELS = (_GOAL, "- Discovered: ", "- Accomplished: ", "- Files: ", _SAVED)
 
 @dataclass(frozen=True)
 class Summary:
-    """What to add to a session's summary. Earlier entries stay; new text or a new goal replaces."""
+    """Holds what to add to a session's summary. Entries stay; new text or a new goal replaces."""
 
     text: str = ""
     goal: str = ""
@@ -41,7 +41,7 @@ class Summary:
 class SessionStarted:
     session: str
     others: int
-    """How many other sessions are open in this worktree."""
+    """This says how many other sessions are open in this worktree."""
 
     @property
     def id(self) -> str:
@@ -153,7 +153,7 @@ def _write(planner: Planner, name: str, existing: Card | None, text: str) -> tup
 
 
 def _extended(planner: Planner, card: Card | None, summary: Summary, cited: Sequence[str]) -> str:
-    """Prose, then one bullet for each entry, so that `show` gives them as key facts."""
+    """Adds prose, then one bullet for each entry, so that `show` gives them as key facts."""
     body = planner.body(card) if card else ""
     if summary.text:
         body = with_lead(body, checked_text(planner, card, summary.text), until=_LABELS)
@@ -180,7 +180,7 @@ class SessionContext(Pack):
 def session_context(
     view: View, session: str | None, limit: int, budget: int, touch: bool
 ) -> SessionContext:
-    """What this session has saved, and the summaries of the `limit` sessions before it."""
+    """Gives what this session has saved, and the summaries of the `limit` sessions before it."""
     snapshot, session = view.snapshot, session or current_session(view.main, view.caller)
     own = in_session(snapshot, session)[::-1] if session else []
     summaries = [c for c in snapshot.active(view.seconds) if c.type == SUMMARY]

@@ -40,7 +40,7 @@ def is_json(text: str) -> bool:
 def read_transcript(
     text: str, source: str = "the transcript", warn: Callable[[str], None] | None = None
 ) -> list[Message]:
-    """What people and agents said, without tool calls, thoughts or the host's own insertions."""
+    """Gives what people and agents said, without tool calls, thoughts or a host's insertions."""
     if len(text) > MAX_BYTES:
         raise EngramError(f"{source} is over the limit of {MAX_BYTES >> 20} MiB; split it")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
@@ -74,7 +74,10 @@ def checked_messages(
 def _without_unclosed(
     messages: Iterable[Message], warn: Callable[[str], None] | None
 ) -> list[Message]:
-    """`save` refuses an unclosed tag, but nobody can say a past message again."""
+    """Hides what follows an unclosed tag.
+
+    `save` refuses one, but nobody can retype a past message.
+    """
     safe = []
     for number, (role, content) in enumerate(messages, 1):
         content, line = hide_unclosed(content)
@@ -85,7 +88,7 @@ def _without_unclosed(
 
 
 def _unwrapped(text: str) -> str:
-    """JSON without the comment above it or the code fence around it. Other text stays whole."""
+    """Strips the comment above JSON and the code fence around it. Other text stays whole."""
     start = found.end() if (found := _WRAPPING.match(text)) else 0
     inner = text[start:].rstrip().removesuffix("```")
     # In Markdown, prose follows an opening block of JSON.
@@ -93,7 +96,7 @@ def _unwrapped(text: str) -> str:
 
 
 def _tidy(messages: Iterable[Message]) -> list[Message]:
-    """Codex can log one message in two forms, one after the other."""
+    """Drops what hosts put in, and repeats, since Codex can log one message in two forms."""
     said = (Message(role, without_injected(text)) for role, text in messages)
     return [m for m, _ in groupby(said) if m.content and m.role.lower() not in _SKIPPED_ROLES]
 
@@ -122,7 +125,7 @@ def _records(text: str) -> Iterator[Any]:
 
 
 def _latest(records: Iterable[Any]) -> Iterable[Any]:
-    """Gemini CLI logs a message again, under the same id, each time that it changes."""
+    """Keeps each message's last version, since Gemini CLI logs it again whenever it changes."""
     found: dict[object, Any] = {}
     for number, record in enumerate(records):
         is_geminis = isinstance(record, dict) and record.get("type") in ("user", "gemini")
@@ -131,7 +134,7 @@ def _latest(records: Iterable[Any]) -> Iterable[Any]:
 
 
 def _is_conversation(record: Any) -> bool:
-    """One of those in a claude.ai export."""
+    """Says whether a record is one of the conversations in a claude.ai export."""
     return isinstance(record, dict) and isinstance(record.get("chat_messages"), list)
 
 
@@ -181,14 +184,14 @@ def _opencode_message(info: dict[str, Any], parts: list[Any]) -> Message | None:
 
 
 def _refusal(block: object) -> str:
-    """What a person typed on refusing a tool call, which is logged as that call's error."""
+    """Gives what a person typed on refusing a tool call, which is logged as that call's error."""
     if isinstance(block, dict) and block.get("is_error"):
         return refusal_reason(_text(block.get("content")))
     return ""
 
 
 def _queued_message(attachment: dict[str, Any]) -> Message | None:
-    """What a person typed while the agent was working."""
+    """Gives what a person typed while the agent was working."""
     is_prompt = attachment.get("commandMode", "prompt") == "prompt" and _is_from_person(attachment)
     if attachment.get("type") != "queued_command" or attachment.get("isMeta") or not is_prompt:
         return None
@@ -208,7 +211,7 @@ def _text(content: object) -> str:
 
 
 def past_transcripts(project: Path, environ: Mapping[str, str]) -> Iterator[Path]:
-    """The latest first. A file counts only if it says itself that it ran within the project."""
+    """Yields the transcripts that say themselves that they ran within the project, latest first."""
     home = Path(environ.get("HOME") or environ.get("USERPROFILE") or Path.home())
     claude = Path(environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
     codex = Path(environ.get("CODEX_HOME") or home / ".codex")

@@ -1,1 +1,1 @@
-"""Commands that save and change memories."""
+"""These commands save and change memories."""

@@ -40,7 +40,7 @@ _EQUAL_FIELDS = [name for name, about in FIELDS.items() if about.merge is Merge.
 
 class Difference(NamedTuple):
     field: str
-    """`text`, or a key of the front matter."""
+    """It is `text`, or a key of the front matter."""
     first: str
     second: str
 
@@ -51,17 +51,17 @@ class Difference(NamedTuple):
 
 @dataclass(frozen=True)
 class ClosePair:
-    """Two memories that may be duplicates or opposites."""
+    """These two memories may be duplicates or opposites."""
 
     first: Memory
     second: Memory
     similarity: float | None
-    """None without an embedding model."""
+    """It is None without an embedding model."""
     differences: tuple[Difference, ...]
 
     @property
     def command(self) -> str:
-        """Retires the second in favour of the first."""
+        """Gives the command that retires the second memory in favour of the first."""
         scope = ["--scope", "global"] if self.first.scope is Scope.GLOBAL else []
         return shlex.join(["engram-md", "supersede", self.second.id, self.first.id, *scope])
 
@@ -83,10 +83,10 @@ class ClosePair:
 
 @dataclass(frozen=True)
 class Deduplicated(Written):
-    """The merges, and the close pairs that were left alone."""
+    """Reports the merges, and the close pairs that were left alone."""
 
     listed: tuple[ClosePair, ...] = ()
-    """The closest first, up to 1,000."""
+    """These are the closest pairs in order, up to 1,000."""
     listed_total: int = 0
 
     @property
@@ -110,21 +110,21 @@ class Deduplicated(Written):
         return "Nothing to merge." if self.listed else super()._when_empty
 
 
-class Entry(NamedTuple):
-    """A memory, and all that must agree before another can stand for it."""
+class _Comparable(NamedTuple):
+    """Holds a memory, and all that must agree before another can stand for it."""
 
     position: int
     card: Card
     memory: Memory
     prose: dict[str, str]
-    """What may be worded in another way."""
+    """These texts may be worded in another way."""
     fields: dict[str, str]
-    """What must be equal."""
+    """These values must be equal."""
 
 
 class Close(NamedTuple):
-    first: Entry
-    second: Entry
+    first: _Comparable
+    second: _Comparable
     similarity: float | None
 
 
@@ -152,7 +152,7 @@ def dedup(
 def _survey(
     corpus: Corpus, scope: str, threshold: float, now: float
 ) -> tuple[list[list[Card]], list[Close]]:
-    """The clusters to merge, each with its keeper first, and the close pairs among what stays."""
+    """Finds the clusters to merge, each with its keeper first, and close pairs among the rest."""
     clusters: list[list[Card]] = []
     close: dict[tuple[int, int], Close] = {}
     for entries in _comparable(corpus, scope, now):
@@ -171,8 +171,8 @@ def _survey(
     return clusters, sorted(close.values(), key=lambda pair: -(pair.similarity or 0))
 
 
-def _comparable(corpus: Corpus, scope: str, now: float) -> Iterator[list[Entry]]:
-    """Groups of memories that could stand for each other, in order of precedence."""
+def _comparable(corpus: Corpus, scope: str, now: float) -> Iterator[list[_Comparable]]:
+    """Yields groups of memories that could stand for each other, in order of precedence."""
     snapshot, groups = corpus.snapshot, defaultdict(list)
     served = snapshot.served(now)
     for n, card in enumerate(snapshot.cards):
@@ -192,7 +192,7 @@ def _precedence(card: Card) -> tuple[bool, bool, float, str]:
     return bool(card.topic_key), card.pinned, card.date or 0, card.path
 
 
-def _entry(position: int, card: Card, memory: Memory, has_error: bool) -> Entry:
+def _entry(position: int, card: Card, memory: Memory, has_error: bool) -> _Comparable:
     title = without_stale_tag(memory.title)
     has_title = "title" in memory.stated and replace(memory, title=title).has_own_title
     prose = {
@@ -214,7 +214,7 @@ def _entry(position: int, card: Card, memory: Memory, has_error: bool) -> Entry:
         fields["unreadable field in"] = card.path
     if any(MASK in text or "\ufffd" in text for text in (*prose.values(), *fields.values())):
         fields["masked text in"] = card.path
-    return Entry(position, card, memory, prose, {name: v for name, v in fields.items() if v})
+    return _Comparable(position, card, memory, prose, {name: v for name, v in fields.items() if v})
 
 
 def _as_unordered(value: object) -> str:
@@ -229,15 +229,15 @@ def _as_text(value: Value) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
-def _clusters(entries: list[Entry]) -> list[list[Entry]]:
-    """Parts memories with one text by everything else that they say."""
+def _clusters(entries: list[_Comparable]) -> list[list[_Comparable]]:
+    """Splits memories that have one text into clusters that agree in all else too."""
     if len(entries) == 1:
         return [entries]
     titles, summaries = (
         {n: group[0] for group in same_groups([e.prose[name] for e in entries]) for n in group}
         for name in ("title", "summary")
     )
-    clusters: dict[object, list[Entry]] = {}
+    clusters: dict[object, list[_Comparable]] = {}
     ids: set[str] = set()
     for n, entry in enumerate(entries):
         key = titles[n], summaries[n], frozenset(entry.fields.items())
@@ -248,16 +248,16 @@ def _clusters(entries: list[Entry]) -> list[list[Entry]]:
     return list(clusters.values())
 
 
-def _with_same_terms(entries: Sequence[Entry]) -> Iterator[Close]:
-    earlier: dict[frozenset[str], list[Entry]] = defaultdict(list)
+def _with_same_terms(entries: Sequence[_Comparable]) -> Iterator[Close]:
+    earlier: dict[frozenset[str], list[_Comparable]] = defaultdict(list)
     for entry in entries:
         if terms := frozenset(analyzer.terms(entry.prose["text"])):
             yield from (Close(other, entry, None) for other in earlier[terms][:_NEAREST])
             earlier[terms].append(entry)
 
 
-def _alike(corpus: Corpus, entries: Sequence[Entry], threshold: float) -> Iterator[Close]:
-    """Each memory with the nearest of those before it that are at least that similar."""
+def _alike(corpus: Corpus, entries: Sequence[_Comparable], threshold: float) -> Iterator[Close]:
+    """Pairs each memory with the nearest of those before it that are at least that similar."""
     passages = [_passages(corpus, entry.position) for entry in entries]
     means = np.stack([vectors.mean(axis=0) for vectors in passages])
     means /= np.linalg.norm(means, axis=1, keepdims=True)
@@ -293,7 +293,7 @@ def _described(pair: Close) -> ClosePair:
     return ClosePair(first.memory, second.memory, pair.similarity, found)
 
 
-def _differences(first: Entry, second: Entry) -> Iterator[tuple[str, str, str]]:
+def _differences(first: _Comparable, second: _Comparable) -> Iterator[tuple[str, str, str]]:
     for name, one in first.prose.items():
         if not say_the_same(one, other := second.prose[name]):
             found = differences(one, other) or [(repr(one), repr(other))]  # Only the layout.

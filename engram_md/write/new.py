@@ -1,4 +1,4 @@
-"""`new`: the template for a person's editor, and the draft that `save` then gets."""
+"""`new`: gives the template for a person's editor, and the draft that `save` then gets."""
 
 from dataclasses import replace
 

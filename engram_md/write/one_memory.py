@@ -1,4 +1,4 @@
-"""What the commands that change one existing memory have in common."""
+"""Holds what the commands that change one existing memory have in common."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -33,7 +33,7 @@ def change_each(
     verb: str,
     step: Callable[[Planner, Card], Effect],
 ) -> Written:
-    """As `change_one`, in one change to several memories of a store."""
+    """Runs `step` on several memories of one store, as a single change through the gate."""
 
     def make_plan(planner: Planner, verdict: Verdict) -> Plan:
         named = {card.path: card for card in map(planner.find, references)}
@@ -52,7 +52,7 @@ def change_each(
 
 
 def step_effect(planner: Planner, card: Card, changed: bool, kind: str, reason: str = "") -> Effect:
-    """The effect of a step, journalled as `kind` if it changed anything."""
+    """Gives the effect of a step, journalled as `kind` if it changed anything."""
     if not changed:
         return planner.effect("unchanged", card)
     planner.note(kind, card, reason or kind)

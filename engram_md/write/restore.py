@@ -23,7 +23,8 @@ def _plan(planner: Planner, card: Card) -> Effect:
     refuse_taken_topic(planner, card, card.topic_key, card.namespace)
     memory = planner.memory(card)
     fields: dict[str, object] = {"superseded_by": None, "updated": planner.now}
-    fields |= {"status": Status.ACTIVE} if "status" in memory.stated else {}
+    if "status" in memory.stated:
+        fields["status"] = Status.ACTIVE
     if card.expires is not None and card.expires <= now:
         fields["expires"] = None
     if is_discredited(memory.negatives, memory.confidence):

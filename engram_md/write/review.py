@@ -33,9 +33,9 @@ _WHOLE = ""
 class PendingProposal:
     proposal: Proposal
     plan: Plan
-    """Against the files as they are now."""
+    """The plan is made against the files as they are now."""
     outdated: Sequence[str]
-    """Files that have changed since it was proposed. It cannot be accepted over them."""
+    """These files have changed since the proposal was made, so it cannot be accepted."""
 
     @property
     def id(self) -> str:
@@ -43,7 +43,7 @@ class PendingProposal:
 
     @property
     def heading(self) -> str:
-        """The subject, and what accepting it does that the diff does not show."""
+        """Gives the subject, and what accepting it does that the diff does not show."""
         overridden = (old for effect in self.plan.effects for old in effect.overrides)
         return "\n".join([self.plan.change.subject, *(f"It switches off {o}" for o in overridden)])
 
@@ -103,7 +103,7 @@ def decide(
     note: str,
     commit: bool | None,
 ) -> Written:
-    """All of it, or nothing. What is accepted becomes one change in each store."""
+    """Accepts and rejects all that is named, or nothing. Each store gets at most one change."""
     if not (accept or reject):
         raise UsageError("name a proposal to accept or to reject")
     stores = _where_proposed(stores, accept, reject)
@@ -138,7 +138,7 @@ def decide(
 
 
 def _where_proposed(stores: OpenStores, accept: Sequence[str], reject: Sequence[str]) -> OpenStores:
-    """A change to a memory of a store further up waits in that store."""
+    """Finds the store that has the proposals. A change to a store further up waits there."""
     for there in (stores, *(stores.at(above.root) for above in stores.folders.above())):
         with suppress(NotFoundError):
             _decisions(there, accept, reject)
@@ -166,7 +166,7 @@ def _noted(plan: Plan, note: str) -> Plan:
 
 
 class _Decision(NamedTuple):
-    """One proposal, in the parts that it falls into."""
+    """Holds one proposal in the parts that it falls into."""
 
     proposal: Proposal
     accepted: Plan | None
@@ -189,7 +189,7 @@ def _decisions(stores: OpenStores, accept: Sequence[str], reject: Sequence[str])
 
 
 def _named(waiting: Sequence[PendingProposal], references: Sequence[str]) -> dict[int, set[str]]:
-    """For each proposal, the ids of its memories that are named, or `_WHOLE` for all of it."""
+    """Gives, for each proposal, the ids of its memories that are named, or `_WHOLE` for all."""
     named: dict[int, set[str]] = {}
     for name in map(bare_id, references):
         found = {n: _WHOLE for n, p in enumerate(waiting) if name and p.id.startswith(name)}
@@ -257,12 +257,12 @@ def _joined(plans: Sequence[Plan]) -> Plan:
 
 
 def _members(plan: Plan) -> set[str]:
-    """The ids of the memories that it is about."""
+    """Gives the ids of the memories that a plan is about."""
     return {effect.id for effect in plan.effects if effect.id}
 
 
 def _part_of(plan: Plan, ids: Collection[str]) -> Plan:
-    """Those memories, with the edits to others that they bring: retiring one, or fixing its id."""
+    """Cuts a plan down to some memories and the edits that they bring, such as retiring another."""
     everything = _members(plan)
     if everything.issubset(ids):
         return plan
@@ -287,7 +287,7 @@ def _part_of(plan: Plan, ids: Collection[str]) -> Plan:
 
 
 def _without_edits(plan: Plan, paths: Collection[str]) -> Plan:
-    """Less the edits that another part has made already."""
+    """Drops from a plan the edits that another part has made already."""
     edits = tuple(edit for edit in plan.change.edits if edit.path not in paths)
     return replace(plan, change=replace(plan.change, edits=edits))
 

@@ -1,4 +1,4 @@
-"""`save`: a new memory, an update of its topic, or nothing when it is known already.
+"""`save`: adds a memory, updates its topic, or does nothing when it is known already.
 
 A language model, if one is set, scores its importance and judges contradictions.
 """
@@ -68,13 +68,13 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class AssistedWrite(Written):
-    """A write that also says which way it ran."""
+    """Reports a write, and whether a language model had a part in it."""
 
     mode: Mode = Mode.NO_MODEL
     lead: str = ""
-    """A line above the effects."""
+    """This line is printed above the effects."""
     suggested_anchors: tuple[str, ...] = ()
-    """For the symbols and paths that the text names."""
+    """These anchors would cover the symbols and paths that the text names."""
 
     @classmethod
     def of(cls, written: Written, mode: Mode, lead: str = "") -> Self:
@@ -139,26 +139,26 @@ def _suggested_anchors(
 
 class Contradicted(NamedTuple):
     card: Card
-    """As it was when the model judged it."""
+    """This is the memory as it was when the model judged it."""
     reason: str
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A draft after the slow work, which is done before the write lock is taken."""
+    """This is a draft after the slow work, which is done before the write lock is taken."""
 
     draft: CheckedDraft
     id: str
-    """Used if it becomes a new memory. Fixed here, so that a preview shows the real one."""
+    """A new memory gets this id. It is fixed here, so that a preview shows the real one."""
     related: tuple[Related, ...] = ()
-    """All that passed the gate. Only `hints` of them are told."""
+    """These are all the near memories. Only `hints` of them are reported."""
     updates: str | None = None
-    """The memory to rewrite, when the caller names one."""
+    """This is the memory to rewrite, when the caller names one."""
     contradicts: tuple[Contradicted, ...] = ()
     skip: str = ""
-    """Why it is not to be stored."""
+    """This says why the draft is not to be stored."""
     entities: tuple[str, ...] = ()
-    """The names of the entities that it mentions."""
+    """These are the names of the entities that the draft mentions."""
 
     @property
     def title_and_body(self) -> str:
@@ -188,7 +188,7 @@ def prepare_candidate(
 def _kept_by_target(
     view: View, draft: Draft, scope: str | None, updates: str | None
 ) -> tuple[str, ...]:
-    """The `not_secret` of the memory that this save will rewrite. A successor starts afresh."""
+    """Gives the `not_secret` of the memory that a save will rewrite. A successor starts afresh."""
     if not (updates or (draft.topic_key and not draft.supersedes)):
         return ()
     planner = Planner(view, scope)
@@ -204,7 +204,7 @@ def save_all(
     approval: Approval | None,
     policy: Policy = Policy.BY_SETTING,
 ) -> Written:
-    """As one change, so one commit or one proposal."""
+    """Saves the candidates as one change, which makes one commit or one proposal."""
 
     def make_plan(planner: Planner, verdict: Verdict) -> Plan:
         picked = (candidate for n, candidate in enumerate(candidates) if verdict.takes(n))
@@ -215,7 +215,6 @@ def save_all(
 
 
 def plan_save(planner: Planner, candidate: Candidate, note: str = "") -> Effect:
-    """Plans one save."""
     if candidate.skip:
         return _skipped(planner, candidate)
     text = with_note(candidate.draft.text or "", note)
@@ -231,7 +230,8 @@ def plan_save(planner: Planner, candidate: Candidate, note: str = "") -> Effect:
     fields |= _override_tag(planner, fields, existing)
     if existing is None:
         times = {"created": planner.now, "updated": planner.now}
-        times |= {decay_marks.STALE_SINCE: planner.now} if _asks_for_tag(fields) else {}
+        if _asks_for_tag(fields):
+            times[decay_marks.STALE_SINCE] = planner.now
         usual = {"type": DEFAULT_TYPE, "session": planner.session}
         card = planner.create({**usual, **fields, "id": candidate.id, **times}, text)
         outcome = "created"
@@ -241,7 +241,8 @@ def plan_save(planner: Planner, candidate: Candidate, note: str = "") -> Effect:
     superseded = tuple(old.id for old in olds if plan_supersession(planner, old, card))
     reasons = _retire_contradicted(planner, candidate, card)
     superseded += tuple(reasons)
-    outcome = "updated" if superseded and outcome == "unchanged" else outcome
+    if superseded and outcome == "unchanged":
+        outcome = "updated"
     known = {card.id, *reasons, *(old.id for old in olds), *(fields.get("depends_on") or ())}
     related = hints(r for r in candidate.related if r.id not in known and _usable(r, planner))
     if outcome == "unchanged":
@@ -253,7 +254,7 @@ def plan_save(planner: Planner, candidate: Candidate, note: str = "") -> Effect:
 
 
 def _override_tag(planner: Planner, fields: dict[str, Any], own: Card | None) -> dict[str, Any]:
-    """Only with the tag does what is no rule take the topic of another store's rule."""
+    """Adds the tag without which only a rule can take the topic of another store's rule."""
     key, kind = fields.get("topic_key"), fields.get("type") or (own.type if own else None)
     if not key or kind == RULE:
         return {}
@@ -267,15 +268,17 @@ def _override_tag(planner: Planner, fields: dict[str, Any], own: Card | None) ->
 
 
 def target_of(planner: Planner, candidate: Candidate) -> Card | None:
-    """The memory that saving this would update or repeat."""
+    """Finds the memory that saving a candidate would update or repeat."""
     fields = candidate.draft.fields
     olds = [planner.find(name) for name in fields.get("supersedes") or ()]
     return _existing(planner, candidate, fields, candidate.draft.text or "", olds)
 
 
 def rewrite(planner: Planner, card: Card, fields: dict[str, Any], text: str | None) -> bool:
-    """Changes what a memory says. A real change also clears its stale tag, unless the new title
-    has one."""
+    """Changes what a memory says.
+
+    A real change also clears its stale tag, unless the new title has one.
+    """
     if "topic_key" in fields or "namespace" in fields:
         key, namespace = (fields.get(n, getattr(card, n)) for n in ("topic_key", "namespace"))
         refuse_taken_topic(planner, card, key, namespace)
@@ -333,7 +336,10 @@ def _skipped(planner: Planner, candidate: Candidate) -> Effect:
 
 
 def _retire_contradicted(planner: Planner, candidate: Candidate, new: Card) -> dict[str, str]:
-    """The reasons by id. A memory that has changed since the verdict is left alone."""
+    """Retires what a save contradicts, and gives the reasons by id.
+
+    A memory that has changed since the verdict is left alone.
+    """
     return {
         old.id: reason
         for old, reason in candidate.contradicts
@@ -358,7 +364,10 @@ def _may_retire(planner: Planner, old: Card, new: Card) -> bool:
 def _update(
     planner: Planner, card: Card, fields: dict[str, Any], text: str, is_named: bool
 ) -> bool:
-    """A memory that the caller named takes any change of text. Others were found as repeats."""
+    """Updates a memory.
+
+    One that the caller named takes any change of text, and a repeat does not.
+    """
     memory = planner.memory(card)
     if (fields.get("topic_key") or "").casefold() == (card.topic_key or "").casefold():
         fields = {name: value for name, value in fields.items() if name != "topic_key"}
@@ -381,7 +390,8 @@ def _update(
         return rewrite(planner, card, differing, None)
     # The old text's summary and penalties say nothing of the new.
     outdated = {"summary": None}
-    outdated |= {"negatives": None, "confidence": None} if memory.negatives else {}
+    if memory.negatives:
+        outdated |= {"negatives": None, "confidence": None}
     if memory.expires and "expires" not in fields:
         planner.view.warn(f"{card.id} still expires on {memory.expires:%Y-%m-%d %H:%M}")
     return rewrite(planner, card, outdated | fields, text)
@@ -390,7 +400,7 @@ def _update(
 def _existing(
     planner: Planner, candidate: Candidate, fields: dict[str, Any], text: str, olds: list[Card]
 ) -> Card | None:
-    """The memory that this save is about, if there is one. Similarity never decides that."""
+    """Finds the memory that this save is about, if there is one. Similarity never decides that."""
     if candidate.updates:
         return planner.find(candidate.updates)
     replaced = {old.id for old in olds}
@@ -402,7 +412,7 @@ def _existing(
 
 
 def find_repeat(planner: Planner, fields: dict[str, Any], text: str) -> Card | None:
-    """The active memory with this very text, and no other type, title or namespace."""
+    """Finds the active memory with this very text, and no other type, title or namespace."""
     wanted = text_digest(text)
     for card in (*planner.planned, *planner.snapshot.cards):
         if (
@@ -455,7 +465,7 @@ def _details(effects: Sequence[Effect]) -> str:
 def ask_model(
     view: View, model: "Model | None", candidate: Candidate, scope: str | None
 ) -> Candidate:
-    """The candidate with the model's score and verdicts. Call it before the write lock."""
+    """Adds the model's score and verdicts to a candidate. Call it before the write lock."""
     if model is None or candidate.draft.fields.get("type") in RECORD_TYPES:
         return candidate
     planner = Planner(view, scope)
@@ -498,7 +508,11 @@ def _scored(planner: Planner, model: "Model", candidate: Candidate) -> Candidate
 def _retirable(
     planner: Planner, candidate: Candidate, others: list[Related]
 ) -> dict[tuple[str, str], Card]:
-    """A conflict with any other is only listed. A verdict on part of a text cannot retire all."""
+    """Picks the memories that a model's verdict may retire.
+
+    A conflict with any other is only listed, and a verdict on part of a text cannot retire all of
+    it.
+    """
     home = (planner.scope, candidate.draft.fields.get("namespace"))
     return {
         (card.scope, card.id): card

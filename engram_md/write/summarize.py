@@ -1,4 +1,4 @@
-"""`summarize`: what the most recent memories say, optionally kept as a memory itself."""
+"""`summarize`: tells what the most recent memories say, and can keep that as a memory."""
 
 from dataclasses import dataclass, replace
 
@@ -26,11 +26,11 @@ class MemorySummary:
     covered: Answer
     saved: Written | None = None
     receipt: str = ""
-    """What `saved` says, as far as the budget allows."""
+    """This is what `saved` says, as far as the budget allows."""
 
     @property
     def text(self) -> str:
-        """Where the two do not fit together, the receipt has the room first."""
+        """Joins summary and receipt. Where both do not fit, the receipt has the room first."""
         covered, receipt = self.covered, self.receipt
         text = f"{covered.text}\n\n{receipt}".strip()
         room = covered.evidence.budget - count_tokens(f"\n\n{receipt}\n")

@@ -1,4 +1,4 @@
-"""`verify`: a person's word that a memory still holds."""
+"""`verify`: records a person's word that a memory still holds."""
 
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -20,7 +20,10 @@ from engram_md.write.save import refuse_taken_topic
 def verify(
     stores: OpenStores, references: Sequence[str], scope: str | None, approval: Approval | None
 ) -> Written:
-    """One change for each store. If one of a store's memories cannot be confirmed, none is."""
+    """Confirms memories, in one change for each store.
+
+    If one of a store's memories cannot be confirmed, none is.
+    """
     if not references:
         raise UsageError("give the ids of the memories that still hold")
     by_store: dict[Path, list[Holder]] = {}
