@@ -861,7 +861,7 @@ class Store:
 
     @unlisted
     def labelled_type(self, title: str, topic_key: str, scope: str | None) -> str | None:
-        from engram_md.write.labels import labelled_type
+        from engram_md.write.type_labels import labelled_type
 
         return self._stores.read(lambda view: labelled_type(view, title, topic_key, scope))
 

@@ -8,10 +8,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from engram_md.code.anchors import Anchor, AnchorState, Drift, DriftLevel, DriftReason, parse_anchor
+from engram_md.code.claim_search import words_in
 from engram_md.code.claims import claims_of
 from engram_md.code.drift import DriftChecker, evidence_of
 from engram_md.code.file_set import FileSet
-from engram_md.code.search import words_in
 from engram_md.code.trees import Tree
 from engram_md.index.snapshot import Snapshot
 from engram_md.memory.fields import Memory

@@ -11,7 +11,7 @@ from engram_md.errors import EngramError
 from engram_md.hosts.offers import add_host, find_offers
 from engram_md.hosts.table import HOSTS, Host
 from engram_md.init.init import FIRST_STEP, Initialised
-from engram_md.init.source import EXAMPLE, RULE, installed_source, is_usable
+from engram_md.init.install_source import EXAMPLE, RULE, installed_source, is_usable
 from engram_md.init.workflows import is_on_github, missing_workflows
 from engram_md.store import Store
 

@@ -1,1 +1,1 @@
-"""The source code that memories are anchored to."""
+"""Reads the source code that memories are anchored to."""

@@ -1,4 +1,4 @@
-"""The lines that a change adds to each file."""
+"""Finds the lines that a change adds to each file."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from engram_md.errors import GitError, UsageError
 from engram_md.repo.git import Repository
 
 Added = Mapping[str, Sequence[range]]
-"""For each changed file that still exists, the numbers of its new lines, in order."""
+"""This maps each changed file that still exists to the numbers of its new lines, in order."""
 _ALL = range(1, sys.maxsize)
 _DEEPEN = "this clone is shallow, so run 'git fetch --unshallow', or check out with fetch-depth: 0"
 # A line of content always has a sign before it, so only `+++` could be taken for a header.
@@ -25,7 +25,7 @@ _HUNK = re.compile(rb"\n@@ \S+ \+(\d+)(?:,(\d+))? @@")
 
 
 def fork_point(repository: Repository, revision: str) -> str:
-    """Where HEAD left the revision. Before the first commit, HEAD is the empty tree."""
+    """Finds where HEAD left the revision. Before the first commit, HEAD is the empty tree."""
     head = repository.resolve()
     if head is None and revision == "HEAD":
         return repository.empty_tree()

@@ -1,4 +1,4 @@
-"""Anchors: the paths, globs and symbols that a memory is about, and the state of each."""
+"""Reads anchors, which are the paths, globs and symbols that a memory is about."""
 
 import re
 from dataclasses import dataclass
@@ -27,20 +27,20 @@ class Anchor(NamedTuple):
 
     @property
     def fixed_start(self) -> str:
-        """What every path that it covers begins with."""
+        """Gives what every path that the anchor covers begins with."""
         if not self.is_glob:
             return self.path
         return re.split(r"[*?{]", self.path)[0].rpartition("/")[0]
 
     def covers(self, file: str) -> bool:
-        """Whether the file is, or is inside, what this names. `*.py` means any Python file."""
+        """Says whether the file is, or is inside, what this names. `*.py` means any Python file."""
         if not self.is_glob:
             return not self.path or file == self.path or file.startswith(self.path + "/")
         patterns = (p.split("/") if "/" in p else ["**", p] for p in _choices(self.path))
         return any(_matches(pattern, file.split("/")) for pattern in patterns)
 
     def closeness(self, file: str) -> float:
-        """1 for the file itself, less for a glob, less again for a folder, else 0."""
+        """Gives 1 for the file itself, less for a glob, less again for a folder, and else 0."""
         if not self.covers(file):
             return 0
         if file == self.path:
@@ -65,7 +65,7 @@ def parse_anchor(text: str) -> Anchor:
 
 @lru_cache(maxsize=256)
 def _choices(pattern: str) -> list[str]:
-    """`*.{ts,tsx}` as `*.ts` and `*.tsx`."""
+    """Spells out the choices in a glob, such as `*.{ts,tsx}` as `*.ts` and `*.tsx`."""
     found = [""]
     for number, piece in enumerate(_CHOICE.split(pattern)):
         options = piece.split(",") if number % 2 else [piece]
@@ -74,7 +74,7 @@ def _choices(pattern: str) -> list[str]:
 
 
 def _matches(pattern: list[str], parts: list[str]) -> bool:
-    """Part by part, so that no pattern can take exponential time."""
+    """Matches part by part, so that no pattern can take exponential time."""
     from fnmatch import fnmatchcase
 
     reached = {0}
@@ -93,7 +93,7 @@ def _matches(pattern: list[str], parts: list[str]) -> bool:
 class AnchorState(NamedTuple):
     anchor: str
     state: str
-    """`current`, `changed` or `missing`."""
+    """It is `current`, `changed` or `missing`."""
     moved_to: str | None = None
 
     def __str__(self) -> str:
@@ -104,13 +104,13 @@ class AnchorState(NamedTuple):
 class DriftLevel(StrEnum):
     NONE = "none"
     TOUCHED = "touched"
-    """Its evidence has changed, and nothing shows that it is wrong."""
+    """The memory's evidence has changed, and nothing shows that the memory is wrong."""
     BROKEN = "broken"
-    """There is a reason to think it wrong."""
+    """There is a reason to think the memory wrong."""
 
 
 class DriftReason(NamedTuple):
-    """Something that a memory states and that has left the code."""
+    """Names something that a memory states and that has left the code."""
 
     term: str
     text: str
@@ -118,7 +118,7 @@ class DriftReason(NamedTuple):
 
 @dataclass(frozen=True)
 class Drift:
-    """How far the code has moved from a memory."""
+    """Says how far the code has moved from a memory."""
 
     anchors: tuple[AnchorState, ...] = ()
     reasons: tuple[DriftReason, ...] = ()
@@ -136,7 +136,7 @@ class Drift:
 
     @property
     def why(self) -> list[str]:
-        """What breaks it, or else what has changed."""
+        """Lists what breaks the memory, or else what has changed."""
         gone = [str(anchor) for anchor in self.anchors if anchor.state == "missing"]
         changed = [str(anchor) for anchor in self.anchors if anchor.state == "changed"]
         return [*gone, *(reason.text for reason in self.reasons)] or changed

@@ -1,4 +1,4 @@
-"""What a text of code sets each name to, or compares it with."""
+"""Finds what a text of code sets each name to, or compares it with."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""How the code that a memory is about has changed since the memory did, for a person to read."""
+"""Shows a person how the code that a memory is about has changed since the memory did."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ _MASKED = "nothing differs but masked text: a secret, a private span, or all aft
 
 
 def changes_since(checker: DriftChecker, memory: Memory, drift: Drift, head: str) -> str:
-    """A unified diff. Where that is long, the parts with the memory's own words come first."""
+    """Gives a unified diff. If it is long, the parts with the memory's own words come first."""
     then = checker.at(checker.stated_in([memory]).get(memory.path, head))
     terms = [reason.term for reason in drift.reasons]
     places = [_moved(state) for state in drift.anchors if state.state != "current"]
@@ -44,7 +44,7 @@ def _moved(state: AnchorState) -> tuple[Anchor, Anchor]:
 
 
 def _having(hunks: Sequence[str], terms: Sequence[str]) -> list[str]:
-    """Those with one of the terms on a changed line."""
+    """Picks the hunks that have one of the terms on a changed line."""
     changed = ("\n".join(re.findall(r"(?m)^[-+].*", hunk)) for hunk in hunks)
     return [h for h, text in zip(hunks, changed, strict=True) if any(t in text for t in terms)]
 
@@ -64,7 +64,7 @@ def _differs(then: Code, old: Anchor, now: Code, new: Anchor) -> bool:
 
 
 def _lines(code: Code, anchor: Anchor) -> tuple[int, list[str]]:
-    """The number of the first, and the lines. A folder and a binary file have none."""
+    """Gives an anchor's first line number and its lines. A folder or binary file has none."""
     for path, data in code.tree.each(code.evidence(anchor)):
         lines = [] if b"\0" in data else masked_lines(data.decode(errors="replace").rstrip("\n"))
         if not anchor.symbol or code.file(path).symbols is None:

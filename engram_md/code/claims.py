@@ -1,4 +1,4 @@
-"""What a memory's text states about code: names, paths, numbers, values and signatures.
+"""Finds what a memory's text states about code: names, paths, numbers, values and signatures.
 
 These are only candidates. One counts if the code bore it out when the memory was written.
 """
@@ -79,36 +79,36 @@ CONSTANTS = frozenset(("true", "false", "none", "null", "nil", "undefined"))
 _NO_NAMES = CONSTANTS | {"self", "this", "cls", "new", "async", "await", "def", "function", "class"}
 
 
-class Kind(StrEnum):
+class ClaimKind(StrEnum):
     NAME = "name"
-    """An identifier that stands alone or is no ordinary word. It counts in any file."""
+    """This identifier stands alone or is no ordinary word. It counts in any file."""
     WORD = "word"
-    """An identifier that may mean anything outside the anchored code."""
+    """This identifier may mean anything outside the anchored code."""
     PHRASE = "phrase"
-    """The inside of a string, a flag, or a proper name, in any case. `detail` may spell it out."""
+    """This is a string's text, a flag or a proper name, in any case. `detail` may spell it out."""
     PATH = "path"
     DEFINED = "defined"
-    """A symbol, such as `Ledger.post`."""
+    """This is a symbol, such as `Ledger.post`."""
     NUMBER = "number"
     """`detail` is the unit."""
     VALUE = "value"
     """`detail` is what the name is set to, with any unit."""
     ONLY = "only"
-    """All the members of a list, between spaces."""
+    """The term has all the members of a list, between spaces."""
     TAKES = "takes"
     """`detail` lists parameters. `=` follows one that is given by its name."""
     NEEDS_ONLY = "needs only"
-    """As `TAKES`, and no other is required."""
+    """`detail` lists parameters as for `TAKES`, and no other is required."""
 
 
 class Claim(NamedTuple):
-    kind: Kind
+    kind: ClaimKind
     term: str
     detail: str = ""
 
 
 def claims_of(memory: Memory) -> tuple[Claim, ...]:
-    """None for an account of what once happened, which no later change makes wrong."""
+    """Lists a memory's claims. An account of the past has none, since no change makes it wrong."""
     if memory.type in _OF_THE_PAST:
         return ()
     title = without_stale_tag(memory.title) if memory.has_own_title else ""
@@ -123,7 +123,7 @@ def is_distinct(name: str) -> bool:
 
 
 def scales_of(unit: str) -> tuple[float, ...]:
-    """None for a word that is no unit."""
+    """Gives the factors by which code may scale a unit, and none for a word that is no unit."""
     return next((found for names, found in _SCALES.items() if re.fullmatch(names, unit)), ())
 
 
@@ -145,7 +145,7 @@ def _in_sentence(sentence: str) -> Iterator[Claim]:
         if piece["number"]:
             number, word = piece["number"].replace(",", ""), (piece["unit"] or "").lower()
             unit = word if scales_of(word) else ""
-            found, value = [Claim(Kind.NUMBER, number, unit)], f"{number} {unit}"
+            found, value = [Claim(ClaimKind.NUMBER, number, unit)], f"{number} {unit}"
         elif piece["quoted"]:
             found, value = [*_in_string(piece["quoted"])], f'"{piece["quoted"]}"'
         else:
@@ -156,44 +156,46 @@ def _in_sentence(sentence: str) -> Iterator[Claim]:
             is_literal = is_number or text.lower() in CONSTANTS or _STRING.fullmatch(text)
             value = text if is_literal else None
         yield from found
-        values += [(piece.start(), value.strip())] if value else []
-        names += [(piece.end(), c.term) for c in found[-1:] if c.kind in (Kind.NAME, Kind.WORD)]
+        if value:
+            values.append((piece.start(), value.strip()))
+        if found and found[-1].kind in (ClaimKind.NAME, ClaimKind.WORD):
+            names.append((piece.end(), found[-1].term))
     if _EXCLUSIVE.search(sentence):
         for choices in _CHOICES.findall(re.sub("[`'\"]", "", sentence.lower())):
-            yield Claim(Kind.ONLY, " ".join(re.split(r",? (?:or|and) |, ", choices)))
+            yield Claim(ClaimKind.ONLY, " ".join(re.split(r",? (?:or|and) |, ", choices)))
     for end, name in names:
-        yield from (Claim(Kind.VALUE, name, v) for at, v in values if abs(at - end) < _NEAR)
+        yield from (Claim(ClaimKind.VALUE, name, v) for at, v in values if abs(at - end) < _NEAR)
 
 
 def _in_bare_word(word: str, is_first: bool) -> Iterator[Claim]:
-    """Outside backticks, only what is no ordinary word of the sentence."""
+    """Yields the claims of a word outside backticks, unless it is an ordinary word."""
     if word.startswith("--") or (_PROPER.fullmatch(word) and (word.isupper() or not is_first)):
-        yield Claim(Kind.PHRASE, word)
+        yield Claim(ClaimKind.PHRASE, word)
     elif standard := _STANDARD.fullmatch(word):
-        yield Claim(Kind.PHRASE, standard[1] or word, word)
+        yield Claim(ClaimKind.PHRASE, standard[1] or word, word)
     elif "/" in word or "." in word or is_distinct(word):
-        sure = (Kind.PATH, Kind.DEFINED)
+        sure = (ClaimKind.PATH, ClaimKind.DEFINED)
         yield from (c for c in _in_code(word) if c.kind in sure or is_distinct(c.term))
 
 
 def _in_code(code: str) -> Iterator[Claim]:
     if path := _PATH.fullmatch(code):
-        yield Claim(Kind.PATH, path[1].rstrip("/"))
+        yield Claim(ClaimKind.PATH, path[1].rstrip("/"))
     if _PHRASE.fullmatch(code):
-        yield Claim(Kind.PHRASE, code)
+        yield Claim(ClaimKind.PHRASE, code)
     if path and "/" in path[1]:
         code = code[path.end(1) :]
     for string in _STRING.finditer(code):
         yield from _in_string(string[1] or string[2] or "")
     for name, value in _ASSIGNED.findall(code):
         if not value.isidentifier() or value.lower() in CONSTANTS:
-            yield Claim(Kind.VALUE, name, value)
+            yield Claim(ClaimKind.VALUE, name, value)
     for name, arguments in _CALL.findall(code):
         if parameters := _parameters(arguments):
-            yield Claim(Kind.TAKES, name, parameters)
-            yield Claim(Kind.NEEDS_ONLY, name, parameters)
+            yield Claim(ClaimKind.TAKES, name, parameters)
+            yield Claim(ClaimKind.NEEDS_ONLY, name, parameters)
     if re.fullmatch(r"\d[\d_.]*", code):
-        yield Claim(Kind.NUMBER, code)
+        yield Claim(ClaimKind.NUMBER, code)
     yield from _names(code)
 
 
@@ -202,20 +204,20 @@ def _names(code: str) -> Iterator[Claim]:
     for dotted in _DOTTED.findall(_STRING.sub(" ", code)):
         parts = [part for part in re.findall(r"[\w$]+", dotted) if part != "prototype"]
         if len(parts) > 1 and parts[-2][0].isupper():
-            yield Claim(Kind.DEFINED, ".".join(parts[-2:]))
+            yield Claim(ClaimKind.DEFINED, ".".join(parts[-2:]))
         for name in parts:
             if len(name) > 2 and name.lower() not in _NO_NAMES:
                 is_name = is_distinct(name) or dotted == subject
-                yield Claim(Kind.NAME if is_name else Kind.WORD, name)
+                yield Claim(ClaimKind.NAME if is_name else ClaimKind.WORD, name)
 
 
 def _in_string(text: str) -> Iterator[Claim]:
     if re.search(r"\w{3}", text):
-        yield Claim(Kind.PHRASE, text.strip(" .…"))
+        yield Claim(ClaimKind.PHRASE, text.strip(" .…"))
 
 
 def _parameters(arguments: str) -> str:
-    """Empty unless they read as a signature. An example's literals name nothing."""
+    """Lists the parameters if the arguments read as a signature. Literals name nothing."""
     while (flatter := _BRACKETED.sub("", arguments)) != arguments:
         arguments = flatter
     found = (_ARGUMENT.fullmatch(argument) for argument in arguments.split(","))

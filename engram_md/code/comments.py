@@ -1,4 +1,4 @@
-"""Telling comments and docstrings from code."""
+"""Tells comments and docstrings from code."""
 
 import re
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ _BLANKS = bytes(byte if byte in b"\r\n" else ord(" ") for byte in range(256))
 
 
 def bare_code(path: str, source: bytes) -> str:
-    """The text with its comments and docstrings blanked out. Every line keeps its number."""
+    """Blanks out a file's comments and docstrings. Every line keeps its number."""
     language = language_of(path, source)
     if language is None:
         return lex(path, source) or source.decode(errors="replace")

@@ -1,4 +1,4 @@
-"""What a parsed file defines. The tables hold node types from all the grammars."""
+"""Finds what a parsed file defines. The tables hold node types from all the grammars."""
 
 import re
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ _JS_OWNER = re.compile(r"^(?:(?:module\.)?exports|this)(?:\.|$)|\.prototype\b")
 class Definition(NamedTuple):
     name: str
     nodes: tuple["Node", ...]
-    """Its decorators and modifiers, then itself."""
+    """These are the definition's decorators and modifiers, and then the definition itself."""
     is_field: bool
     parameters: Parameters | None
 
@@ -80,11 +80,11 @@ class _Scope(NamedTuple):
     names: tuple[str, ...] = ()
     is_local: bool = False
     depth: int = 0
-    """Also counts the links of `a = b = c`, which add no name."""
+    """The depth also counts the links of `a = b = c`, which add no name."""
 
 
 def definitions(syntax: Syntax) -> Iterator[Definition]:
-    """In the order of the file."""
+    """Yields what a file defines, in the order of the file."""
     stack = _children(syntax.root, _Scope(), ())
     while stack:
         node, scope, head = stack.pop()
@@ -104,7 +104,7 @@ _Pending = list[tuple["Node", _Scope, tuple["Node", ...]]]
 
 
 def _children(node: "Node", scope: _Scope, head: tuple["Node", ...]) -> _Pending:
-    """Last first, each with the nodes above it that belong to it."""
+    """Lists a node's children, last first, each with the nodes above it that belong to it."""
     is_headed = node.type in _HEADED
     head = head if is_headed else ()
     attributes: tuple[Node, ...] = ()
@@ -162,7 +162,7 @@ def _inside(node: "Node", name: str, value: "Node", scope: _Scope, language: str
 
 
 def _names(node: "Node", language: str) -> list[tuple[str, "Node"]]:
-    """Each name that the node defines, with the node that says what it is."""
+    """Gives each name that the node defines, with the node that says what it is."""
     if declarators := node.children_by_field_name("declarator"):
         found = [_declared(declarator) for declarator in declarators]
     else:
@@ -214,7 +214,7 @@ def _right_side(node: "Node") -> "Node | None":
 
 
 def _value(node: "Node") -> "Node":
-    """The function, object or class that a name is given; else the node itself."""
+    """Gives the function, object or class that a name is given, or else the node itself."""
     value: Node | None = node
     for _ in range(_MAX_NESTING if node.type in _VALUES else 0):
         if value is None or value.type in _LAMBDAS or value.type in ("object", "class"):
@@ -244,7 +244,7 @@ def _declared(node: "Node") -> tuple[str, "Node"]:
 
 
 def _dotted(name: str) -> str:
-    """`Stack<T>::push` as `Stack.push`."""
+    """Rewrites a name such as `Stack<T>::push` as `Stack.push`."""
     name = "".join(name.split())
     for _ in range(_MAX_NESTING if "<" in name else 0):
         name = re.sub(r"(?<=\w)(?<!operator)<[^<>]*>", "", name)

@@ -1,4 +1,4 @@
-"""Whether the code still bears a memory out.
+"""Says whether the code still bears a memory out.
 
 A write by engram-md leaves a stamp of the code in the memory, which no squash can lose. For a
 memory written or edited by hand, the same stamp is made from the commit that last changed it.
@@ -11,11 +11,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from engram_md.code.anchors import Anchor, AnchorState, Drift, DriftReason, parse_anchor
-from engram_md.code.answers import Answers
-from engram_md.code.claims import Claim, Kind, claims_of
+from engram_md.code.answer_cache import Answers
+from engram_md.code.claim_search import Search, Sighting, is_test
+from engram_md.code.claims import Claim, ClaimKind, claims_of
 from engram_md.code.evidence import MISSING, PRESENT, Code
 from engram_md.code.file_set import FileSet
-from engram_md.code.search import Finding, Search, is_test
 from engram_md.code.stamps import Stamp, has_old_digests, mark, stamp_of, statement
 from engram_md.code.stated_in import stated_in
 from engram_md.code.successors import successors
@@ -29,28 +29,28 @@ from engram_md.repo.objects import Objects
 
 # Those that tell a reader most come first.
 _TELLING = (
-    Kind.DEFINED, Kind.VALUE, Kind.TAKES, Kind.NEEDS_ONLY, Kind.PATH, Kind.NAME, Kind.WORD,
-    Kind.ONLY, Kind.PHRASE, Kind.NUMBER,
+    ClaimKind.DEFINED, ClaimKind.VALUE, ClaimKind.TAKES, ClaimKind.NEEDS_ONLY, ClaimKind.PATH,
+    ClaimKind.NAME, ClaimKind.WORD, ClaimKind.ONLY, ClaimKind.PHRASE, ClaimKind.NUMBER,
 )  # fmt: skip
 _IN_TESTS = Anchor("", "tests")
-"""The place of a claim that only tests and examples bore out."""
+"""This is the place of a claim that only tests and examples bore out."""
 
 
-class _Failure(NamedTuple):
+class _FailedClaim(NamedTuple):
     claim: Claim
     place: Anchor | None
-    """What it has left. None is the whole repository."""
+    """The claim has left this place. None is the whole repository."""
     text: str
-    """Empty while no reason is known."""
+    """The text is empty while no reason is known."""
 
 
 def evidence_of(memory: Memory) -> list[Anchor]:
-    """A rule's anchors only say where it applies."""
+    """Gives the anchors that are a memory's evidence. A rule's only say where it applies."""
     return [] if memory.type == "rule" else [parse_anchor(text) for text in memory.anchors]
 
 
 class DriftChecker:
-    """The project's code as one command sees it, on disk or at a commit. Close it when done.
+    """Sees the project's code for one command, on disk or at a commit. Close it when done.
 
     Ask about many memories at once: their history is then read together.
     """
@@ -75,13 +75,13 @@ class DriftChecker:
         return Search(self._answers, claims)
 
     def drifts(self, memories: Sequence[Memory]) -> list[Drift]:
-        """A global memory is about no one repository, so it never drifts."""
+        """Gives each memory's drift. A global one is about no one repository, so it has none."""
         ours = [memory for memory in memories if memory.scope is Scope.PROJECT]
         self.tree.expect(parse_anchor(text).path for memory in ours for text in memory.anchors)
         stamps = self._stamps_then(ours)
         failures = self._failures(ours, stamps)
         gone = self.gone(text for memory in ours for text in memory.anchors)
-        gone += [c.term for own in failures.values() for c, _, _ in own if c.kind is Kind.PATH]
+        gone += [c.term for own in failures.values() for c, _, _ in own if c.kind is ClaimKind.PATH]
         moved = self.successors(gone)
         return [
             Drift(
@@ -94,7 +94,7 @@ class DriftChecker:
         ]
 
     def gone(self, anchors: Iterable[str]) -> list[str]:
-        """Those that name nothing, other than what this checkout cannot see."""
+        """Picks the anchors that name nothing, other than those that this checkout cannot see."""
         texts = list(anchors)
         new = {text: parse_anchor(text) for text in texts if text not in self._is_gone}
         self.tree.expect(anchor.path for anchor in new.values())
@@ -105,7 +105,7 @@ class DriftChecker:
         return [text for text in texts if self._is_gone[text]]
 
     def dead_anchors(self, memory: Memory) -> list[str]:
-        """A rule file lists the kinds of file that it would apply to. Some need not exist yet."""
+        """Lists a memory's dead anchors. A rule file's globs may be for files yet to come."""
         gone = self.gone(memory.anchors)
         is_borrowed = memory.type == "rule" and (memory.is_included or ORIGIN in memory.extra)
         if is_borrowed and len(gone) < len(memory.anchors):
@@ -113,16 +113,16 @@ class DriftChecker:
         return gone
 
     def successors(self, anchors: Sequence[str]) -> dict[str, str]:
-        """What dead anchors have probably become."""
+        """Says what dead anchors have probably become."""
         return successors(self._folder, self.code, self._answers, self._commit, anchors)
 
     def stamps(self, memories: Sequence[Memory]) -> list[Stamp]:
-        """What each would vouch for, if it were written now."""
+        """Gives what each memory would vouch for, if it were written now."""
         search = self.search([claim for memory in memories for claim in claims_of(memory)])
         return _stamps(self.code, search, memories)
 
     def kept_stamps(self, edits: Sequence[tuple[Memory, Memory]]) -> list[Stamp]:
-        """For memories before and after an edit that must not clear their drift."""
+        """Gives stamps that keep the drift, for pairs of a memory before and after an edit."""
         olds, kept = [old for old, _ in edits], []
         earlier, fresh = self._stamps_then(olds), self.stamps([new for _, new in edits])
         failures = self._failures(olds, earlier)
@@ -174,7 +174,7 @@ class DriftChecker:
                     yield mark(claim, place if place in left else None)
 
     def _is_unseen(self, anchor: Anchor) -> bool:
-        """Says whether any of its files is not checked out."""
+        """Says whether any of an anchor's files is not checked out."""
         if self.tree.lacks_code:
             return anchor.is_inside and not self.tree.has(anchor)
         return anchor.is_inside and any(self._not_checked_out.covered(anchor))
@@ -207,26 +207,29 @@ class DriftChecker:
 
     def _failures(
         self, memories: Sequence[Memory], stamps: dict[str, Stamp]
-    ) -> dict[str, list[_Failure]]:
-        """By path. What has left the whole repository is said to, and not merely its anchor."""
+    ) -> dict[str, list[_FailedClaim]]:
+        """Finds each memory's failed claims, by path.
+
+        What has left the whole repository is said to have, and not merely to have left its anchor.
+        """
         self.gone(text for memory in memories for text in memory.anchors)
         suspects = {m.path: list(self._suspects(m, stamps.get(m.path))) for m in memories}
         claims = [suspect.claim for own in suspects.values() for suspect in own]
         found = self.search(claims).find(self.code, claims)
 
-        def settled(near: _Failure) -> _Failure:
+        def settled(near: _FailedClaim) -> _FailedClaim:
             claim, place, _ = near
             if claim not in found:
                 return near
             verdict, path = found[claim]
-            is_name = claim.kind in (Kind.NAME, Kind.PATH, Kind.PHRASE)
+            is_name = claim.kind in (ClaimKind.NAME, ClaimKind.PATH, ClaimKind.PHRASE)
             everywhere = _IN_TESTS if place == _IN_TESTS else None
             if is_name and verdict is False:
-                return _Failure(claim, everywhere, f"`{claim.term}` no longer exists")
-            if claim.kind is Kind.NAME and place is None and is_test(path):
-                return _Failure(claim, None, f"`{claim.term}` is now only in {path}")
+                return _FailedClaim(claim, everywhere, f"`{claim.term}` no longer exists")
+            if claim.kind is ClaimKind.NAME and place is None and is_test(path):
+                return _FailedClaim(claim, None, f"`{claim.term}` is now only in {path}")
             is_against = isinstance(verdict, str) and not near.text
-            return _Failure(claim, everywhere, str(verdict)) if is_against else near
+            return _FailedClaim(claim, everywhere, str(verdict)) if is_against else near
 
         failures = {
             path: [f for f in map(settled, own) if f.text] for path, own in suspects.items()
@@ -234,12 +237,14 @@ class DriftChecker:
         excused = self._excused([failure for own in failures.values() for failure in own], found)
         return {path: [f for f in own if f not in excused] for path, own in failures.items()}
 
-    def _excused(self, failures: Sequence[_Failure], found: dict[Claim, Finding]) -> set[_Failure]:
-        """Those that another file bears out in another form, such as a constant or a base class."""
+    def _excused(
+        self, failures: Sequence[_FailedClaim], found: dict[Claim, Sighting]
+    ) -> set[_FailedClaim]:
+        """Picks the failures that another file makes good, as with a constant or a base class."""
         forms = {}
         for failure in failures:
             claim, place, _ = failure
-            place = place or Anchor(found.get(claim, Finding()).path)
+            place = place or Anchor(found.get(claim, Sighting()).path)
             forms[failure] = self.code.other_forms(claim, place) if place.path else []
         claims = [claim for own in forms.values() for claim in own]
         held = self.search(claims).find(self.code, claims)
@@ -248,8 +253,8 @@ class DriftChecker:
             borne_out.update(claims)
         return {failure for failure in failures if borne_out.intersection(forms[failure])}
 
-    def _suspects(self, memory: Memory, stamp: Stamp | None) -> Iterator[_Failure]:
-        """The claims that held, and that no anchored code can be relied on to bear out now."""
+    def _suspects(self, memory: Memory, stamp: Stamp | None) -> Iterator[_FailedClaim]:
+        """Yields the claims that held, and that no anchored code surely bears out now."""
         if not (stamp and (marks := stamp.marks)):
             return
         anchors = [parse_anchor(text) for text in memory.anchors]
@@ -257,7 +262,7 @@ class DriftChecker:
             held = [place for place in _places_of(memory) if mark(claim, place) in marks]
             if not held:
                 anywhere = (place for place in (None, _IN_TESTS) if mark(claim, place) in marks)
-                yield from (_Failure(claim, place, "") for place in anywhere)
+                yield from (_FailedClaim(claim, place, "") for place in anywhere)
             verdicts = ((place, self.code.near(claim, place)) for place in held)
             for place, verdict in (pair for pair in verdicts if pair[1] is not True):
                 others = (anchor for anchor in anchors if anchor not in held)
@@ -270,27 +275,27 @@ class DriftChecker:
                     continue  # It is only out of sight.
                 # Where the anchor is gone, that says it all.
                 if has_moved or memory.type == "rule" or is_missing:
-                    yield _Failure(claim, _IN_TESTS if is_test(place.path) else None, "")
+                    yield _FailedClaim(claim, _IN_TESTS if is_test(place.path) else None, "")
                 else:
-                    yield _Failure(claim, place, str(verdict or _left(claim, place)))
+                    yield _FailedClaim(claim, place, str(verdict or _left(claim, place)))
 
     def _reasons(
-        self, memory: Memory, failures: Sequence[_Failure], moved: dict[str, str]
+        self, memory: Memory, failures: Sequence[_FailedClaim], moved: dict[str, str]
     ) -> tuple[DriftReason, ...]:
-        """One for a term, and none for the name of an anchor, which has its own state."""
+        """Gives one reason for each term, and none for an anchor, which has its own state."""
         gone = [parse_anchor(text) for text in self.gone(memory.anchors)]
-        told = {anchor.symbol.rpartition(".")[2] or anchor.path for anchor in gone}
+        reported = {anchor.symbol.rpartition(".")[2] or anchor.path for anchor in gone}
         reasons = []
         for claim, _, text in sorted(failures, key=lambda f: _TELLING.index(f.claim.kind)):
-            name = claim.term.rpartition(".")[2] if claim.kind is Kind.DEFINED else claim.term
-            hint = f", now {moved[name]}?" if name in moved and claim.kind is Kind.PATH else ""
-            if name not in told:
-                told |= {name, claim.detail.strip('"'), *claim.detail.replace("=", "").split()}
+            name = claim.term.rpartition(".")[2] if claim.kind is ClaimKind.DEFINED else claim.term
+            hint = f", now {moved[name]}?" if name in moved and claim.kind is ClaimKind.PATH else ""
+            if name not in reported:
+                reported |= {name, claim.detail.strip('"'), *claim.detail.replace("=", "").split()}
                 reasons.append(DriftReason(claim.term, text + hint))
         return tuple(reasons)
 
     def _stamps_then(self, memories: Sequence[Memory]) -> dict[str, Stamp]:
-        """By path. A memory that was written by hand and is not committed has none."""
+        """Gives, by path, what each memory vouched for. An uncommitted one by hand has no stamp."""
         own = {m.path: stamp for m in memories if (stamp := stamp_of(m))}
         older = [m for m in memories if m.path in own and self._needs_history(m, own[m.path])]
         others = [m for m in memories if m.path not in own and (m.anchors or claims_of(m))]
@@ -371,7 +376,7 @@ def _vouched(code: Code, anchor: Anchor) -> str:
 
 
 def _places(code: Code, claim: Claim, anchors: Sequence[Anchor]) -> Sequence[Anchor | None]:
-    """The anchors that bear it out, or failing that the files of their symbols."""
+    """Finds the anchors that bear a claim out, or failing that the files of their symbols."""
     own = [anchor for anchor in anchors if code.near(claim, anchor) is True]
     return own or [file for file in _files_of(anchors) if code.near(claim, file) is True]
 
@@ -386,7 +391,7 @@ def _files_of(anchors: Sequence[Anchor]) -> list[Anchor]:
 
 
 def _left(claim: Claim, place: Anchor) -> str:
-    """Empty where a claim may hold in a way that cannot be seen here, as through an import."""
-    if claim.kind in (Kind.NAME, Kind.WORD, Kind.PHRASE):
+    """Says that a claim has left a place, unless it may hold unseen, as through an import."""
+    if claim.kind in (ClaimKind.NAME, ClaimKind.WORD, ClaimKind.PHRASE):
         return f"`{claim.detail or claim.term}` is no longer in {place}"
     return ""

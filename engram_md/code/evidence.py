@@ -1,4 +1,4 @@
-"""One version of the repository's code: its fingerprints, and which claims it bears out."""
+"""Gives the fingerprints of one version of the code, and says which claims it bears out."""
 
 import re
 from collections.abc import Sequence
@@ -6,16 +6,16 @@ from functools import cache, lru_cache
 from typing import Any
 
 from engram_md.code.anchors import Anchor
-from engram_md.code.answers import Answers
-from engram_md.code.claims import Claim, Kind
-from engram_md.code.sources import Source, Verdict
+from engram_md.code.answer_cache import Answers
+from engram_md.code.claims import Claim, ClaimKind
+from engram_md.code.source_file import SourceFile, Support
 from engram_md.code.stamps import short_digest
 from engram_md.code.symbols import CodeFile, Symbol, read_code
 from engram_md.code.trees import Tree, has_gaps, in_ascii
 
 MISSING = "none"
 PRESENT = "here"
-"""The fingerprint of a folder or a glob, whatever it holds."""
+"""This is the fingerprint of a folder or a glob, whatever it holds."""
 _FILES_IN_MEMORY = 256
 
 
@@ -31,7 +31,10 @@ class Code:
         self._blurred = lru_cache(_FILES_IN_MEMORY)(self._read_blurred)
 
     def evidence(self, anchor: Anchor) -> list[str]:
-        """The files of an anchor that names a file or a symbol. A folder or a glob has none."""
+        """Gives the files of an anchor that names a file or a symbol.
+
+        A folder or a glob has none.
+        """
         if anchor not in self._evidence:
             is_evidence = anchor.symbol or (not anchor.is_glob and self.tree.is_file(anchor.path))
             self._evidence[anchor] = self.tree.covered(anchor) if is_evidence else []
@@ -47,25 +50,25 @@ class Code:
                 self._fingerprints[anchor] = PRESENT if is_there else MISSING
         return self._fingerprints[anchor]
 
-    def verdict(self, path: str, claim: Claim, symbol: str = "") -> Verdict:
-        def find() -> Verdict:
+    def verdict(self, path: str, claim: Claim, symbol: str = "") -> Support:
+        def find() -> Support:
             verdict = self._source(path).verdict(claim, symbol)
             if verdict is not True and (blurred := self._blurred(path)):
-                source = Source(path, blurred[0], lambda: blurred[1])
+                source = SourceFile(path, blurred[0], lambda: blurred[1])
                 alike = Claim(claim.kind, _blur(claim.term), _blur(claim.detail))
                 return source.verdict(alike, _blur(symbol)) is True or verdict
             return verdict
 
         return self._answers.remembered(self._about([path], claim, symbol), find)
 
-    def near(self, claim: Claim, place: Anchor) -> Verdict:
-        """What a file or a symbol says of a claim."""
+    def near(self, claim: Claim, place: Anchor) -> Support:
+        """Says what a file or a symbol says of a claim."""
         verdicts = [self.verdict(path, claim, place.symbol) for path in self.evidence(place)]
         return True in verdicts or next(filter(None, verdicts), False)
 
     def other_forms(self, claim: Claim, place: Anchor) -> list[Claim]:
-        """What would bear a claim out from another file, by the names that this one uses."""
-        if claim.kind not in (Kind.NUMBER, Kind.DEFINED):
+        """Lists what would bear a claim out from another file, by the names that this one uses."""
+        if claim.kind not in (ClaimKind.NUMBER, ClaimKind.DEFINED):
             return []
 
         def find() -> list[tuple[str, ...]]:
@@ -74,10 +77,10 @@ class Code:
 
         files = self.evidence(place)
         found = self._answers.remembered(self._about(files, "forms", claim, place.symbol), find)
-        return [Claim(Kind(kind), term, detail) for kind, term, detail in found]
+        return [Claim(ClaimKind(kind), term, detail) for kind, term, detail in found]
 
     def _about(self, files: Sequence[str], *question: object) -> object:
-        """None while one of the files is too new to tell its next change by."""
+        """Gives a question's key, or None while a file is too new to tell its next change by."""
         versions = [self._version(path) for path in files]
         return None if None in versions else (files, versions, *question)
 
@@ -94,8 +97,8 @@ class Code:
         code = CodeFile._make(self._answers.remembered(self._about([path], "code"), read))
         return code._replace(symbols=code.symbols and tuple(map(Symbol._make, code.symbols)))
 
-    def _read_source(self, path: str) -> Source:
-        return Source(path, self._data(path), lambda: self.file(path))
+    def _read_source(self, path: str) -> SourceFile:
+        return SourceFile(path, self._data(path), lambda: self.file(path))
 
     def _read_blurred(self, path: str) -> tuple[bytes, CodeFile] | None:
         """Reads a file that is not UTF-8 by its ASCII alone. That may bear a memory out."""
@@ -114,7 +117,7 @@ class Code:
             if symbol and code.symbols is not None:
                 digests = [found.digest for found in code.named(wanted)]
                 # A slip further up the file can hide a definition from the parser.
-                name = Claim(Kind.NAME, symbol.rpartition(".")[2])
+                name = Claim(ClaimKind.NAME, symbol.rpartition(".")[2])
                 is_hidden = not digests and code.has_error and self.verdict(path, name) is True
                 return [code.digest] if is_hidden else digests
             return [code.digest] if not symbol or _mentions(data, wanted) else []
@@ -127,6 +130,6 @@ def _blur(text: str) -> str:
 
 
 def _mentions(data: bytes, symbol: str) -> bool:
-    """For a file whose symbols are not known, and for a heading of a document."""
+    """Looks for a symbol's words, where a file's symbols are unknown or it names a heading."""
     words = re.findall(r"\w+", symbol.rpartition(".")[2])
     return all(word.lower().encode() in data.lower() for word in words)

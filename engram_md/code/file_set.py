@@ -1,4 +1,4 @@
-"""Some files, arranged so that an anchor finds its own without looking at the others."""
+"""Arranges files so that an anchor finds its own without looking at the others."""
 
 import re
 from bisect import bisect_left

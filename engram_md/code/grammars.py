@@ -1,4 +1,4 @@
-"""Which tree-sitter grammar reads a file. Each is imported when its first file is read."""
+"""Says which tree-sitter grammar reads a file. Each is imported when its first file is read."""
 
 import re
 from functools import cache
@@ -54,7 +54,7 @@ class Syntax(NamedTuple):
 
 
 def language_of(path: str, source: bytes) -> str | None:
-    """None also where the file is too large to parse."""
+    """Names a file's grammar, or gives None if it has none or is too large to parse."""
     suffix = PurePosixPath(path).suffix.lower()
     return _LANGUAGES.get(suffix) if len(source) <= MAX_PARSED_BYTES else None
 

@@ -1,7 +1,7 @@
-"""Files that have no grammar here, without their comments and formatting.
+"""Strips the comments and formatting from files that have no grammar here.
 
-Pygments finds the comments for claims. Digests are stored and shared, and what Pygments takes for
-a comment or a string changes between its versions, so they go by patterns of our own.
+Pygments finds the comments for claims. Digests are stored and shared, and what Pygments takes for a
+comment or a string changes between its versions, so they go by patterns of our own.
 """
 
 import re
@@ -19,11 +19,11 @@ MAX_LEXED_BYTES = 64 << 10
 
 class _Layout(NamedTuple):
     tight: str
-    """The characters beside which a space means nothing."""
+    """A space means nothing beside these characters."""
     has_lines: bool = False
     has_nesting: bool = False
     has_one_quote: bool = False
-    """Whether 'a' and "a" are different things."""
+    """This says whether 'a' and "a" are different things."""
 
 
 _FREE = _Layout(r"[^\w ]")
@@ -143,7 +143,7 @@ def lex(path: str, source: bytes) -> str | None:
 
 
 def lexed_tokens(path: str, source: bytes) -> list[bytes]:
-    """What is left without comments and formatting; failing that, the lines or the words."""
+    """Gives what is left without comments and formatting, or else the lines or the words."""
     name = _lexer_name(path)
     if name == "yaml" and len(source) <= MAX_LEXED_BYTES and (events := _yaml(source)) is not None:
         return events
@@ -180,7 +180,10 @@ def _lexer(name: str) -> "Lexer":
 
 
 def _yaml(source: bytes) -> list[bytes] | None:
-    """A lexer cannot tell which indentation nests, or which quotes matter. None for a template."""
+    """Gives a file's YAML events, or None for a template.
+
+    A lexer cannot tell which indentation nests, or which quotes matter.
+    """
     import yaml
 
     resolver = yaml.resolver.Resolver()

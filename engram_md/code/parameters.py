@@ -1,4 +1,4 @@
-"""The parameters of a function, in any grammar."""
+"""Reads the parameters of a function, in any grammar."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _RECEIVERS = {"receiver_parameter", "self_parameter"}
 
 
 def parameters_of(function: "Node") -> Parameters | None:
-    """None if the node has no list of them."""
+    """Gives a function's parameters, or None if the node has no list of them."""
     if only := function.child_by_field_name("parameter"):
         return ((text_of(only), True),)
     listed = _list(function)

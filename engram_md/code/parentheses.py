@@ -52,13 +52,13 @@ class _Operators:
 class _Group:
     start: int
     before: int | None
-    """The level of the operator on its left. None where it is a call's or an index's."""
+    """This is the level of the operator on the group's left, or None in a call or an index."""
     loosest: int = _OPERAND
     commas: int = 0
 
 
 def is_word(token: bytes) -> bool:
-    """Numbers and strings count too."""
+    """Says whether a token is a word, a number or a string."""
     first = token[:1]
     return first.isalnum() or first in (b"_", b"$", b'"') or first >= b"\x80"
 

@@ -9,13 +9,13 @@ import regex
 
 MAX_PATTERN_CHARACTERS = 1000
 PATTERN_SECONDS = 2.0
-"""For one pattern, over all the files of one command."""
+"""One pattern gets this long for all the files of one command."""
 TOTAL_SECONDS = 5.0
-"""For all the patterns of one command. A hook has 7."""
+"""All the patterns of one command share this long. A hook has 7 seconds."""
 FREE_CHARACTERS_A_SECOND = 10_000_000
 """Any plain pattern reads faster, so the limits do not bind one merely because files are large."""
 LONGEST_SECONDS = 60.0
-"""For all of them by the clock, since free time grows with the patterns and the files."""
+"""This caps all patterns by the clock, since free time grows with the patterns and the files."""
 _FREE_SECONDS = 0.001
 _FREE_TO_COMPILE = 0.002  # A plain pattern takes a tenth of this, and there may be thousands.
 _GRACE_SECONDS = 1.0  # In which quick patterns still run, on their free time alone.
@@ -28,7 +28,7 @@ class PatternError(Exception):
 
 
 class Allowance:
-    """The time that one command's patterns share."""
+    """Holds the time that one command's patterns share."""
 
     def __init__(self) -> None:
         self.seconds_left = TOTAL_SECONDS
@@ -45,7 +45,7 @@ class Pattern:
         allowance.check_clock()
         if allowance.seconds_left < -_GRACE_SECONDS:
             raise PatternError(_CROWDED_OUT)
-        # Half at most, so that slow patterns leave time for the quick ones after them.
+        # A pattern gets at most half of what is left, to leave time for quick ones after it.
         self._seconds = self._seconds_left = min(
             PATTERN_SECONDS, max(allowance.seconds_left, 0) / 2
         )
@@ -62,7 +62,7 @@ class Pattern:
         self._free = 0.0
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        """The first and last line of each match. No two start on the same line."""
+        """Yields the first and last line of each match. No two start on the same line."""
         self._allowance.check_clock()
         self._free = len(text) / FREE_CHARACTERS_A_SECOND + _FREE_SECONDS
         position, number, counted = 0, 1, 0

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 Token = tuple[int, bytes]
-"""Its offset and its text. A string starts with `"`, and a line end has the next indentation."""
+"""This is an offset and a text. A string starts with `"`; a line end has the next indentation."""
 _Span = tuple[int, int, bytes]
-"""A start, an end, and the token that stands for what is between them, if any."""
+"""This is a start, an end, and the token that stands for what is between them, if any."""
 
 OPEN, CLOSE = b"\1", b"\2"
 """They enclose an element of JSX or a template, so that it counts as one operand."""
@@ -32,6 +32,7 @@ _NESTED_COMMENT = rb"//[^\n]*|/\*(?s:/\*(?:(?!/\*).)*?\*/|.)*?(?:\*/|\Z)"
 _QUOTED = rb""""(?:\\.|[^"\\\n])*"?|'(?:\\.[^'\n]{0,8}|[^'\\\n][\x80-\xbf]*)'"""
 _TEXT_BLOCK = rb'"""(?s:\\.|.)*?(?:"""|\Z)'
 _RAW_BLOCK = rb'(?P<fence>"{3,})(?s:.*?)(?:(?P=fence)"*|\Z)'
+_KOTLIN_BLOCK = rb'"""(?s:.*?)(?:"{3,}|\Z)'  # Unlike in C#, a fourth quote is text.
 _PYTHON_STRING = (
     rb"""(?i:[rbuft]{0,2})(?P<fence>'''|\"\"\")(?s:\\.|.)*?(?:(?P=fence)|\Z)"""
     rb"""|(?i:r?[ft]r?)(?P<own>['"])(?:\{\{|\{[^{}\n]*\}|\\[^{]|(?!(?P=own)).)*(?P=own)?"""
@@ -46,7 +47,7 @@ _COMMENT_AND_STRING = {
     "java": (_SLASH_COMMENT, _TEXT_BLOCK + b"|" + _QUOTED),
     "kotlin": (
         _NESTED_COMMENT,
-        rb'%b|"(?:\\.|\$\{[^{}\n]*\}|[^"\\\n])*"?|`[^`\n]*`|%b' % (_RAW_BLOCK, _QUOTED),
+        rb'%b|"(?:\\.|\$\{[^{}\n]*\}|[^"\\\n])*"?|`[^`\n]*`|%b' % (_KOTLIN_BLOCK, _QUOTED),
     ),
     "python": (rb"#[^\n]*|\\\n", _PYTHON_STRING),
     "rust": (
@@ -201,7 +202,7 @@ def _text_token(syntax: Syntax, node: "Node", parent: "Node") -> bytes:
 
 
 def _is_jsx_filler(node: "Node") -> bool:
-    """Says whether it is `{" "}`, or braces that hold only a comment."""
+    """Says whether a node is `{" "}`, or braces that hold only a comment."""
     if node.type != "jsx_expression":
         return False
     return node.text in (b'{" "}', b"{' '}") or all(c.type in COMMENTS for c in node.named_children)

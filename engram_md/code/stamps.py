@@ -1,7 +1,7 @@
-"""The `fingerprint` field: the state of the code that a memory vouched for when it was written.
+"""Reads and writes the `fingerprint` field, which records the code that a memory vouched for.
 
-It is `v3-STATEMENT-ANCHOR…-MARKS`, with a digest for each anchor and a mark for each claim that
-the code bore out. `v2` has the same marks, and digests that depended on a grammar's version.
+It is `v3-STATEMENT-ANCHOR…-MARKS`, with a digest for each anchor and a mark for each claim that the
+code bore out. `v2` has the same marks, and digests that depended on a grammar's version.
 """
 
 import base64
@@ -20,7 +20,7 @@ _MARK = 4  # Characters of base 32. Among 40 claims, one in 25,000 is taken for 
 
 class Stamp(NamedTuple):
     fingerprints: Sequence[str]
-    """One for each anchor."""
+    """There is one for each anchor."""
     marks: frozenset[str]
 
 
@@ -29,18 +29,20 @@ def short_digest(*parts: object) -> str:
 
 
 def words_of(memory: Memory) -> list[str]:
-    """What a memory says, whatever its case, punctuation, emphasis and line breaks."""
+    """Gives what a memory says, whatever its case, punctuation, emphasis and line breaks."""
     summary = memory.stated_summary
     title, body, rest = (
         re.findall(r"\w+|[<>=]", text.replace(STALE_TAG, "").casefold())
         for text in (memory.title, memory.body, f"{summary} {memory.contract or ''}")
     )
     # A title that is taken from the text ends wherever its first line does.
-    return [*([] if body[: len(title)] == title else title), *body, *rest]
+    if body[: len(title)] == title:
+        return [*body, *rest]
+    return [*title, *body, *rest]
 
 
 def statement(memory: Memory) -> str:
-    """A digest of what a memory says and when. Decay's edits and feedback leave it alone."""
+    """Digests what a memory says and when. Decay's edits and feedback leave it alone."""
     updated = memory.updated and memory.updated.timestamp()
     return short_digest(words_of(memory), memory.anchors, updated)
 
@@ -53,12 +55,12 @@ def mark(claim: Claim, place: Anchor | None) -> str:
 
 
 def stamp_text(memory: Memory, fingerprints: Sequence[str], marks: Iterable[str]) -> str:
-    """It names the statement, so that an edit by hand voids it."""
+    """Gives the field's text. It names the statement, so that an edit by hand voids it."""
     return "-".join(["v3", statement(memory), *fingerprints, "".join(sorted({*marks})) or "0"])
 
 
 def stamp_of(memory: Memory) -> Stamp | None:
-    """None if it has none, or has been edited since."""
+    """Reads a memory's stamp, and gives None if it has none or has been edited since."""
     version, _, rest = (memory.fingerprint or "").partition("-")
     stated, *parts = rest.split("-")
     count = len(memory.anchors)

@@ -1,4 +1,4 @@
-"""The commit that made each memory say what it says. Its code is what the author saw."""
+"""Finds the commit that made each memory say what it says. Its code is what the author saw."""
 
 import posixpath
 import re
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
-from engram_md.code.answers import Answers
+from engram_md.code.answer_cache import Answers
 from engram_md.code.stamps import statement
 from engram_md.errors import EngramError, FormatError
 from engram_md.memory.document import is_text
@@ -21,7 +21,7 @@ from engram_md.repo.renames import versions_of
 def stated_in(
     folder: Folder, answers: Answers, memories: Sequence[Memory], start: str | None
 ) -> dict[str, str]:
-    """By path, unless it is uncommitted. `start` is the commit that they are from, if any."""
+    """Gives each committed memory's commit, by path. `start` is the commit that they are from."""
     if not (memories and (repository := folder.code_repository)):
         return {}
     moment = start or (*repository.stamp(), *(folder.repository or repository).stamp())
@@ -106,7 +106,7 @@ def _from_history(
 
 
 def _part_of(memory: Memory) -> str:
-    """The folder or file whose history has the memory's, as a path from the store."""
+    """Gives the folder or file whose history has the memory's, as a path from the store."""
     if not memory.is_included:
         return memory.home or "."
     folder = posixpath.dirname(memory.file)
@@ -115,7 +115,7 @@ def _part_of(memory: Memory) -> str:
 
 
 def _has_the_words(file: Memory, included: Memory) -> bool:
-    """A reader has reshaped it, so it cannot be compared with an older file field by field."""
+    """Compares an included memory with a file by its words, since a reader has reshaped it."""
     if included.path == included.file:
         return file.body == included.body
     return set(re.findall(r"\w+", included.body)) <= set(re.findall(r"\w+", file.body))

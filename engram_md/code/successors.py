@@ -1,13 +1,13 @@
-"""Where files, folders and symbols that are gone have probably gone."""
+"""Finds where the files, folders and symbols that are missing have probably gone."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from engram_md.code.anchors import Anchor, parse_anchor
-from engram_md.code.answers import Answers
-from engram_md.code.claims import Claim, Kind
+from engram_md.code.answer_cache import Answers
+from engram_md.code.claim_search import Search
+from engram_md.code.claims import Claim, ClaimKind
 from engram_md.code.evidence import MISSING, Code
-from engram_md.code.search import Search
 from engram_md.code.trees import Tree
 from engram_md.errors import GitError
 from engram_md.repo.folder import Folder
@@ -21,7 +21,7 @@ _PATHS_AT_ONCE = 200  # Windows limits the length of a command line.
 def successors(
     folder: Folder, code: Code, answers: Answers, commit: str | None, texts: Sequence[str]
 ) -> dict[str, str]:
-    """By the text of each dead anchor. `commit` is where `code` is from, unless from disk."""
+    """Gives each dead anchor's successor. `commit` is where `code` is from, unless from disk."""
     anchors = {text: parse_anchor(text) for text in texts}
     anchors = {text: one for text, one in anchors.items() if one.is_inside and not one.is_glob}
     gone = sorted({a.path for a in anchors.values() if not code.tree.has(Anchor(a.path))})
@@ -33,10 +33,10 @@ def successors(
 
 
 def _symbols(code: Code, answers: Answers, lost: dict[str, Anchor]) -> dict[str, str]:
-    """The same name in another file, else in another class, else a like name beside it."""
+    """Looks for the same name in another file, then in another class, then for a like name."""
     from difflib import get_close_matches
 
-    claims = {text: Claim(Kind.DEFINED, anchor.symbol) for text, anchor in lost.items()}
+    claims = {text: Claim(ClaimKind.DEFINED, anchor.symbol) for text, anchor in lost.items()}
     elsewhere, found = Search(answers, claims.values()).find(code, claims.values()), {}
     for text, anchor in lost.items():
         owner, _, name = anchor.symbol.rpartition(".")
@@ -59,7 +59,7 @@ def _paths(
     commit: str | None,
     gone: Sequence[str],
 ) -> dict[str, str]:
-    """By git's renames, committed or not."""
+    """Follows paths by git's renames, committed or not."""
     known: dict[str, str] = {}
     uncommitted = []
     if repository:
@@ -80,7 +80,7 @@ def _paths(
 
 
 def _committed_moves(repository: Repository, head: str, paths: Sequence[str]) -> dict[str, str]:
-    """By git's renames up to `head`, followed for as long as they go on."""
+    """Follows git's renames up to `head`, for as long as they go on."""
     moves: dict[str, str] = {}
     pending = {path: path for path in paths}
     with suppress(GitError):
@@ -92,7 +92,7 @@ def _committed_moves(repository: Repository, head: str, paths: Sequence[str]) ->
 
 
 def _uncommitted_moves(repository: Repository, tree: Tree) -> list[tuple[str, str]]:
-    """Staged renames, and a plain `mv`, which git sees as a deletion and an untracked file."""
+    """Lists staged renames, and plain moves, which git sees as a deletion and an untracked file."""
     with suppress(GitError):
         changes = repository.diff(["HEAD"])
         deleted = {change.old_blob: change.path for change in changes if change.status == "D"}
@@ -108,7 +108,7 @@ def _uncommitted_moves(repository: Repository, tree: Tree) -> list[tuple[str, st
 
 
 def _followed(path: str, moves: Iterable[tuple[str, str]]) -> str | None:
-    """What became of a file, or of a folder that one of the moved files was in."""
+    """Says what became of a file, or of a folder that one of the moved files was in."""
     for old, new in moves:
         if old == path:
             return new
@@ -118,7 +118,7 @@ def _followed(path: str, moves: Iterable[tuple[str, str]]) -> str | None:
 
 
 def _namesakes(olds: Iterable[str], news: Iterable[str]) -> list[tuple[str, str]]:
-    """Files that went and came together under one name, however much they were rewritten."""
+    """Pairs files that went and came together under one name, however much they were rewritten."""
     named = {path.rpartition("/")[2]: path for path in news}
     return [(old, named[name]) for old in olds if (name := old.rpartition("/")[2]) in named]
 
@@ -127,7 +127,9 @@ def _last_moves(repository: Repository, head: str, paths: Sequence[str]) -> dict
     moves: dict[str, str | None] = {}
     for start in range(0, len(paths), _PATHS_AT_ONCE):
         some = paths[start : start + _PATHS_AT_ONCE]
-        options = ["--diff-filter=DR", *(["-1"] if len(some) == 1 else [])]
+        options = ["--diff-filter=DR"]
+        if len(some) == 1:
+            options.append("-1")
         last: dict[str, str] = {}
         for commit in repository.log(head, some, *options):
             for old in (change.old_path + "/" for change in commit.changes):

@@ -1,9 +1,9 @@
-"""Anchors for the symbols and paths that a memory's text names."""
+"""Finds anchors for the symbols and paths that a memory's text names."""
 
 import re
 
 from engram_md.code.anchors import Anchor, parse_anchor
-from engram_md.code.claims import Claim, Kind, claims_of
+from engram_md.code.claims import Claim, ClaimKind, claims_of
 from engram_md.code.drift import DriftChecker
 from engram_md.memory.fields import Memory
 
@@ -11,17 +11,18 @@ MOST_SUGGESTED = 3
 
 
 def suggested_anchors(checker: DriftChecker, memory: Memory) -> list[str]:
-    """Only what the code has in one place, in a file that the memory is not anchored to yet.
+    """Suggests what the code has in one place, in a file that the memory is not anchored to yet.
 
     An anchor limits where a rule applies, so a rule is not offered the symbols that it names.
     """
     claims = claims_of(memory)
     symbols = [
-        Claim(Kind.DEFINED, claim.term)
+        Claim(ClaimKind.DEFINED, claim.term)
         for claim in claims
-        if claim.kind in (Kind.DEFINED, Kind.NAME, Kind.TAKES) and memory.type != "rule"
+        if claim.kind in (ClaimKind.DEFINED, ClaimKind.NAME, ClaimKind.TAKES)
+        and memory.type != "rule"
     ]
-    paths = [claim for claim in claims if claim.kind is Kind.PATH]
+    paths = [claim for claim in claims if claim.kind is ClaimKind.PATH]
     places = checker.search(symbols).places(checker.code, [*symbols, *paths])
     found = [one[0] for one in places.values() if len(one) == 1 and _fits(one[0], memory.body)]
     own = [parse_anchor(text) for text in memory.anchors]

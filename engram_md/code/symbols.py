@@ -1,4 +1,4 @@
-"""What a file of code holds: its symbols, its doc, and digests that only a real change moves."""
+"""Reads a file of code for its symbols, its doc, and digests that only a real change moves."""
 
 import hashlib
 import re
@@ -10,7 +10,7 @@ from engram_md.code.definitions import definitions
 from engram_md.code.grammars import Syntax, language_of, parse, text_of
 from engram_md.code.lexers import lexed_tokens
 from engram_md.code.parameters import Parameters
-from engram_md.code.tokens import tokens_of
+from engram_md.code.plain_tokens import tokens_of
 from engram_md.memory.text import clip, one_line
 from engram_md.secrets.mask import masked_code
 
@@ -27,31 +27,31 @@ _NOT_DOC = re.compile(
 
 class Symbol(NamedTuple):
     name: str
-    """With what it is inside: `Ledger.post`."""
+    """The name includes what the symbol is inside, as in `Ledger.post`."""
     lines: tuple[int, int]
-    """Its first, counting decorators, and its last."""
+    """These are the symbol's first line, counting decorators, and its last."""
     digest: str
-    """Of its own code, wherever in the file that stands, without comments and formatting."""
+    """This digests the symbol's own code, wherever it stands, without comments and formatting."""
     is_field: bool = False
-    """A detail that an outline leaves out: a field, or something local to a function."""
+    """An outline leaves out such a detail: a field, or something local to a function."""
     parameters: Parameters | None = None
-    """Each one's name, and whether it is required. None for what is not a function."""
+    """Each is a name and whether it is required. Only a function has parameters."""
     is_private: bool = False
-    """Whether its name stands only inside `<private>` spans."""
+    """This says whether the symbol's name stands only inside `<private>` spans."""
 
 
 class CodeFile(NamedTuple):
     lines: int
     doc: str
     symbols: tuple[Symbol, ...] | None
-    """None for a language that has no grammar here."""
+    """It is None for a language that has no grammar here."""
     digest: str
     has_error: bool = False
-    """Whether some of it could not be parsed."""
+    """This says whether some of the file could not be parsed."""
 
     @property
     def shown(self) -> list[Symbol]:
-        """The symbols that may be listed or suggested."""
+        """Lists the symbols that may be listed or suggested."""
         return [symbol for symbol in self.symbols or () if not symbol.is_private]
 
     def named(self, name: str) -> list[Symbol]:
@@ -101,7 +101,7 @@ def _digest(tokens: Iterable[bytes]) -> str:
 
 
 def _doc(syntax: Syntax) -> str:
-    """The first paragraph of the docstring or comment that opens the file."""
+    """Gives the first paragraph of the docstring or comment that opens the file."""
     end = max((node.end_byte for node in _opening(syntax.root)), default=0)
     opening = masked_code(syntax.source[:end].decode(errors="replace"))
     blocks: list[str] = []

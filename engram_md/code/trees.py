@@ -1,4 +1,4 @@
-"""The repository's code on disk, staged or committed."""
+"""Reads the repository's code on disk, staged or committed."""
 
 import os
 import re
@@ -27,7 +27,7 @@ _CLOCK_SLACK_NS = 2 * 10**9  # File times are as coarse as that on FAT.
 
 
 class Tree(ABC):
-    """Leaves out the stores' files: saving a memory changes no code."""
+    """Holds one version of the code, without the stores' files: saving a memory changes no code."""
 
     def __init__(self, folder: Folder) -> None:
         self.root = folder.top
@@ -47,7 +47,7 @@ class Tree(ABC):
     def is_file(self, path: str) -> bool: ...
 
     def expect(self, paths: Iterable[str]) -> None:  # noqa: B027
-        """Is told of paths that will be asked about one by one, to look at them together."""
+        """Takes note of paths that will be asked about one by one, to look at them together."""
 
     @cached_property
     def files(self) -> list[str]:
@@ -64,7 +64,9 @@ class Tree(ABC):
         return any(self._covered(anchor))
 
     def out_of_sight(self, anchors: Iterable[Anchor]) -> set[Anchor]:
-        """Those whose files may well exist elsewhere: ignored, sparse, linked or in a submodule."""
+        """Picks the anchors whose files may be elsewhere: ignored, sparse, linked or in a
+        submodule.
+        """
         absent = {a for a in anchors if a.is_inside and not self.has(Anchor(a.path))}
         if self.lacks_code:
             return absent
@@ -91,12 +93,12 @@ class Tree(ABC):
 
     @property
     def is_whole(self) -> bool:
-        """Whether what it lacks can be called gone."""
+        """Says whether what it lacks can be called gone."""
         return not (self.not_checked_out or self.lacks_code)
 
     @cached_property
     def lacks_code(self) -> bool:
-        """Whether the repository is a store that was cloned without the code it is about."""
+        """Says whether the repository is a store that was cloned without the code it is about."""
         if not self._is_all_store:
             return False
         return not any(name.endswith(SOURCE_SUFFIXES) for name in self.files)
@@ -117,17 +119,17 @@ class Tree(ABC):
         return {path: _normalised(data) for path, data in self._read(paths).items()}
 
     def each(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-        """As `read`, without holding a large folder in memory at once."""
+        """Reads as `read` does, without holding a large folder in memory at once."""
         for start in range(0, len(paths), _BATCH):
             yield from self.read(paths[start : start + _BATCH]).items()
 
     def version(self, path: str) -> object:
-        """Something cheap that differs whenever the file does, if there is such a thing."""
+        """Gives something cheap that differs whenever the file does, if there is such a thing."""
         return None
 
 
 class WorkTree(Tree):
-    """The files on disk. One that git ignores is not there, as for anybody with another clone."""
+    """Reads the files on disk. One that git ignores is not there, as in any other clone."""
 
     def __init__(self, folder: Folder) -> None:
         super().__init__(folder)
@@ -152,7 +154,7 @@ class WorkTree(Tree):
                     yield path
 
     def version(self, path: str) -> object:
-        """As it was first seen, since a file that was just written gains one as it ages."""
+        """Gives the version that was first seen, since a new file gains one only as it ages."""
         if path not in self._versions:
             self._versions[path] = None
             with suppress(OSError):
@@ -183,7 +185,7 @@ class WorkTree(Tree):
 
 
 class GitTree(Tree):
-    """From the blob of each path, as a commit or the staging area gives them."""
+    """Reads the blob of each path, as a commit or the staging area gives them."""
 
     def __init__(self, folder: Folder, repository: Repository, blobs: Mapping[str, str]) -> None:
         super().__init__(folder)

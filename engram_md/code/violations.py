@@ -1,4 +1,4 @@
-"""The lines of code that match the `check` patterns of memories."""
+"""Finds the lines of code that match the `check` patterns of memories."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from engram_md.code.patterns import Pattern
 
 MAX_MATCHES = 100
-"""That are reported, of one pattern in one file."""
+"""At most this many matches of one pattern in one file are reported."""
 _EVERYWHERE = Anchor("")
 
 
@@ -35,7 +35,7 @@ class Violation(NamedTuple):
 
 
 class Unchecked(NamedTuple):
-    """A pattern that could not be run."""
+    """Names a pattern that could not be run."""
 
     id: str
     pattern: str
@@ -45,7 +45,7 @@ class Unchecked(NamedTuple):
         return f"[mem:{self.id}] not checked: '{clip(one_line(self.pattern), 60)}': {self.reason}"
 
 
-Finding = Violation | Unchecked
+CheckResult = Violation | Unchecked
 
 
 def new_violations(
@@ -54,8 +54,8 @@ def new_violations(
     repository: Repository,
     base: str,
     head: str | None = None,
-) -> list[Finding]:
-    """On the lines added from the commit `base` to `head`, or else to the work tree.
+) -> list[CheckResult]:
+    """Checks the lines added from the commit `base` to `head`, or else to the work tree.
 
     `tree` holds the later side. The caller chooses the memories, and finds any merge base.
     """
@@ -74,8 +74,8 @@ def violations(
     files: Sequence[str],
     added: Added | None = None,
     holds: Callable[[Memory, str], bool] = lambda memory, file: True,
-) -> list[Finding]:
-    """In the order of the memories. With `added`, a match counts if one of its lines is there.
+) -> list[CheckResult]:
+    """Checks the memories in order. With `added`, a match counts if one of its lines is there.
 
     `holds` says whether a memory's store is one that a file goes by.
     """
@@ -93,12 +93,12 @@ def violations(
     # A change is small enough to read with one process. A whole folder may be mostly binary.
     contents = tree.each(paths) if added is None else tree.read(paths).items()
     sources = {
-        path: _Source(path, data, None if added is None else added[path])
+        path: _CheckedFile(path, data, None if added is None else added[path])
         for path, data in contents
         if data and b"\0" not in data
     }
     allowance = Allowance()
-    findings: list[Finding] = []
+    findings: list[CheckResult] = []
     for memory, scope in scopes:
         for text in memory.check:
             try:
@@ -114,7 +114,7 @@ def violations(
 
 
 def _scope(memory: Memory, code: FileSet) -> Mapping[str, Sequence[str]]:
-    """The files that it covers, each with the symbol of every anchor that does."""
+    """Gives the files that a memory covers, each with the symbol of every anchor that does."""
     symbols: dict[str, list[str]] = {}
     for anchor in [parse_anchor(text) for text in memory.anchors] or [_EVERYWHERE]:
         for path in code.covered(anchor):
@@ -122,13 +122,13 @@ def _scope(memory: Memory, code: FileSet) -> Mapping[str, Sequence[str]]:
     return symbols
 
 
-class _Source:
+class _CheckedFile:
     def __init__(self, path: str, data: bytes, added: Sequence[range] | None) -> None:
         self._path, self._added = path, added
         self._text = data.decode(errors="replace")
 
     def matches(self, pattern: "Pattern", symbols: Sequence[str]) -> Iterator[tuple[int, str]]:
-        """The number and text of each line on which a match that counts starts."""
+        """Yields the number and text of each line on which a match that counts starts."""
         for first, last in pattern.spans(self._text):
             if self._added and first >= self._added[-1].stop:
                 return

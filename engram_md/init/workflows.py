@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engram_md.errors import EncodingError, EngramError, GitError, UsageError
-from engram_md.init.source import EXAMPLE, RULE, Source, installed_source, is_usable
+from engram_md.init.install_source import EXAMPLE, RULE, InstallSource, installed_source, is_usable
 from engram_md.locate import STORE_NAME
 from engram_md.memory.document import decode, unix_newlines
 from engram_md.memory.text import Json
@@ -70,7 +70,7 @@ def write_workflows(stores: OpenStores, source: str | None) -> Workflows:
         raise GitError(f"{folder.root} is not in a git repository; run 'git init' first")
     if source is not None and not is_usable(source):
         raise UsageError(f"--source is {RULE}")
-    own = Source(source) if source else installed_source(repository)
+    own = InstallSource(source) if source else installed_source(repository)
     store, for_new = _store_to_name(stores), own.url
     wanted = _settings(store, for_new)
     written, kept, updated, in_use = [], [], [], for_new
@@ -111,7 +111,7 @@ def write_workflows(stores: OpenStores, source: str | None) -> Workflows:
     return Workflows(tuple(written), tuple(kept), for_new if written else in_use, tuple(updated))
 
 
-def _about(source: Source) -> str:
+def _about(source: InstallSource) -> str:
     again = f"run 'engram-md init --github --source {EXAMPLE}'"
     if source.url:
         return f"{source.remark}; the workflows install that commit, and for another, {again}"

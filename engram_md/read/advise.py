@@ -9,7 +9,7 @@ from engram_md.budget.deliver import Pack, Request, deliver
 from engram_md.budget.nearby import most_that_fit, nearby_items
 from engram_md.budget.views import Item
 from engram_md.code.stamps import short_digest
-from engram_md.code.violations import Finding, Unchecked, Violation, violations
+from engram_md.code.violations import CheckResult, Unchecked, Violation, violations
 from engram_md.find.hits import Hit, hits_of, with_drift
 from engram_md.find.nearness import Audience, Near, Reach, memories_about
 from engram_md.find.packages import checked_in, place_paths
@@ -129,9 +129,9 @@ def _key(near: Near) -> str:
     return " ".join([near.card.id, *near.names])
 
 
-def _keyed(findings: Sequence[Finding]) -> Iterator[tuple[str, Finding]]:
+def _keyed(findings: Sequence[CheckResult]) -> Iterator[tuple[str, CheckResult]]:
     """Keys each finding without its line's number, which any edit above it changes."""
-    seen: Counter[Finding] = Counter()
+    seen: Counter[CheckResult] = Counter()
     for finding in findings:
         same = (
             finding._replace(line=0)
@@ -142,7 +142,7 @@ def _keyed(findings: Sequence[Finding]) -> Iterator[tuple[str, Finding]]:
         yield f"{finding.id} {short_digest(same, seen[same])}", finding
 
 
-def _problem(view: View, finding: Finding, memory: Memory | None) -> Problem:
+def _problem(view: View, finding: CheckResult, memory: Memory | None) -> Problem:
     """Words a finding for a pull request, where a private memory, given as None, is only cited."""
     if isinstance(finding, Violation):
         title = f": {memory.title}" if memory else ""

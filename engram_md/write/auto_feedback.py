@@ -9,9 +9,9 @@ from engram_md.errors import EngramError, UsageError
 from engram_md.gate.planner import Effect, find_one
 from engram_md.gate.submit import Approval, Written
 from engram_md.index import analyzer
-from engram_md.memory.fields import Memory
 from engram_md.llm import prompts
 from engram_md.llm.mode import mode_of
+from engram_md.memory.fields import Memory
 from engram_md.memory.text import CITATION, clip
 from engram_md.secrets.mask import mask
 from engram_md.stores.open import OpenStores
@@ -69,8 +69,10 @@ def auto_feedback(
         # Two stores may have one id, and a path that was given tells them apart.
         written = feedback(stores, reference or memory.id, signal, memory.scope, approval)
         return AssistedWrite.of(written, mode, f"Read as {signal} feedback, {mode.phrase}.")
-    reason = "no clear confirmation or correction" if memory else "unsure which memory is meant"
-    effect = Effect("unchanged", memory and memory.id, memory and memory.path, reason=reason)
+    effect = Effect("unchanged", reason="unsure which memory is meant")
+    if memory:
+        reason = "no clear confirmation or correction"
+        effect = Effect("unchanged", memory.id, memory.path, reason=reason)
     return AssistedWrite.of(Written((effect,), stores.main.root), mode, f"Read {mode.phrase}.")
 
 

@@ -2,15 +2,15 @@
 
 import pytest
 
-from engram_md.code.claims import Claim, Kind
-from engram_md.code.sources import Source
+from engram_md.code.claims import Claim, ClaimKind
+from engram_md.code.source_file import SourceFile
 from engram_md.code.symbols import read_code
 
 SECRET = "Tr0ub4dor-xyz9"
 
 
 def source(path, text):
-    return Source(path, text.encode(), lambda: read_code(path, text.encode()))
+    return SourceFile(path, text.encode(), lambda: read_code(path, text.encode()))
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def source(path, text):
     ],
 )  # fmt: skip
 def test_a_changed_secret_breaks_a_claim_and_is_not_shown(path, code, name, stated, hidden):
-    verdict = source(path, code + "\n").verdict(Claim(Kind.VALUE, name, stated))
+    verdict = source(path, code + "\n").verdict(Claim(ClaimKind.VALUE, name, stated))
     assert name in verdict
     assert hidden not in verdict
 
@@ -34,7 +34,7 @@ def test_a_changed_secret_breaks_a_claim_and_is_not_shown(path, code, name, stat
 def test_a_value_beside_a_secret_is_shown():
     lines = ["type K = PKey<Private>;", f'const PASSWORD: &str = "{SECRET}";', "const N: u8 = 3;"]
     code = source("s.rs", "\n".join(lines))
-    assert code.verdict(Claim(Kind.VALUE, "N", "2")) == "`N` is now 3, not 2"
+    assert code.verdict(Claim(ClaimKind.VALUE, "N", "2")) == "`N` is now 3, not 2"
 
 
 def test_a_private_span_hides_the_doc_of_a_file():
@@ -64,7 +64,7 @@ def test_the_symbols_of_one_line_do_not_each_bring_a_copy_of_it():
 
 def test_many_names_are_read_as_one_is():
     code = source("a.js", "var " + ",".join(f"C_{n}={n},xC_{n}=0.5" for n in range(40)))
-    verdicts = [code.verdict(Claim(Kind.VALUE, f"C_{n}", "0.5")) for n in range(40)]
+    verdicts = [code.verdict(Claim(ClaimKind.VALUE, f"C_{n}", "0.5")) for n in range(40)]
     assert verdicts == [f"`C_{n}` is now {n}, not 0.5" for n in range(40)]
 
 

@@ -20,7 +20,7 @@ def programs(tmp_path, monkeypatch, project):
 
 @pytest.fixture
 def from_an_index(monkeypatch):
-    monkeypatch.setattr("engram_md.init.source._install_record", dict)
+    monkeypatch.setattr("engram_md.init.install_source._install_record", dict)
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ def test_an_edit_to_any_module_renames_the_caches(copy, monkeypatch):
     (copy / "__pycache__").mkdir(exist_ok=True)
     (copy / "__pycache__" / "new.pyc").touch()
     assert name_now() == names[0]
-    for module in ("memory/parse.py", "code/tokens.py", "formats/new.py"):
+    for module in ("memory/parse.py", "code/plain_tokens.py", "formats/new.py"):
         with (copy / module).open("a") as file:
             file.write("\n")
         names.append(name_now())

@@ -1,4 +1,4 @@
-"""Code as tokens that stay the same under any comments, formatting and version of a grammar.
+"""Turns code into tokens that stay the same under any comments, formatting and grammar version.
 
 Stored fingerprints are digests of these. To change them is to start a new version in `stamps`.
 """

@@ -9,10 +9,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 from engram_md.code.anchors import Anchor
-from engram_md.code.answers import Answers
-from engram_md.code.claims import Claim, Kind, is_distinct
+from engram_md.code.answer_cache import Answers
+from engram_md.code.claims import Claim, ClaimKind, is_distinct
 from engram_md.code.evidence import Code
-from engram_md.code.sources import Verdict
+from engram_md.code.source_file import Support
 from engram_md.code.stamps import short_digest
 from engram_md.code.trees import CommitTree, Tree, WorkTree, has_gaps, in_ascii
 
@@ -31,20 +31,20 @@ _TESTS = re.compile(r"(?:^|[/_.-])(?:tests?|specs?|examples?|fixtures?)(?:[/_.-]
 _SPACES = bytes(n if n > 127 or chr(n).isalnum() or chr(n) == "_" else 32 for n in range(256))
 
 
-class Finding(NamedTuple):
-    verdict: Verdict = False
+class Sighting(NamedTuple):
+    verdict: Support = False
     path: str = ""
-    """The file that gave it."""
+    """This file gave the verdict."""
 
 
 class _Seen(NamedTuple):
-    """What the last search of the work tree found for a claim."""
+    """Holds what the last search of the work tree found for a claim."""
 
     path: str = ""
-    verdict: Verdict = False
+    verdict: Support = False
     started: int = 0
     listing: str = ""
-    """A digest of the files' names. To move a folder changes none of their times."""
+    """This is a digest of the files' names, since to move a folder changes none of their times."""
 
 
 def is_test(path: str) -> bool:
@@ -52,12 +52,12 @@ def is_test(path: str) -> bool:
 
 
 def is_searchable(claim: Claim) -> bool:
-    """Whether it means the same in any file."""
-    if claim.kind is Kind.PHRASE:
+    """Says whether it means the same in any file."""
+    if claim.kind is ClaimKind.PHRASE:
         return claim.term.startswith("--")
-    if claim.kind is Kind.VALUE:
+    if claim.kind is ClaimKind.VALUE:
         return is_distinct(claim.term)
-    return claim.kind not in (Kind.NUMBER, Kind.WORD, Kind.ONLY)
+    return claim.kind not in (ClaimKind.NUMBER, ClaimKind.WORD, ClaimKind.ONLY)
 
 
 class Search:
@@ -69,22 +69,27 @@ class Search:
         self._is_too_large = False
         self._listed: set[tuple[str, str]] = set()
         self._words: dict[tuple[str, object], set[bytes]] = {}
-        """Of each version of a file, those that the claims have."""
+        """This has the claims' words that are in each version of each file."""
         self._holders: dict[bytes, set[str]] = defaultdict(set)
-        """The files that have a word in any version that was read."""
+        """This has, for each word, the files that have it in any version that was read."""
         self._named: dict[str, set[str]] = defaultdict(set)
-        """Files by each way to name them or a folder above them: `a/b.py`, `b.py` and `a`."""
+        """This has files by each way to name them or a folder above: `a/b.py`, `b.py`, `a`."""
 
-    def find(self, code: Code, claims: Iterable[Claim]) -> dict[Claim, Finding]:
-        """Those that cannot be looked for are left out, as all are in too large a repository."""
-        found: dict[Claim, Finding] = {}
+    def find(self, code: Code, claims: Iterable[Claim]) -> dict[Claim, Sighting]:
+        """Looks for each claim.
+
+        It leaves out those that cannot be looked for, as all are in too large a repository.
+        """
+        found: dict[Claim, Sighting] = {}
         missed: dict[Claim, _Seen] = {}
         tree = code.tree
         for claim in filter(is_searchable, dict.fromkeys(claims)):
             seen = _Seen(*self._answers.get(("where", claim)) or ())
             is_there = seen.path and tree.is_file(seen.path) and not is_test(seen.path)
-            if is_there and (claim.kind is Kind.PATH or code.verdict(seen.path, claim) is True):
-                found[claim] = Finding(True, seen.path)
+            if is_there and (
+                claim.kind is ClaimKind.PATH or code.verdict(seen.path, claim) is True
+            ):
+                found[claim] = Sighting(True, seen.path)
             else:
                 missed[claim] = seen
         if not missed or (files := self._list(tree)) is None:
@@ -93,7 +98,7 @@ class Search:
             self._read(tree, files)
             return found | {claim: self._look(code, claim) for claim in missed}
         started, listing = time.time_ns(), short_digest(files)
-        if in_text := {c: seen for c, seen in missed.items() if c.kind is not Kind.PATH}:
+        if in_text := {c: seen for c, seen in missed.items() if c.kind is not ClaimKind.PATH}:
             self._read(tree, _unread(code, tree, in_text, listing))
         for claim in missed:
             verdict, path = found[claim] = self._look(code, claim)
@@ -101,26 +106,28 @@ class Search:
         return found
 
     def places(self, code: Code, claims: Sequence[Claim]) -> dict[Claim, list[Anchor]]:
-        """For symbols and paths, everything outside the tests that each may mean."""
+        """Finds everything outside the tests that each symbol or path may mean."""
         if not claims or (files := self._list(code.tree)) is None:
             return {}
         self._read(code.tree, files)
         return {
             claim: _paths_named(code.tree, claim.term)
-            if claim.kind is Kind.PATH
+            if claim.kind is ClaimKind.PATH
             else _definitions(code, claim.term, self._candidates(code.tree, claim))
             for claim in claims
         }
 
     def _list(self, tree: Tree) -> Sequence[str] | None:
-        """The files that may be new to this search. None if the tree cannot be searched."""
+        """Lists the files that may be new to this search, or None if it cannot be searched."""
         if self._is_too_large or not tree.is_whole:
             return None
         files = tree.files_beyond(self._listed) if isinstance(tree, CommitTree) else tree.files
         self._is_too_large = len(files) > MAX_FILES
         if self._is_too_large:
             return None
-        for path in files if self._wanted_paths else ():
+        if not self._wanted_paths:
+            return files
+        for path in files:
             for name in self._wanted_paths.intersection(_names_of(path)):
                 self._named[name].add(path)
         return files
@@ -136,19 +143,19 @@ class Search:
             for word in words:
                 self._holders[word].add(path)
 
-    def _look(self, code: Code, claim: Claim) -> Finding:
-        if claim.kind is not Kind.PATH:
+    def _look(self, code: Code, claim: Claim) -> Sighting:
+        if claim.kind is not ClaimKind.PATH:
             return _best(code, claim, self._candidates(code.tree, claim))
         path = next(filter(code.tree.is_file, sorted(self._named[claim.term])), "")
-        return Finding(bool(path), path)
+        return Sighting(bool(path), path)
 
     def _candidates(self, tree: Tree, claim: Claim) -> list[str]:
-        """The files that have all its words, with the likeliest to define it first.
+        """Lists the files that have all of a claim's words, with the likeliest to define it first.
 
         Of a member that is gone, only the file of its class can tell.
         """
         words, name = _words_of(claim), claim.term.replace("_", "").lower()
-        needed = {*words[:1]} if claim.kind is Kind.DEFINED else {*words}
+        needed = {*words[:1]} if claim.kind is ClaimKind.DEFINED else {*words}
         paths = set.intersection(*(self._holders[word] for word in needed))
         own = {path: self._words.get((path, tree.version(path)), set()) for path in paths}
 
@@ -161,22 +168,25 @@ class Search:
     @cached_property
     def _wanted_words(self) -> set[bytes]:
         return {
-            w for claim in self._claims if claim.kind is not Kind.PATH for w in _words_of(claim)
+            w
+            for claim in self._claims
+            if claim.kind is not ClaimKind.PATH
+            for w in _words_of(claim)
         }
 
     @cached_property
     def _wanted_paths(self) -> set[str]:
-        return {claim.term for claim in self._claims if claim.kind is Kind.PATH}
+        return {claim.term for claim in self._claims if claim.kind is ClaimKind.PATH}
 
 
 def words_in(data: bytes) -> list[bytes]:
-    """None in a file that is binary or too large to search."""
+    """Lists a file's words. One that is binary or too large to search has none."""
     is_text = len(data) <= MAX_FILE_BYTES and b"\0" not in data
     return data.translate(_SPACES).split() if is_text else []
 
 
 def _unread(code: Code, tree: WorkTree, missed: dict[Claim, _Seen], listing: str) -> list[str]:
-    """All the files, unless only those written since the last search can change its findings."""
+    """Lists all the files, or only those written since the last search if that is enough."""
     for claim, seen in missed.items():
         if seen.listing != listing or (
             seen.path and code.verdict(seen.path, claim) != seen.verdict
@@ -186,19 +196,19 @@ def _unread(code: Code, tree: WorkTree, missed: dict[Claim, _Seen], listing: str
     return [*written, *(seen.path for seen in missed.values() if seen.path)]
 
 
-def _best(code: Code, claim: Claim, paths: list[str]) -> Finding:
+def _best(code: Code, claim: Claim, paths: list[str]) -> Sighting:
     """What real code says against a claim outweighs what a test says for it."""
-    against = Finding()
-    is_cheap = claim.kind in (Kind.NAME, Kind.PHRASE)
+    against = Sighting()
+    is_cheap = claim.kind in (ClaimKind.NAME, ClaimKind.PHRASE)
     for number, path in enumerate(paths):
         if against.verdict and is_test(path) and not is_test(against.path):
             break
         if not is_cheap and number >= (_MOST_HEARD if against.verdict else _MOST_PARSED):
-            return Finding()
+            return Sighting()
         if (verdict := code.verdict(path, claim)) is True:
-            return Finding(True, path)
+            return Sighting(True, path)
         if verdict and not against.verdict:
-            against = Finding(verdict, path)
+            against = Sighting(verdict, path)
     return against
 
 

@@ -24,7 +24,7 @@ class Answers:
         self._new: dict[bytes, bytes] = {}
 
     def get(self, question: object) -> Any:
-        """None if it is not known."""
+        """Gives the stored answer to a question, or None if it is not known."""
         key = _key(question)
         try:
             if key in self._new:

@@ -33,7 +33,7 @@ _SSH = re.compile(
 
 
 @dataclass(frozen=True)
-class Source:
+class InstallSource:
     url: str | None
     remark: str = ""
     """This says why there is no URL, or what is doubtful about it."""
@@ -43,7 +43,7 @@ def is_usable(source: str) -> bool:
     return bool(_SOURCE.fullmatch(source)) and "${{" not in source and not find_secrets(source)
 
 
-def installed_source(project: Repository) -> Source:
+def installed_source(project: Repository) -> InstallSource:
     """Reads this copy's origin in the installer's note (PEP 610), and pins it to a commit."""
     noted = _install_record()
     url, vcs, inner = noted.get("url", ""), noted.get("vcs_info", {}), noted.get("subdirectory", "")
@@ -52,8 +52,8 @@ def installed_source(project: Repository) -> Source:
     url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if vcs else url
     if is_usable(url := _within(url, inner)):
         needs_key = url.startswith("git+ssh:")  # The repository may be private, so it stays ssh.
-        return Source(url, f"a runner needs an ssh key to fetch {url}" if needs_key else "")
-    return Source(None, "this copy was not installed from a clone or an https URL")
+        return InstallSource(url, f"a runner needs an ssh key to fetch {url}" if needs_key else "")
+    return InstallSource(None, "this copy was not installed from a clone or an https URL")
 
 
 def _install_record() -> Json:
@@ -73,39 +73,43 @@ def _local_path(url: str) -> Path:
     return Path(url2pathname(urlsplit(url).path)).resolve()
 
 
-def _of_folder(folder: Path, revision: str, project: Repository) -> Source:
+def _of_folder(folder: Path, revision: str, project: Repository) -> InstallSource:
     try:
         if not folder.is_dir():
-            found = Source(None, "which is gone")
+            found = InstallSource(None, "which is gone")
         elif clone := find_repository(folder):
             found = _of_clone(clone, clone.relative(folder), revision, clone == project)
         else:
-            found = Source(None, "which is not a git clone")
+            found = InstallSource(None, "which is not a git clone")
     except GitError:
-        found = Source(None, "which git cannot read")
-    return Source(found.url, found.remark and f"this copy came from {folder}, {found.remark}")
+        found = InstallSource(None, "which git cannot read")
+    return InstallSource(
+        found.url, found.remark and f"this copy came from {folder}, {found.remark}"
+    )
 
 
-def _of_clone(clone: Repository, inner: str, revision: str, is_the_project: bool) -> Source:
+def _of_clone(clone: Repository, inner: str, revision: str, is_the_project: bool) -> InstallSource:
     inner = "" if inner == "." else inner
     with open_past(clone) as past:
         commit, remotes = past.resolve(revision), past.remotes()
         files = past.files(commit, f"{inner}/engram_md/".lstrip("/"), bool) if commit else {}
     if not commit or not files:  # As when an archive was unpacked inside another repository.
-        return Source(None, "which is not a git clone of engram-md")
+        return InstallSource(None, "which is not a git clone of engram-md")
     if is_the_project and is_usable(path := f"./{inner}".rstrip("/")):
-        return Source(path)
+        return InstallSource(path)
     addresses = {name: url for name in remotes if (url := _https(clone, name))}
     if not addresses:
-        return Source(None, "which has no remote with an https address")
+        return InstallSource(None, "which has no remote with an https address")
     address = next((url for name, url in addresses.items() if _has(clone, name, commit)), None)
     if not address:
-        return Source(None, f"whose commit {commit[:9]} is not known to be pushed")
+        return InstallSource(None, f"whose commit {commit[:9]} is not known to be pushed")
     if not is_usable(url := _within(f"git+{address}@{commit}", inner)):
-        return Source(None, "whose address cannot be written in a workflow")
+        return InstallSource(None, "whose address cannot be written in a workflow")
     # The installer notes no commit for a folder, and the clone may have been pulled or edited.
     is_same = all(_is_installed(path, content) for path, content in files.items())
-    return Source(url, "" if is_same else f"whose commit {commit[:9]} differs from this copy")
+    return InstallSource(
+        url, "" if is_same else f"whose commit {commit[:9]} differs from this copy"
+    )
 
 
 def _has(clone: Repository, remote: str, commit: str) -> bool:

@@ -18,7 +18,7 @@ MODULE = Path(engram_md.__file__).read_bytes()
 @pytest.fixture
 def record(monkeypatch):
     noted = {}
-    monkeypatch.setattr("engram_md.init.source._install_record", lambda: noted)
+    monkeypatch.setattr("engram_md.init.install_source._install_record", lambda: noted)
     return noted
 
 

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from math import prod
 
 from engram_md.code.bindings import Bindings
-from engram_md.code.claims import CONSTANTS, Claim, Kind, scales_of
+from engram_md.code.claims import CONSTANTS, Claim, ClaimKind, scales_of
 from engram_md.code.symbols import CodeFile, Symbol, bare_code, read_code
 from engram_md.memory.text import clip
 from engram_md.secrets.mask import MASK, mask, masked_code
@@ -25,13 +25,13 @@ _MOST_HOPS = 2
 _MOST_VALUES = 3  # A name with more than these is a variable, and none of them is its value.
 
 Literal = float | str
-"""A number, a string in double quotes, or one of `CONSTANTS`."""
-Verdict = bool | str
-"""True where the code bears a claim out, words where it says otherwise, and else False."""
+"""This is a number, a string in double quotes, or one of `CONSTANTS`."""
+Support = bool | str
+"""It is True where the code bears a claim out, words where it says otherwise, and else False."""
 
 
-class Source:
-    """One file, without its comments. It is parsed only if a claim needs that."""
+class SourceFile:
+    """Holds one file, without its comments. It is parsed only if a claim needs that."""
 
     def __init__(self, path: str, data: bytes, parsed: Callable[[], CodeFile]) -> None:
         self.path = path
@@ -48,8 +48,8 @@ class Source:
     def code(self) -> CodeFile:
         return self._parsed()
 
-    def verdict(self, claim: Claim, symbol: str = "") -> Verdict:
-        """`symbol` is the part of the file that the memory is anchored to.
+    def verdict(self, claim: Claim, symbol: str = "") -> Support:
+        """Judges a claim against the file, or against the `symbol` that the memory is anchored to.
 
         The code decides whether the claim holds. Any words come from its masked copy.
         """
@@ -59,52 +59,54 @@ class Source:
         words = self._masked._judge(claim, symbol)
         if isinstance(words, str):
             return words
-        if claim.kind is Kind.VALUE:
+        if claim.kind is ClaimKind.VALUE:
             return f"`{claim.term}` is no longer {claim.detail}"
         return f"`{claim.term}` has changed in {self.path}"
 
     @cached_property
-    def _masked(self) -> "Source":
+    def _masked(self) -> "SourceFile":
         text = self._data.decode(errors="replace")
         if (masked := masked_code(text)) == text:
             return self
         data = masked.encode()
-        return Source(self.path, data, lambda: read_code(self.path, data))
+        return SourceFile(self.path, data, lambda: read_code(self.path, data))
 
-    def _judge(self, claim: Claim, symbol: str) -> Verdict:
+    def _judge(self, claim: Claim, symbol: str) -> Support:
         kind, term, _ = claim
-        if kind is Kind.DEFINED:
+        if kind is ClaimKind.DEFINED:
             if self.code.named(term):
                 return True
             owner, _, name = term.rpartition(".")
             # One that is still defined in the file may have gone to a base class.
             is_gone = self.code.named(owner) and not self.code.named(name)
             return f"`{term}` no longer exists" if is_gone else False
-        if kind is Kind.PATH:
+        if kind is ClaimKind.PATH:
             return False
-        if kind is Kind.VALUE:
+        if kind is ClaimKind.VALUE:
             return _value_verdict(claim, self._values_of(term, symbol, _MOST_HOPS, set()))
-        if kind is Kind.ONLY:
+        if kind is ClaimKind.ONLY:
             return _list_verdict(term.split(), self.part(symbol))
-        if kind in (Kind.TAKES, Kind.NEEDS_ONLY):
+        if kind in (ClaimKind.TAKES, ClaimKind.NEEDS_ONLY):
             return _signature_verdict(claim, self.callables(term))
-        if kind is Kind.NUMBER:
+        if kind is ClaimKind.NUMBER:
             place = f"{self.path}#{symbol}" if symbol else self.path
             return _number_verdict(claim, self.part(symbol), place)
         return _occurs(claim, self.part(symbol))
 
     def other_forms(self, claim: Claim, symbol: str) -> list[Claim]:
-        """A number as a constant that is used here, or a member as one of a base class."""
-        if claim.kind is Kind.NUMBER:
+        """Restates a number as a constant that is used here, or a member as one of a base class."""
+        if claim.kind is ClaimKind.NUMBER:
             names = dict.fromkeys(_CONSTANT.findall(self.part(symbol)))
-            return [Claim(Kind.VALUE, n, f"{claim.term} {claim.detail}".strip()) for n in names]
+            return [
+                Claim(ClaimKind.VALUE, n, f"{claim.term} {claim.detail}".strip()) for n in names
+            ]
         owner, _, name = claim.term.rpartition(".")
         heading = re.split(r"\{|:\n", self._text_of(self.code.named(owner)))[0][:300]
         bases = (word for word in _WORD.findall(heading) if word[0].isupper() and word != owner)
-        return [Claim(Kind.DEFINED, f"{base}.{name}") for base in bases]
+        return [Claim(ClaimKind.DEFINED, f"{base}.{name}") for base in bases]
 
     def part(self, symbol: str) -> str:
-        """A symbol's text, with what it uses from this file: code is often only moved there."""
+        """Gives a symbol's text with what it uses from this file: code is often just moved."""
         if not symbol or self.code.symbols is None:
             return self.text
         if symbol not in self._parts:
@@ -131,14 +133,15 @@ class Source:
     def _values_of(
         self, name: str, symbol: str, hops: int, followed: set[tuple[str, int]]
     ) -> list[Literal]:
-        """What the code sets a name to or compares it with, directly or through a constant."""
+        """Finds what the code sets a name to or compares it with, directly or by a constant."""
         if symbol not in self._bindings:
             self._bindings[symbol] = Bindings(self.part(symbol))
         found: list[Literal] = []
         for bound in self._bindings[symbol].of(name):
             found += literals(bound)
-            others = {*_WORD.findall(_STRING.sub("", bound))} - {name}
-            for other in sorted(others) if hops else ():
+            if not hops:
+                continue
+            for other in sorted({*_WORD.findall(_STRING.sub("", bound))} - {name}):
                 is_constant = other.isupper() or other.lower().startswith("default")
                 if is_constant and (other, hops) not in followed:
                     followed.add((other, hops))
@@ -147,7 +150,7 @@ class Source:
 
 
 def _occurs(claim: Claim, code: str) -> bool:
-    if claim.kind is Kind.PHRASE:
+    if claim.kind is ClaimKind.PHRASE:
         return claim.term.lower() in code.lower()
     return claim.term in code and bool(re.search(rf"(?<!\w){re.escape(claim.term)}(?!\w)", code))
 
@@ -163,13 +166,13 @@ def literals(code: str) -> list[Literal]:
 
 
 def stated_values(stated: str) -> set[Literal]:
-    """Each way in which code may write it: `30 s` may be 30 or 30000."""
+    """Gives each way in which code may write a value: `30 s` may be 30 or 30000."""
     values, scales = set(literals(stated)[:1]), scales_of(stated.partition(" ")[2])
     return values | {round(v * n, 9) for v in values if isinstance(v, float) for n in scales}
 
 
 def _numbers(code: str) -> Iterator[list[Literal]]:
-    """Each as a product and then its factors. A version such as 1.2.3 stays text."""
+    """Gives each number as a product and then its factors. A version such as 1.2.3 stays text."""
     code = _SHIFT.sub(lambda shift: f"{shift[1]}*{2 ** int(shift[2])}", code)
     for product in _PRODUCT.findall(code):
         factors = [part.strip().replace("_", "") for part in product.split("*")]
@@ -181,12 +184,12 @@ def _numbers(code: str) -> Iterator[list[Literal]]:
 
 
 def _is_plain(symbol: Symbol) -> bool:
-    """A function or a constant, as opposed to a whole class."""
+    """Says whether a symbol is a function or a constant, as opposed to a whole class."""
     is_short = symbol.lines[1] - symbol.lines[0] < 3
     return symbol.parameters is not None or is_short or symbol.name.isupper()
 
 
-def _number_verdict(claim: Claim, code: str, place: str) -> Verdict:
+def _number_verdict(claim: Claim, code: str, place: str) -> Support:
     """A number that no other has replaced has more likely been given a name."""
     found = {number for each in _numbers(code) for number in each}
     if not found.isdisjoint(stated_values(f"{claim.term} {claim.detail}")):
@@ -196,7 +199,7 @@ def _number_verdict(claim: Claim, code: str, place: str) -> Verdict:
     return bool(found - {0, 1}) and not is_named and f"{claim.term} is no longer in {place}"
 
 
-def _value_verdict(claim: Claim, found: Sequence[Literal]) -> Verdict:
+def _value_verdict(claim: Claim, found: Sequence[Literal]) -> Support:
     stated = stated_values(claim.detail)
     if not stated.isdisjoint(found):
         return True
@@ -217,7 +220,7 @@ def _sort_of(value: Literal) -> tuple[bool, bool]:
     return str(value).startswith('"'), value in CONSTANTS
 
 
-def _list_verdict(stated: Sequence[str], code: str) -> Verdict:
+def _list_verdict(stated: Sequence[str], code: str) -> Support:
     lists = (re.findall(r"[\w.-]+", members.lower()) for members in _LIST.findall(code))
     holding = sorted((members for members in lists if {*stated} <= {*members}), key=len)
     if not holding or {*holding[0]} == {*stated}:
@@ -225,7 +228,7 @@ def _list_verdict(stated: Sequence[str], code: str) -> Verdict:
     return f"({', '.join(stated)}) is now ({clip(', '.join(holding[0]), 100)})"
 
 
-def _signature_verdict(claim: Claim, found: Sequence[Symbol]) -> Verdict:
+def _signature_verdict(claim: Claim, found: Sequence[Symbol]) -> Support:
     if not found or any(_takes(symbol, claim) for symbol in found):
         return bool(found)
     stated = {name.rstrip("=") for name in claim.detail.split()}
@@ -243,4 +246,4 @@ def _takes(symbol: Symbol, claim: Claim) -> bool:
     if not names <= {*parameters} or by_position != [n for n in parameters if n in by_position]:
         return False
     required = {name for name, is_required in parameters.items() if is_required}
-    return claim.kind is Kind.TAKES or required <= names
+    return claim.kind is ClaimKind.TAKES or required <= names

@@ -148,3 +148,9 @@ def test_a_change_of_meaning_counts(path, before, after):
 def test_digests_stay_as_teammates_have_stored_them(path, source, stored):
     code = read_code(path, source.encode())
     assert short_digest(code.digest, [symbol.digest for symbol in code.symbols or ()]) == stored
+
+
+@pytest.mark.parametrize("string", ['""""""', '""""a" b"""'])
+def test_a_kotlin_string_that_opens_with_a_quote_hides_no_later_change(string):
+    files = (read_code("a.kt", f"val s = {string}\nfun f() = {n}\n".encode()) for n in (1, 2))
+    assert len({file.named("f")[0].digest for file in files}) == 2
