@@ -25,13 +25,16 @@ class IndexReport:
 
 
 def build_index(stores: OpenStores, rebuild: bool) -> IndexReport:
-    view = stores.view()
-    index = stores.index.load(view.settings, view.caller, insist=True)
-    if rebuild:
-        stores.catalogs.discard()
-        index.discard()
+    with stores.catalogs.lock:
         view = stores.view()
-    before = index.embedded
-    corpus = view.with_corpus(lambda corpus: corpus)
-    embedded = index.embedded - before
-    return IndexReport(len(corpus.snapshot.cards), corpus.row_total, embedded, bool(index.embedder))
+        snapshot = view.snapshot  # Without a store, this fails before the model is fetched.
+        index = stores.index.load(view.settings, view.caller, insist=True)
+        if rebuild:
+            stores.catalogs.discard()
+            index.discard()
+            view = stores.view()
+            snapshot = view.snapshot
+        before = index.embedded
+        passages = view.with_corpus(lambda corpus: corpus.row_total)
+        embedded = index.embedded - before
+        return IndexReport(len(snapshot.cards), passages, embedded, bool(index.embedder))

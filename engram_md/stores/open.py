@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -31,6 +31,7 @@ _SECONDS_BETWEEN_READS = 0.05
 class _Loaded:
     """A server's callers have this in common. Folders and indexes go by their store's root."""
 
+    personal_root: Path
     catalogs: Catalogs = field(default_factory=Catalogs)
     folders: dict[Path, Folder] = field(default_factory=dict)
     indexes: dict[Path, SearchIndex] = field(default_factory=dict)
@@ -46,9 +47,10 @@ class OpenStores:
     ) -> None:
         """Without `root`, only the global store is open."""
         self.caller = replace(caller, warn=cache(caller.warn))  # So each warning is given once.
-        self._loaded, self._past = loaded or _Loaded(), past
+        self._loaded = loaded or _Loaded(user_folder("data", caller.environ) / "memories")
+        self._past = past
         self.catalogs = self._loaded.catalogs
-        personal = self._folder(user_folder("data", caller.environ) / "memories", Scope.GLOBAL)
+        personal = self._folder(self._loaded.personal_root, Scope.GLOBAL)
         project = self._folder(root) if root else personal
         self.folders = Folders(None if project is personal else project, personal, self._folder)
         self.main = main = self.folders.main
@@ -82,17 +84,18 @@ class OpenStores:
             raise NotFoundError(f"the store {self.main.root} no longer exists")
         view = self.view_of(None)
 
-        def read_with(folders: Folders, further: Sequence[Path], caller: Caller) -> Snapshot | None:
+        def read_with(folders: Folders, further: Sequence[Path], silent: bool) -> Snapshot | None:
             if not folders.main.root.is_dir():
                 return None
+            settings_of = partial(self._settings, lambda _: None) if silent else view.settings_of
             snapshot = self.catalogs.snapshot(
-                folders, further, not private, view.settings_of, caller
+                folders, further, not private, settings_of, self.caller
             )
-            if not quiet:
-                _name_problems(snapshot.problems(view.seconds, folders.main.ignored), caller.warn)
+            if not (quiet or silent):
+                _name_problems(snapshot.problems(view.seconds, folders.main.ignored), self.warn)
             return snapshot
 
-        files = read_with(self.folders, (), self.caller)
+        files = read_with(self.folders, (), False)
         return replace(view, files=files, read_with=read_with, withholds=not private)
 
     def view_of(self, snapshot: Snapshot | None) -> View:
@@ -104,7 +107,7 @@ class OpenStores:
             self.caller,
             cache(self.settings_of),
             self.index,
-            lambda folders, further, caller: snapshot,
+            lambda folders, further, silent: snapshot,
         )
 
     def read(self, answer: Callable[[View], T], *, private: bool = True) -> T:
@@ -135,14 +138,7 @@ class OpenStores:
         recover(folder, self.warn)
 
     def settings_of(self, folder: Folder) -> Settings:
-        team = folder.root / FILE_NAME
-        if team.is_symlink():
-            try:
-                folder.locate(FILE_NAME)
-            except FormatError as error:
-                raise EngramError(f"{team}: {error}; replace it") from None
-        personal = user_folder("config", self.caller.environ) / FILE_NAME
-        return load_settings(team, personal, self.caller.environ, self.warn, folder.scope)
+        return self._settings(self.warn, folder)
 
     def now(self) -> datetime:
         return self._past.now if self._past else self.caller.now()
@@ -160,6 +156,16 @@ class OpenStores:
                 index.close()
             for folder in self._loaded.folders.values():
                 folder.close()
+
+    def _settings(self, warn: Callable[[str], None], folder: Folder) -> Settings:
+        team = folder.root / FILE_NAME
+        if team.is_symlink():
+            try:
+                folder.locate(FILE_NAME)
+            except FormatError as error:
+                raise EngramError(f"{team}: {error}; replace it") from None
+        personal = user_folder("config", self.caller.environ) / FILE_NAME
+        return load_settings(team, personal, self.caller.environ, warn, folder.scope)
 
     def _folder(self, root: Path, scope: Scope = Scope.PROJECT) -> Folder:
         folders = self._loaded.folders

@@ -36,8 +36,11 @@ class View:
     settings_of: Callable[[Folder], Settings]
     """Gives a store's settings, which are read once for each view."""
     index: SearchIndex
-    read_with: Callable[[Folders, Sequence[Path], Caller], Snapshot | None] | None
-    """Reads the files again, with further stores. A view of the past has nothing more to read."""
+    read_with: Callable[[Folders, Sequence[Path], bool], Snapshot | None] | None
+    """Reads the files again with further stores, and if told to, says nothing of their faults.
+
+    A view of the past has nothing more to read.
+    """
     withholds: bool = False
     """This says whether the memories that git ignores are left out."""
 
@@ -109,7 +112,7 @@ class View:
     def _unannounced(self) -> "View":
         """Gives a view of every store that does not warn of faults in those nobody asked about."""
         try:
-            return replace(self, caller=replace(self.caller, warn=lambda _: None)).of_repository
+            return self._with_every_store(silent=True)
         except EngramError:
             return self
 
@@ -123,10 +126,13 @@ class View:
     @cached_property
     def of_repository(self) -> "View":
         """Gives a view of the same moment, with every store of the repository."""
-        view = self.including(())
-        return view.including(project_stores(view.main)) if is_nested(view.main) else view
+        return self._with_every_store(silent=False)
 
-    def including(self, roots: Sequence[Path]) -> "View":
+    def _with_every_store(self, silent: bool) -> "View":
+        main = self.folders.in_repository(self.caller.cwd).main
+        return self.including(project_stores(main) if is_nested(main) else (), silent)
+
+    def including(self, roots: Sequence[Path], silent: bool = False) -> "View":
         """Gives a view that also has those stores of the repository.
 
         Where the caller is in no store's folder, a package's store becomes the main one.
@@ -136,7 +142,7 @@ class View:
         further = [root for root in roots if root not in usual]
         if self.read_with is None or (folders is self.folders and not further):
             return self
-        return replace(self, folders=folders, files=self.read_with(folders, further, self.caller))
+        return replace(self, folders=folders, files=self.read_with(folders, further, silent))
 
     def language_model(self) -> "Model | None":
         """Gives None unless the caller has configured one."""

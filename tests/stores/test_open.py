@@ -1,9 +1,11 @@
+import os
 from collections import Counter
 
 import pytest
 
-from engram_md import Draft, EngramError
+from engram_md import Caller, Draft, EngramError, NotFoundError, open_store
 from engram_md.index import catalog
+from engram_md.index.search_index import SearchIndex
 from engram_md.stores import open as open_stores
 
 
@@ -52,3 +54,30 @@ def test_a_view_does_not_change(project, store, clock):
     assert (view.snapshot.cards, view.now.year, view.settings.stale_days) == ([], 2026, 90)
     later = store.view()
     assert (len(later.snapshot.cards), later.now.year, later.settings.stale_days) == (1, 2027, 5)
+
+
+def test_another_caller_gets_the_same_global_store(project, store, tmp_path):
+    mine = store.save(Draft("I indent with tabs."), scope="global")
+    environ = {**os.environ, "ENGRAM_MD_HOME": str(tmp_path / "elsewhere")}
+    other = store.for_caller(Caller(project.root, environ))
+    assert [hit.id for hit in other.list()] == [mine.id]
+
+
+def test_show_says_nothing_of_a_package_that_was_not_asked_about(project):
+    project.note("a", "Routes are plural.", id="aaaa1111")
+    project.write("web/memories/b.md", "---\nid: bbbb2222\n---\nButtons are blue.\n")
+    project.write("web/memories/engram.toml", "bogus = 1\n")
+    project.commit()
+    warnings = []
+    with open_store(project.memories, Caller(project.root, warn=warnings.append)) as store:
+        store.show("aaaa1111")
+        assert warnings == []
+        store.show("bbbb2222")
+        store.show("bbbb2222")
+    assert ["bogus" in warning for warning in warnings] == [True]
+
+
+def test_index_fetches_no_model_where_there_is_no_store(tmp_path, monkeypatch):
+    monkeypatch.setattr(SearchIndex, "load", lambda *a, **k: pytest.fail("it loaded the model"))
+    with open_store(None, Caller(tmp_path)) as store, pytest.raises(NotFoundError):
+        store.index(rebuild=True)
