@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +14,7 @@ from engram_md.index.snapshot import RULE, Snapshot, is_override
 from engram_md.memory.concepts import RESERVED
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Problem, Scope
+from engram_md.repo.file_ids import ids_before_move_to_top
 from engram_md.repo.folder import Folder, path_from
 
 
@@ -153,7 +155,16 @@ def joined(
         roots | {main.scope.value: main.root},
         unreviewed,
         main.from_top(""),
+        cache(partial(_moved_ids, layers)),
     )
+
+
+def _moved_ids(layers: Sequence[Layer]) -> dict[str, str]:
+    moved: dict[str, str] = {}
+    for layer in layers:
+        if layer.folder.scope is Scope.PROJECT and not layer.is_included:
+            moved |= ids_before_move_to_top(layer.folder, (card.path for card in layer.cards))
+    return moved
 
 
 def _files_of(layers: Sequence[Layer], further: Collection[Path]) -> set[str]:

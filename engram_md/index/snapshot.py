@@ -40,12 +40,14 @@ class Snapshot:
         roots: Mapping[str, Path],
         unreviewed: frozenset[str] = frozenset(),
         place: str = "",
+        moved_ids: Callable[[], Mapping[str, str]] = dict,
     ) -> None:
         """`roots` has each scope's folder. `unreviewed` has paths of files that `diff` lacks.
 
-        `place` is the nearest store's path from the top of the repository.
+        `place` is the nearest store's path from the top of the repository. `moved_ids` gives
+        the present id for each that a file had before its store moved from a package to the top.
         """
-        self._unreviewed, self._place = unreviewed, place
+        self._unreviewed, self._place, self._moved_ids = unreviewed, place, moved_ids
         self.roots = roots
         self.cards = cards
         self._file_problems = problems
@@ -71,7 +73,13 @@ class Snapshot:
         if len(cards) == len(self.cards) and all(map(operator.is_, cards, self.cards)):
             return self
         return Snapshot(
-            cards, self._file_problems, self.load, self.roots, self._unreviewed, self._place
+            cards,
+            self._file_problems,
+            self.load,
+            self.roots,
+            self._unreviewed,
+            self._place,
+            self._moved_ids,
         )
 
     def memo(self, key: object, compute: Callable[[], T]) -> T:
@@ -212,9 +220,11 @@ class Snapshot:
         return Path(os.path.normpath(self.roots[Scope.PROJECT] / home)).parent
 
     def _at_place(self, scope: str, name: str) -> list[Card]:
-        if scope == Scope.PROJECT and has_our_form(name) and name in self._by_place:
+        if scope != Scope.PROJECT or not has_our_form(name):
+            return []
+        if name in self._by_place:
             return [self._by_place[name]]
-        return []
+        return self.with_id(scope, self._moved_ids().get(name, name))
 
     def _id_of_place(self, card: Card) -> str:
         return id_in_repository(posixpath.normpath(f"{self._place}/{card.path}"))

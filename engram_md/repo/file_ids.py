@@ -1,6 +1,6 @@
 """Derives the id of a file that states none. It depends on the file's store, not on who looks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -44,3 +44,17 @@ class FileIds:
         folder = self._folder
         own = folder.place.relative_to(folder.top).as_posix() + "/"
         return list(dict.fromkeys([own, *earlier_prefixes(folder)]))
+
+
+def ids_before_move_to_top(folder: Folder, paths: Iterable[str]) -> dict[str, str]:
+    """Maps the ids that files had while their store was a package to those that they have now.
+
+    It may read the store's whole history, so ask only about an id that nothing else explains.
+    """
+    if folder.is_package or not (prefixes := earlier_prefixes(folder)):
+        return {}
+    return {
+        id_in_repository(prefix + path): derived_id(folder.scope, path)
+        for path in paths
+        for prefix in prefixes
+    }

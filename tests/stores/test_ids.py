@@ -67,6 +67,18 @@ def test_former_ids_outlive_a_write_a_rename_and_a_moved_package(project, web):
     assert body(project, plain) == "Forms are short."
 
 
+def test_references_outlive_a_package_s_move_to_the_top(project, web):
+    project.git("rm", "-qr", "memories")
+    project.write("web/memories/new.md", f"---\nid: new\nsupersedes: {IN_WEB}\n---\nSkip it.\n")
+    project.commit()
+    project.git("mv", "web/memories", "memories")
+    assert project.ids("list") == ["new"]
+    project.commit()
+    assert project.ids("list") == ["new"]
+    assert body(Project(project.root / "api"), IN_WEB) == "Test the pages."
+    assert "dangling" not in project.run("lint").stdout
+
+
 def test_use_under_the_former_id_counts_and_is_published(project, web, clock, tmp_path):
     clock("2027-06-01")
     with web.open() as store:
