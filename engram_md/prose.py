@@ -14,21 +14,23 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 FENCE = r"`{3,}+(?!.*`)|~{3,}+"
-"""The pattern of the run of characters that opens or closes a code block."""
+"""This pattern matches the run of characters that opens or closes a code block."""
 _BULLET = r"(?:[-*+]|\d{1,9}[.)])[ \t]"
 _FENCE_LINE = re.compile(rf"((?:[ \t>]|{_BULLET})*+)({FENCE})")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _BACKTICKS = re.compile(r"(?<!\\)(\\*+)(`+)")
-_COMMENT = re.compile(r"(`+)[^`]+\1|<!--(?:(?!<!--).)*?-->", re.S)
+_COMMENT = re.compile(r"(?<!`)(`++)[^`]++\1|<!--(?:(?!<!--).)*?-->", re.S)
+# A line that opens with bold words in lower case, and no colon, goes on with a wrapped sentence.
+_LABEL = r"\*\*(?![a-z][^*:\n]*+\*\*(?!:))|\w++: "
 _BLOCK_END = re.compile(
-    rf"^#{{1,6}} .*\n\s*|\n(?:\s*\n|(?=[ \t]*+(?:{_BULLET}|#{{1,6}} |\||{FENCE})|\*\*|\w++: ))",
+    rf"^#{{1,6}} .*\n\s*|\n(?:\s*\n|(?=[ \t]*+(?:{_BULLET}|#{{1,6}} |\||{FENCE})|{_LABEL}))",
     re.M,
 )
 _CLOSERS = r"[\"'”’)*_]*+"
 # The last alternative ends a sentence. The others pass over what only looks like an end.
 _STOP = re.compile(
     r"``.{1,300}?``|`[^`]+`"
-    r"|(?:^[ \t>#]*+|: )\d{1,3}\.(?= )"
+    r"|(?:^[ \t>#]*+\d{1,3}|: 1)\.(?= )"
     r"|\b(?:[Ee]\.g|[Ii]\.e|vs|[Cc]f|incl|approx|resp|z\.B|Mrs?|Dr)\."
     r"|\b(?:etc|min|max|esp|al|No|[Ff]ig|\w\.[A-Za-z])\.(?=\s+[a-z\d(])"
     r"|(?:\.\.\.|[.!?][\"'”’)])(?=\s+[a-z])"
@@ -39,7 +41,7 @@ _STOP = re.compile(
 
 class Block(NamedTuple):
     kind: str
-    """`h1` to `h6`, `paragraph`, `item` or `other`."""
+    """The kind is `h1` to `h6`, `paragraph`, `item` or `other`."""
     start: int
     end: int
     text: str
@@ -51,16 +53,16 @@ class Block(NamedTuple):
 
 class FencedBlock(NamedTuple):
     lines: range
-    """The numbers of its lines, from 0, with those of its fences."""
+    """The lines are counted from 0, and include the fences."""
     fence: str
     is_closed: bool = True
     takes_the_rest: bool = False
-    """Whether text that is added at the end would be part of it."""
+    """This is true if text that is added at the end would be part of the block."""
 
 
 @cache
 def parser(html: bool = True) -> "MarkdownIt":
-    """Reads blocks only. With `html`, a tag alone on its line swallows a fence under it."""
+    """Parses blocks only. With `html`, a tag alone on its line swallows a fence under it."""
     from markdown_it import MarkdownIt
 
     return MarkdownIt("commonmark", {"html": html}).enable("table").disable("inline")

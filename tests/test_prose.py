@@ -15,7 +15,8 @@ from engram_md.memory.mentions import named_files
         ["ok.", "we use postgres"],
         ["Wait max. five seconds, etc. and retry.", "The port is 80.", "`TLS` is off."],
         ["Run `git add . && Make` or ``a` . B``.", 'He said "Stop."', "Then he left."],
-        ["1. Build it.", "Steps: 2. Ship it."],
+        ["1. Build it.", "Steps: 1. Ship it."],
+        ["Retries: 3.", "Do not raise it."],
     ],
 )
 def test_where_a_sentence_ends(expected):
@@ -43,6 +44,15 @@ def test_cjk_stops_and_the_ends_of_blocks_need_no_space():
 )
 def test_code_is_told_from_prose(text):
     assert named_files(text) == ("prose.py",)
+
+
+def test_a_bold_word_on_a_wrapped_line_stays_in_its_sentence():
+    expected = ["Never migrate\n**without** a backup", "**Why:** it locks", "**owner**: ops"]
+    assert prose.sentences("\n".join(expected)) == expected
+
+
+def test_a_long_run_of_backticks_is_read_in_one_pass():
+    assert prose.without_comments("`" * 500_000 + " a<!-- b -->") == "`" * 500_000 + " a"
 
 
 def test_the_shortcut_for_plain_fences_agrees_with_the_parser(monkeypatch):
