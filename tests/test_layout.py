@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import typing
+from collections import defaultdict
 from dataclasses import is_dataclass
 from pathlib import Path
 
@@ -28,6 +29,16 @@ def test_a_command_is_filed_under_its_name(command):
         assert (PACKAGE / "cli" / "completion.py").is_file()
     else:
         assert (PACKAGE / area / f"{name}.py").is_file()
+
+
+def test_no_two_classes_share_a_public_name():
+    files = defaultdict(list)
+    for file in PACKAGE.rglob("*.py"):
+        for node in ast.parse(file.read_bytes()).body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                files[node.name].append(file.relative_to(PACKAGE).as_posix())
+    assert files["Store"] == ["store.py"]
+    assert {name: found for name, found in files.items() if len(found) > 1} == {}
 
 
 def our_types(hint):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.budget.quoting import LEADS, NO_ANSWER
+from engram_md.budget.rendering import Item
 from engram_md.budget.tokens import count_tokens
-from engram_md.budget.views import Item
 from engram_md.find.hits import MOST_LEADS, Hit
 from engram_md.memory.statements import excerpt, has_clutter, statements
 from engram_md.memory.text import without_link_targets
@@ -71,12 +71,12 @@ def answer_items(
 
 def _plain(hit: Hit, section: str) -> Item:
     if has_clutter(hit.memory.body) and not statements(hit.memory):
-        return Item([views.whole(hit)], section=section, hit=hit)
-    return views.item(hit, section)
+        return Item([rendering.whole(hit)], section=section, hit=hit)
+    return rendering.item(hit, section)
 
 
 def _lead(hit: Hit, is_counted: bool = False, why: str = "") -> Item:
-    line = [views.lead(hit)]
+    line = [rendering.lead(hit)]
     return Item(line, section=LEADS, can_clip=False, lead=hit, is_counted=is_counted, why_named=why)
 
 
@@ -120,7 +120,7 @@ class _Excerpt:
         opening = [] if hit.memory.has_own_title else [0]
         self._least = self._with_context([self._best, *verdict, *opening])
         self._chosen = set(self._least)
-        self._whole = views.whole(hit)
+        self._whole = rendering.whole(hit)
         self._is_whole = count_tokens(self._whole, _SHORT) <= _SHORT
         self.cost = count_tokens(self._whole if self._is_whole else self._text(self._least)) + 1
 
@@ -165,4 +165,4 @@ class _Excerpt:
         return found
 
     def _text(self, chosen: set[int]) -> str:
-        return views.entry(self.hit, excerpt(self._statements, chosen, linked=self._best))
+        return rendering.entry(self.hit, excerpt(self._statements, chosen, linked=self._best))

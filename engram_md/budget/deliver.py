@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.budget.pack import pack
+from engram_md.budget.rendering import Item
 from engram_md.budget.tokens import count_tokens
-from engram_md.budget.views import Item
 from engram_md.find.guidance import Guidance
 from engram_md.find.hits import Hit
 from engram_md.memory.text import Json, clip, counted
@@ -59,13 +59,14 @@ class Pack:
 
     def to_json(self) -> Json:
         results = [
-            views.as_json(hit, (*views.LISTED, "score")) | {"whole": hit.id not in self.shortened}
+            rendering.as_json(hit, (*rendering.LISTED, "score"))
+            | {"whole": hit.id not in self.shortened}
             for hit in self.results
         ]
         return {"results": results, "leads": self.listed_leads(), **self.sizes()}
 
     def listed_leads(self) -> list[Json]:
-        return [views.as_json(hit, ("id", "title", "path")) for hit in self.leads]
+        return [rendering.as_json(hit, ("id", "title", "path")) for hit in self.leads]
 
 
 def deliver(
@@ -124,7 +125,7 @@ def why_packed_so(items: Sequence[Item], position: int, result: Pack) -> str:
     size = counted(count_tokens(form), "token")
     if item.hit.id not in result.shortened:
         return f"Whole, in {size}."
-    return f"Shortened to {size} of its {count_tokens(views.whole(item.hit)):,}."
+    return f"Shortened to {size} of its {count_tokens(rendering.whole(item.hit)):,}."
 
 
 def record_miss(view: View, command: str, asked: str) -> None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from engram_md.budget import views
+from engram_md.budget import rendering
+from engram_md.budget.rendering import Item
 from engram_md.budget.tokens import count_tokens
-from engram_md.budget.views import Item
 from engram_md.find.hits import Hit
 from engram_md.find.nearness import Near, Reach
 from engram_md.memory.mentions import named_files
@@ -43,10 +43,10 @@ def nearby_items(
 
 def _item(hit: Hit, names: Sequence[str], section: str) -> Item:
     """A long memory that only names a file gives what it says there, or else its title."""
-    item, memory = views.item(hit, section, briefly=True), hit.memory
+    item, memory = rendering.item(hit, section, briefly=True), hit.memory
     if not names or memory.type == "rule" or _names(f"{memory.title}\n{memory.contract}", names):
         return item
-    if views.gist(memory) == memory.body:
+    if rendering.gist(memory) == memory.body:
         return item._replace(forms=[item.forms[0], item.forms[-1]])
     found = statements(memory)
     naming = [n for n, said in enumerate(found) if not said.fence and _names(said.text, names)]
@@ -56,7 +56,7 @@ def _item(hit: Hit, names: Sequence[str], section: str) -> Item:
         excerpt(found, _with_context(found, naming[:count]), linked=-1)
         for count in range(_STATEMENTS, 0, -1)
     ]
-    forms = [views.entry(hit, text, True) for text in dict.fromkeys(texts)]
+    forms = [rendering.entry(hit, text, True) for text in dict.fromkeys(texts)]
     return item._replace(forms=[*forms, item.forms[-1]], is_part=True)
 
 

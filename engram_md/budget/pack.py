@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from engram_md.budget.rendering import Item
 from engram_md.budget.tokens import clip_tokens, count_tokens
-from engram_md.budget.views import Item
 from engram_md.errors import UsageError
 from engram_md.memory.text import inert
 

@@ -17,7 +17,7 @@ from engram_md.compare.comparison import DEPENDS_ON
 from engram_md.compare.related import with_model_verdicts
 from engram_md.errors import FormatError, GitError, UsageError
 from engram_md.find.packages import by_package
-from engram_md.find.paths import Asked
+from engram_md.find.paths import AskedFiles
 from engram_md.index.layers import FixedLayer, Layer, joined
 from engram_md.memory.conversion import as_converted
 from engram_md.memory.document import is_text, with_gaps
@@ -111,7 +111,7 @@ def _in_force(stores: OpenStores, tree: Tree, found: list[Violation]) -> list[Vi
     if not (folder := stores.main).root.is_dir():  # Only a commit has this package's store.
         return [one for one in found if (folder.top / one.path).is_relative_to(folder.root.parent)]
     view = stores.view()
-    packages = by_package(view, Asked(tree, sorted({one.path for one in found}))).packages
+    packages = by_package(view, AskedFiles(tree, sorted({one.path for one in found}))).packages
     held = {file: {card.id for card in cards} for asked, cards in packages for file in asked.files}
     known = {card.id for card in view.snapshot.among([""]).active(view.seconds)}
     return [one for one in found if one.id in held[one.path] or one.id not in known]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import click
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.cli.approval import echo_diff, edit_until_accepted
 from engram_md.cli.invocation import Invocation
 from engram_md.errors import EngramError
@@ -91,7 +91,7 @@ def _anchors(hit: Hit) -> list[str]:
 
 def _show(run: Invocation, hit: Hit) -> None:
     memory = hit.memory
-    lines = [views.entry(replace(hit, marks=()), memory.body), ""]
+    lines = [rendering.entry(replace(hit, marks=()), memory.body), ""]
     if memory.anchors:
         lines.append(f"anchors: {', '.join(memory.anchors)}")
     if hit.drift:

@@ -25,7 +25,7 @@ from engram_md.repo.renames import FIRST_PARENTS, lives
 _WORK_TREE = ""
 
 
-class FileVersion(NamedTuple):
+class AuthoredParts(NamedTuple):
     """Holds the parts of one version of a file that tell a person's change from decay's."""
 
     body: list[str]
@@ -119,7 +119,7 @@ class LastEdits:
 
     def _changes(
         self, path: str, since: float
-    ) -> Iterator[tuple[float, FileVersion | None, FileVersion | None]]:
+    ) -> Iterator[tuple[float, AuthoredParts | None, AuthoredParts | None]]:
         for at, old_blob, blob in self._since(path, since):
             new = self._contents.get(blob) if blob else self._folder.read(path)
             old = self._contents.get(old_blob)
@@ -138,7 +138,7 @@ class LastEdits:
 
 def _wordings(
     old: bytes | None, new: bytes | None
-) -> tuple[FileVersion | None, FileVersion | None]:
+) -> tuple[AuthoredParts | None, AuthoredParts | None]:
     """Reads two versions of a file, and gives None for both if either is missing or unreadable."""
     if old is None or new is None:
         return None, None
@@ -152,16 +152,16 @@ def _wordings(
 
 
 @lru_cache(maxsize=16)
-def _whole_wording(document: Document) -> FileVersion:
+def _whole_wording(document: Document) -> AuthoredParts:
     """This is cached: a version is the new side of one change and the old side of the next."""
     header = read_header(document)
     is_copied = bool(how_copied(document, header))
     return _wording(document, header.values)._replace(is_title_copied=is_copied)
 
 
-def _wording(document: Document, values: Mapping[str, Value]) -> FileVersion:
+def _wording(document: Document, values: Mapping[str, Value]) -> AuthoredParts:
     title, status = str(values.get("title") or "").strip(), str(values.get("status") or "")
-    return FileVersion(
+    return AuthoredParts(
         document.body.split(),
         " ".join(title.removeprefix(STALE_TAG).split()) or None,
         title.startswith(STALE_TAG),
@@ -172,7 +172,7 @@ def _wording(document: Document, values: Mapping[str, Value]) -> FileVersion:
     )
 
 
-def is_edit(old: FileVersion | None, new: FileVersion | None) -> bool:
+def is_edit(old: AuthoredParts | None, new: AuthoredParts | None) -> bool:
     """Says whether a change counts as an update from the time when it landed."""
     if old is None or new is None:
         return True

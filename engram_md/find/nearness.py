@@ -10,7 +10,7 @@ from engram_md.code.anchors import parse_anchor
 from engram_md.code.file_set import FileSet
 from engram_md.code.trees import WorkTree
 from engram_md.find.packages import Package
-from engram_md.find.paths import Asked
+from engram_md.find.paths import AskedFiles
 from engram_md.index.cards import Card
 from engram_md.memory.model import Scope
 from engram_md.stores.view import View
@@ -83,7 +83,7 @@ def _once(nears: Sequence[Near]) -> list[Near]:
     return list(first.values())
 
 
-def _memories_about(tree: WorkTree, cards: Sequence[Card], asked: Asked) -> list[Near]:
+def _memories_about(tree: WorkTree, cards: Sequence[Card], asked: AskedFiles) -> list[Near]:
     if not asked.files:
         return []
     anchors, names = _Anchors(asked), _Names(tree, asked)
@@ -128,7 +128,7 @@ def _order(near: Near) -> tuple[float, ...]:
 
 
 class _Anchors:
-    def __init__(self, asked: Asked) -> None:
+    def __init__(self, asked: AskedFiles) -> None:
         self._files, self._paths = FileSet(asked.files), set(asked.paths)
         self._folders = self._paths.difference(asked.files)
         self._place = cache(self._find_place)
@@ -158,7 +158,7 @@ class _Anchors:
 class _Names:
     """A file goes by its path, and by any ending of that which fits no other file."""
 
-    def __init__(self, tree: WorkTree, asked: Asked) -> None:
+    def __init__(self, tree: WorkTree, asked: AskedFiles) -> None:
         self._tree, self._files = tree, asked.files
         paths, root = {*asked.files, *asked.paths}, self._tree.root.as_posix()
         self._paths = {top + path for path in paths for top in ("", "/", f"{root}/")}

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from engram_md.find.paths import Asked, files_meant
+from engram_md.find.paths import AskedFiles, files_meant
 from engram_md.index.cards import Card
 from engram_md.index.layers import home_name
 from engram_md.locate import nearest_store
@@ -16,7 +16,7 @@ from engram_md.stores.view import View
 
 
 class Package(NamedTuple):
-    asked: Asked
+    asked: AskedFiles
     """These are the files that are in the package."""
     cards: list[Card]
     """These active memories hold in the package."""
@@ -25,7 +25,7 @@ class Package(NamedTuple):
 class PlacedFiles(NamedTuple):
     view: View
     """This view has every store that any of the files is under."""
-    asked: Asked
+    asked: AskedFiles
     packages: list[Package]
 
 
@@ -43,7 +43,7 @@ def place_paths(
 
 
 def by_package(
-    view: View, asked: Asked, admits: Callable[[Card], bool] = lambda card: True
+    view: View, asked: AskedFiles, admits: Callable[[Card], bool] = lambda card: True
 ) -> PlacedFiles:
     main = view.main
     if view.is_past or not is_nested(main):

@@ -22,7 +22,7 @@ from engram_md.repo.private import contained
 from engram_md.stores.view import View
 
 
-class Asked(NamedTuple):
+class AskedFiles(NamedTuple):
     tree: Tree
     """The files are read from this tree."""
     files: Sequence[str]
@@ -60,7 +60,7 @@ def anchor_from_root(view: View, anchor: str) -> str:
 
 def files_meant(
     view: View, paths: Sequence[str], staged: bool = False, since: str | None = None
-) -> Asked:
+) -> AskedFiles:
     """Finds the files at the paths.
 
     With `staged` or `since`, it finds the changed files instead, which any paths then narrow.
@@ -76,7 +76,7 @@ def files_meant(
     if not named:
         raise UsageError("give some paths, or --staged")
     tree = WorkTree(view.main)
-    return Asked(tree, list(dict.fromkeys(_opened(tree, named))), named)
+    return AskedFiles(tree, list(dict.fromkeys(_opened(tree, named))), named)
 
 
 def _opened(tree: WorkTree, paths: Sequence[str]) -> Iterator[str]:
@@ -87,7 +87,7 @@ def _opened(tree: WorkTree, paths: Sequence[str]) -> Iterator[str]:
         yield from [file for file in inner if os.path.isfile(tree.root / file)] or [path]
 
 
-def _changed(view: View, staged: bool, since: str | None) -> Asked:
+def _changed(view: View, staged: bool, since: str | None) -> AskedFiles:
     folder = view.main
     if (repository := folder.code_repository) is None:
         flag = "--staged" if staged else "--since"
@@ -98,7 +98,7 @@ def _changed(view: View, staged: bool, since: str | None) -> Asked:
     tree: Tree
     if since is None:
         tree = GitTree(folder, repository, staged_blobs(repository, index))
-        return Asked(tree, tree.files)
+        return AskedFiles(tree, tree.files)
     # What a merge in progress brings from the other branch is not new either.
     bases = filter(None, [fork_point(repository, since), repository.resolve("MERGE_HEAD")])
     if staged:
@@ -108,4 +108,4 @@ def _changed(view: View, staged: bool, since: str | None) -> Asked:
         tree = WorkTree(folder)
         sides = [added_in_work_tree(repository, base, tree) for base in bases]
     added = reduce(added_to_both, sides)
-    return Asked(tree, sorted(path for path in added if not tree.is_memory(path)), added=added)
+    return AskedFiles(tree, sorted(path for path in added if not tree.is_memory(path)), added=added)

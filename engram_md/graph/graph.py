@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engram_md.budget.deliver import Pack, deliver
+from engram_md.budget.rendering import Item
 from engram_md.budget.tokens import count_tokens
-from engram_md.budget.views import Item
 from engram_md.find.edges import ENTITY, Edge, graph_of
 from engram_md.index.cards import Card
 from engram_md.index.snapshot import Snapshot

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from engram_md.budget.views import gist
+from engram_md.budget.rendering import gist
 from engram_md.hosts.events import HostEvent, reply
 from engram_md.hosts.given import AlreadyGiven
 from engram_md.hosts.table import Moment

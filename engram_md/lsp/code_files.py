@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lsprotocol import types as lsp
 
-from engram_md.budget.views import gist
+from engram_md.budget.rendering import gist
 from engram_md.checks.flaw import Fix, Flaw
 from engram_md.code.anchors import parse_anchor
 from engram_md.code.symbols import read_code
@@ -15,7 +15,7 @@ from engram_md.code.trees import WorkTree
 from engram_md.code.violations import Unchecked, violations
 from engram_md.find.nearness import Near, Reach, memories_about
 from engram_md.find.packages import Package
-from engram_md.find.paths import Asked
+from engram_md.find.paths import AskedFiles
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer
 from engram_md.lsp.diagnostics import as_diagnostic, diagnostic
@@ -92,7 +92,7 @@ def _memories_about(view: EditorView, path: str) -> list[Near]:
         # An editor also opens libraries and what is generated.
         if tree.is_memory(path) or view.folder.fence().ignored([path]):
             return []
-        package = Package(Asked(tree, [path], [path]), view.snapshot.active(view.now))
+        package = Package(AskedFiles(tree, [path], [path]), view.snapshot.active(view.now))
         return memories_about(view.seen, [package])
 
     return view.kept(("bearing", path), find)

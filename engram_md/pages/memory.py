@@ -2,7 +2,7 @@
 
 import shlex
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.decay.forecast import Forecast
 from engram_md.errors import NotFoundError, UsageError
 from engram_md.find.edges import Graph, graph_of
@@ -52,7 +52,7 @@ def memory(view: View, asked: Parameters) -> Json:
     return row | {
         "html": render(hit.memory, lambda target: graph.resolve(card.scope, target, card.home)),
         "lead": hit.memory.stated_summary,
-        "fields": views.as_json(hit, _FIELDS),
+        "fields": rendering.as_json(hit, _FIELDS),
         "extra": hit.memory.extra,
         "curve": _curve(view, card),
         "chain": [

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.decay.forecast import Forecast
 from engram_md.find.hits import Hit, hits_of, with_drift
 from engram_md.index.cards import Card
@@ -18,7 +18,7 @@ _SUMMARY_CHARACTERS = 200
 def row(view: View, hit: Hit) -> Json:
     memory, main = hit.memory, view.main
     summary = without_link_targets(memory.summary) if memory.has_own_title else ""
-    return views.as_json(hit, (*views.LISTED, "tags", "pinned", "retention")) | {
+    return rendering.as_json(hit, (*rendering.LISTED, "tags", "pinned", "retention")) | {
         "title": without_stale_tag(memory.title),
         "summary": clip(summary, _SUMMARY_CHARACTERS),
         "stale": memory.title.startswith(STALE_TAG),

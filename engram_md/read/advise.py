@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.budget.deliver import Pack, Request, deliver
 from engram_md.budget.nearby import most_that_fit, nearby_items
-from engram_md.budget.views import Item
+from engram_md.budget.rendering import Item
 from engram_md.code.stamps import short_digest
 from engram_md.code.violations import CheckResult, Unchecked, Violation, violations
 from engram_md.find.hits import Hit, hits_of, with_drift
@@ -46,7 +46,7 @@ class Advice(Pack):
     def to_json(self) -> Json:
         names = ("id", "title", "type", "summary", "contract", "anchors", "check")
         return {
-            "constraints": [views.as_json(hit, names) for hit in self.results],
+            "constraints": [rendering.as_json(hit, names) for hit in self.results],
             "violations": [violation._asdict() for violation in self.violations],
             "unchecked": [pattern._asdict() for pattern in self.unchecked],
             **self.sizes(),

@@ -5,10 +5,10 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.budget.answers import answer_items
 from engram_md.budget.deliver import Pack, Request, deliver
-from engram_md.budget.views import Item
+from engram_md.budget.rendering import Item
 from engram_md.code.anchors import Drift, parse_anchor
 from engram_md.code.drift import DriftChecker
 from engram_md.code.symbols import Symbol
@@ -42,7 +42,7 @@ class Brief(Pack):
         if self.subject is None:
             return {"brief": None, "neighbors": [], "leads": self.listed_leads(), **self.sizes()}
         names = ("id", "title", "type", "summary", "contract", "status", "anchors", "prs")
-        about = views.as_json(self.subject, names)
+        about = rendering.as_json(self.subject, names)
         about["drift"] = (self.subject.drift or Drift()).to_json()
         return {"brief": about, "neighbors": list(self.neighbors), **self.sizes()}
 
@@ -88,9 +88,9 @@ def _lead(hit: Hit) -> Item:
     }
     details = [f"{name}: {value}" for name, value in facts.items() if value]
     if memory.type == "rule":
-        return Item(["\n".join([views.whole(hit, True), *details])], can_clip=False, hit=hit)
-    texts = (views.gist(memory), clip(memory.summary, 160))
-    entries = (views.entry(hit, text, among_sections=True) for text in texts)
+        return Item(["\n".join([rendering.whole(hit, True), *details])], can_clip=False, hit=hit)
+    texts = (rendering.gist(memory), clip(memory.summary, 160))
+    entries = (rendering.entry(hit, text, among_sections=True) for text in texts)
     return Item(["\n".join([entry, *details]) for entry in entries], hit=hit)
 
 
@@ -135,8 +135,10 @@ def _linked(view: View, card: Card, depth: int) -> list[_Neighbour]:
         is_outgoing = edge.target.path == other.path
         via = "" if distance == 1 else f"{(edge.source if is_outgoing else edge.target).id} "
         arrow = f"{via}{edge.relation} →" if is_outgoing else f"{via}← {edge.relation}"
-        line = f"{arrow} {hit.memory.citation} {hit.type}{views.marks(hit)} {clip(hit.title, 100)}"
-        about = views.as_json(hit, ("id", "title", "type", "status"))
+        line = (
+            f"{arrow} {hit.memory.citation} {hit.type}{rendering.marks(hit)} {clip(hit.title, 100)}"
+        )
+        about = rendering.as_json(hit, ("id", "title", "type", "status"))
         about |= {"relation": edge.relation, "outgoing": is_outgoing, "depth": distance}
         found.append(_Neighbour(Item([line], section="# Linked"), {"kind": "memory", **about}))
     return found

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.budget.deliver import Pack, Request, deliver
 from engram_md.budget.nearby import most_that_fit, nearby_items
 from engram_md.find.filters import Filters, select
@@ -73,7 +73,7 @@ def prime(
     hits = with_drift(view, hits_of(view, [card for _, card in listed]))
     items = nearby_items(hits[: len(leaders)], leaders[: len(hits)], f"# {NEARBY}", budget)
     items += [
-        views.item(hit, f"# {section}", briefly=True)._replace(is_essential=section != OTHERS)
+        rendering.item(hit, f"# {section}", briefly=True)._replace(is_essential=section != OTHERS)
         for hit, (section, _) in zip(hits, listed, strict=True)
         if section != NEARBY
     ]

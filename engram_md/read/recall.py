@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.budget.answers import answer_items
 from engram_md.budget.deliver import Pack, Request, deliver
-from engram_md.budget.views import Item
+from engram_md.budget.rendering import Item
 from engram_md.find.edges import resolve
 from engram_md.find.filters import Filters
 from engram_md.find.find import Found, find
@@ -65,7 +65,7 @@ def delivered(
 
     def packed(hits: Sequence[Hit], request: Request | None = None) -> tuple[list[Item], Pack]:
         if wide or not found.query.text:
-            items = [views.item(hit) for hit in hits]
+            items = [rendering.item(hit) for hit in hits]
         else:
             items = answer_items(hits, found.leads if with_leads else None, budget)
         unlisted = 0 if limit else found.beyond

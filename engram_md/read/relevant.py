@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.budget.deliver import Pack, Request, deliver
 from engram_md.budget.nearby import most_that_fit
 from engram_md.code.anchors import Drift
@@ -27,7 +27,7 @@ class Relevant(Pack):
         found = super().to_json()
         for result, hit in zip(found["results"], self.results, strict=True):
             given = "summary" if hit.id in self.shortened else "body"
-            result |= views.as_json(hit, (given, "anchors"))
+            result |= rendering.as_json(hit, (given, "anchors"))
             result.setdefault("drift", Drift().to_json())
         return found
 
@@ -47,7 +47,7 @@ def relevant(view: View, paths: Sequence[str], staged: bool, budget: int, touch:
         for hit in found
         if not hit.memory.anchors and hit.parts["keywords"] > 0
     ]
-    items = [views.item(replace(hit, marks=_details(hit)))._replace(hit=hit) for hit in hits]
+    items = [rendering.item(replace(hit, marks=_details(hit)))._replace(hit=hit) for hit in hits]
     request = Request(widened, "relevant", names, touch)
     empty = "No memories about these files."
     return Relevant(**vars(deliver(items, budget, request, empty=empty, unlisted=unlisted)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import overload
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.errors import UsageError
 from engram_md.find.filters import Filters
 from engram_md.find.find import find
@@ -44,7 +44,7 @@ class Results(Sequence[Hit]):
         self, *, full: bool = False, fields: Sequence[str] = (), explain: bool = False
     ) -> "Results":
         """Gives the same hits printed whole, as chosen fields, or with the parts of each score."""
-        return replace(self, full=full, fields=views.checked_fields(fields), explain=explain)
+        return replace(self, full=full, fields=rendering.checked_fields(fields), explain=explain)
 
     @property
     def text(self) -> str:
@@ -56,9 +56,9 @@ class Results(Sequence[Hit]):
         return ("\n\n" if self.full else "\n").join(blocks)
 
     def to_json(self) -> Json:
-        names = [*views.LISTED, *(("score", "hook") if self.query is not None else ())]
-        names = [*self.fields] or names + ([*views.MEMORY_FIELDS] if self.full else [])
-        results = [views.as_json(hit, names, self.query or "") for hit in self.hits]
+        names = [*rendering.LISTED, *(("score", "hook") if self.query is not None else ())]
+        names = [*self.fields] or names + ([*rendering.MEMORY_FIELDS] if self.full else [])
+        results = [rendering.as_json(hit, names, self.query or "") for hit in self.hits]
         if self.explain:
             for result, hit in zip(results, self.hits, strict=True):
                 result["explain"] = {name: round(part, 4) + 0.0 for name, part in hit.parts.items()}
@@ -69,12 +69,12 @@ class Results(Sequence[Hit]):
 
     def _block(self, hit: Hit) -> str:
         if self.fields:
-            values = views.as_json(hit, self.fields, self.query or "")
+            values = rendering.as_json(hit, self.fields, self.query or "")
             text = "\t".join(_cell(values[name]) for name in self.fields)
         elif self.full:
-            text = views.entry(hit, hit.memory.body)
+            text = rendering.entry(hit, hit.memory.body)
         else:
-            text = views.line(hit, self.query or "")
+            text = rendering.line(hit, self.query or "")
         if self.with_reasons and not self.fields and hit.drift and hit.drift.stale:
             text += f"\n  {one_line(str(hit.drift))}"
         if self.explain:

@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.budget.deliver import Pack, Request, deliver, record_use
 from engram_md.budget.quoting import quoted
+from engram_md.budget.rendering import Item
 from engram_md.budget.tokens import clip_tokens, count_tokens
-from engram_md.budget.views import Item
 from engram_md.find.hits import Hit, hits_of, with_drift
 from engram_md.memory.fields import Memory
 from engram_md.memory.text import Json, one_line
@@ -35,12 +35,12 @@ class Shown:
         drift = {"drift": str(self.hit.drift or "")}
         if self.full:
             names = [name for name in memory.stated if name not in _ELSEWHERE]
-            values = views.as_json(self.hit, ["path", *names]) | drift | dict(memory.extra)
+            values = rendering.as_json(self.hit, ["path", *names]) | drift | dict(memory.extra)
             text = "\n".join([memory.title, *_field_lines(values), "", memory.body]).rstrip()
-            return quoted(text, memory.title, lead=f"{views.heading(self.hit)} ")
-        lead = views.entry(self.hit, memory.summary)
+            return quoted(text, memory.title, lead=f"{rendering.heading(self.hit)} ")
+        lead = rendering.entry(self.hit, memory.summary)
         glance = ("path", *_GLANCE) if memory.is_included or memory.home else _GLANCE
-        details = _field_lines(views.as_json(self.hit, glance) | drift)
+        details = _field_lines(rendering.as_json(self.hit, glance) | drift)
         facts = [f"- {fact}" for fact in memory.key_facts]
         lines = [clip_tokens(lead, SUMMARY_BUDGET // 2), *details, *facts]
         shown = len(memory.title) + len(memory.summary) + sum(map(len, facts))
@@ -50,8 +50,8 @@ class Shown:
         return deliver(items, SUMMARY_BUDGET - count_tokens(more), separator="\n").text + more
 
     def to_json(self) -> Json:
-        names = [name for name in views.MEMORY_FIELDS if self.full or name != "body"]
-        values = views.as_json(self.hit, [*names, "date", "citation", "retention"])
+        names = [name for name in rendering.MEMORY_FIELDS if self.full or name != "body"]
+        values = rendering.as_json(self.hit, [*names, "date", "citation", "retention"])
         return values | {"file": str(self.file)}
 
 

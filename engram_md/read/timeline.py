@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.budget.deliver import Pack, deliver
-from engram_md.budget.views import Item
+from engram_md.budget.rendering import Item
 from engram_md.find.hits import hits_of
 from engram_md.index.cards import Card
 from engram_md.memory.text import Json
@@ -46,7 +46,7 @@ def timeline(
     nearest_first = sorted(positions, key=lambda n: abs(n - at))
     hits = hits_of(view, [ordered[n] for n in nearest_first])
     items = [
-        Item([("> " if n == at else "  ") + views.line(hit, with_time=True)], place=n, hit=hit)
+        Item([("> " if n == at else "  ") + rendering.line(hit, with_time=True)], place=n, hit=hit)
         for n, hit in zip(nearest_first, hits, strict=True)
     ]
     given = deliver(items, budget, separator="\n")

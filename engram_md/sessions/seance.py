@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.budget.deliver import Pack, Request, deliver
 from engram_md.find.filters import Filters
 from engram_md.find.find import find
@@ -30,7 +30,7 @@ class Seance(Pack):
             found = sessions.setdefault(
                 name, {"session": name, "summary": None, "decisions": [], "matches": []}
             )
-            about = views.as_json(hit, (*views.LISTED, "summary", "superseded_by"))
+            about = rendering.as_json(hit, (*rendering.LISTED, "summary", "superseded_by"))
             if hit.type == SUMMARY:
                 found["summary"] = about
             else:
@@ -62,7 +62,7 @@ def seance(view: View, text: str, limit: int, budget: int, touch: bool) -> Seanc
         day = format_day(from_seconds(made_at(own[0]))) if own and made_at(own[0]) else ""
         headings += [f"# Session {session} {day}".rstrip()] * len(shown)
     hits = hits_of(view, cards)
-    items = [views.item(hit, h, briefly=True) for hit, h in zip(hits, headings, strict=True)]
+    items = [rendering.item(hit, h, briefly=True) for hit, h in zip(hits, headings, strict=True)]
 
     def renews(hit: Hit) -> bool:
         """Looking at the past must not revive what has decayed, or what only came along."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from engram_md.budget import views
+from engram_md.budget import rendering
 from engram_md.budget.deliver import Pack, Request, deliver
 from engram_md.caller import Caller
 from engram_md.errors import EngramError
@@ -187,7 +187,7 @@ def session_context(
     earlier = sorted((c for c in summaries if c not in own), key=lambda c: -(c.date or 0))[:limit]
     hits = hits_of(view, [*own, *earlier])
     headings: Sequence[str] = [f"# Session {session}"] * len(own) + ["# Earlier sessions"] * limit
-    items = [views.item(hit, h, briefly=True) for hit, h in zip(hits, headings, strict=False)]
+    items = [rendering.item(hit, h, briefly=True) for hit, h in zip(hits, headings, strict=False)]
     empty = f"Session {session} has saved nothing yet." if session else "No session is open."
     request = Request(view, "session context", session or "", touch, lambda hit: False)
     given = deliver(items, budget, request, separator="\n", empty=empty)

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from engram_md import count_tokens
 from engram_md.budget.pack import pack
-from engram_md.budget.views import Item
+from engram_md.budget.rendering import Item
 from tests.samples import texts
 
 items = st.builds(
