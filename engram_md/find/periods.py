@@ -1,6 +1,7 @@
 """Reads the stretches of time that a query names: "last month", "in May 2023", "3 days ago"."""
 
 import re
+from calendar import isleap
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -11,7 +12,15 @@ from engram_md.memory.dates import MONTHS, month_number
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _NUMBERS = ("a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _MONTH = "(?P<month>" + "|".join([*MONTHS, "sept", *(name[:3] for name in MONTHS)]) + r")\b\.?"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+# A part of a version, a time or a name is no day: "3.12", "10:30", "#12", "node-18".
+_DAY = r"(?<!\d[.:])(?<![#$])(?<![a-z]-)(?P<day>\d\d?)(?![.:]\d)(?:st|nd|rd|th)?"
+_BEFORE_DAY = "on|since|until|by|before|after|around|of"
+_BEFORE_MONTH = "in|during|of|from|last|early|late|mid"
+_MAY_BEFORE_WORD = re.compile(
+    rf"(?i:(?P<cue>\b(?:{_BEFORE_MONTH}|\d\d?(?:st|nd|rd|th)|(?:{_BEFORE_DAY}) \d\d?)[ -])?)"
+    r"\b(?:may|MAY)(?= [^\W\d])(?! of \d{4})"
+)
+"""Unless a cue makes it the month, this is the verb, as in "node 18 may break"."""
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _UNIT = "(?P<unit>day|week|month|year)s?"
 _COUNT = r"(?P<count>\d{1,3}|one|" + "|".join(_NUMBERS) + ")"
@@ -28,7 +37,7 @@ class Period(NamedTuple):
 
 def named_periods(text: str, now: datetime) -> list[Period]:
     """A day or month with no year means that one in any recent year."""
-    text = text.lower()
+    text = _MAY_BEFORE_WORD.sub(lambda found: found[0] if found["cue"] else "", text).lower()
     if not _HINT.search(text):
         return []
     periods: list[Period] = []
@@ -46,6 +55,8 @@ def _calendar(parts: Parts, now: datetime) -> list[Period]:
     unit = "day" if "day" in parts else "month" if "month" in parts else "year"
     years = [int(parts["year"])] if "year" in parts else range(now.year, now.year - _YEARS_BACK, -1)
     day = int(parts.get("day", 1))
+    if (month, day) == (2, 29):
+        years = [year for year in years if isleap(year)]
     return [_around(datetime(year, month, day, tzinfo=UTC), unit) for year in years]
 
 
@@ -96,7 +107,7 @@ _FORMS: tuple[tuple[str, Callable[[Parts, datetime], list[Period]]], ...] = (
     (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
     (rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _calendar),
     (rf"{_MONTH},? (?:of )?{_YEAR}", _calendar),
-    (rf"(?:in|during|of|from|last|this|early|late|mid)[ -]{_MONTH}", _calendar),
+    (rf"(?:{_BEFORE_MONTH}|this)[ -]{_MONTH}", _calendar),
     (rf"(?:in|during|of|from) {_YEAR}", _calendar),
     (rf"{_COUNT} {_UNIT} ago", _ago),
     (rf"(?:past|last(?= {_COUNT.replace('?P<count>', '?:')} )) (?:{_COUNT} )?{_UNIT}", _recent),

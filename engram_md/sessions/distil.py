@@ -21,7 +21,7 @@ from engram_md.memory.document import decode_input
 from engram_md.memory.text import counted, one_line
 from engram_md.prose import sentences, without_code
 from engram_md.repo.inbox import NOTES
-from engram_md.secrets.mask import MASK, mask
+from engram_md.secrets.mask import MASK, find_secrets, mask, replaced
 from engram_md.sessions.transcripts import MAX_BYTES, Message, past_transcripts, read_transcript
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View
@@ -46,6 +46,8 @@ PART_CHARACTERS = 6000  # With the prompt and the reply, within Ollama's default
 _SENTENCE_CHARACTERS = range(20, 400)
 _NEW_LINE = re.compile(r"\n(?![a-z])")  # In a chat, a line often ends without a stop.
 _MARKUP = re.compile(r"^[\s>#]*(?:(?:[-*+]|\d+[.)])\s+)?|\*\*")
+_PRIVATE = "\ufffc"  # Stands for a private span. A sentence with a credential is never offered.
+_PRIVATE_BETWEEN = re.compile(rf"(?m)(?:^|(?<=[.!?]))(?: *+{_PRIVATE})++[ .]*+(?=[A-Z]|$)")
 _UNSETTLED = re.compile(
     r"[?:]$|\b(?:maybe|perhaps|might|not sure|never mind|whether|what if|let me)\b", re.I
 )
@@ -187,15 +189,22 @@ def _read(stores: OpenStores, file: Path) -> list[Message]:
 def find_statements(messages: Sequence[Message]) -> Iterator[TypedSentence]:
     """Yields the English sentences that state a decision, rule or preference, word for word."""
     for message in messages:
-        lines = _NEW_LINE.split(without_code(mask(message.content)))
+        lines = _NEW_LINE.split(without_code(_masked(message.content)))
         for raw in chain.from_iterable(map(sentences, lines)):
             sentence = one_line(_MARKUP.sub("", raw))
-            if len(sentence) not in _SENTENCE_CHARACTERS or _UNSETTLED.search(sentence):
+            said = sentence.replace(_PRIVATE, "")
+            if len(said) not in _SENTENCE_CHARACTERS or _UNSETTLED.search(said):
                 continue
             kind = next((k for k, cue in _CUES.items() if re.search(cue, sentence, re.I)), None)
             # Masked again, since a sentence may have left the code that made a tag mere text.
             if kind and MASK not in mask(sentence):
-                yield TypedSentence(kind, sentence)
+                yield TypedSentence(kind, sentence.replace(_PRIVATE, MASK))
+
+
+def _masked(text: str) -> str:
+    """Takes out a private span between sentences. One within a sentence leaves `_PRIVATE`."""
+    spans = [secret for secret in find_secrets(text) if secret.is_private]
+    return _PRIVATE_BETWEEN.sub("\n", mask(replaced(text, spans, _PRIVATE)))
 
 
 def split_for_model(messages: Sequence[Message]) -> list[str]:

@@ -26,3 +26,26 @@ def test_periods_are_read_from_a_query(text, start, days):
 
 def test_words_that_only_look_like_dates_are_not():
     assert named_periods("may we use 2048 bit keys on 31 February", datetime.now(UTC)) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "python 3.12 may break", "node 18 may fail", "this may be slow", "issue #12 may come back",
+        "on 3.12 may it break?", "clients of v2 MAY retry", "the 10:30 march", "dec 1.5 rounds",
+    ],
+)  # fmt: skip
+def test_a_number_or_a_verb_beside_a_months_name_is_no_date(text):
+    assert named_periods(text, datetime.now(UTC)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "latest"),
+    [
+        ("on 29 February", "2024-02-29"), ("the Feb 29th outage", "2024-02-29"),
+        ("on 12 may we rolled back", "2026-05-12"), ("the 12 May outage", "2026-05-12"),
+        ("what broke in may again", "2026-05-01"), ("this may", "2026-05-01"),
+    ],
+)  # fmt: skip
+def test_a_date_with_no_year_is_in_each_recent_year_that_has_it(text, latest):
+    assert str(named_periods(text, datetime(2026, 6, 17, tzinfo=UTC))[0].start.date()) == latest

@@ -168,3 +168,19 @@ def test_a_memory_may_change_while_the_model_reads(project, llm):
 
     llm.replies["distil"] = draft
     assert titles(project.json("ss", "--file", "talk.md")) == [DECISION]
+
+
+@pytest.mark.parametrize(
+    ("said", "offered"),
+    [
+        (f"<private>I am ill.</private> {DECISION}", [DECISION]),
+        (f"Hello. <private>a</private><private>b</private>{RULE}", [RULE]),
+        (f"{DECISION} <private>Sam\n\nobjects</private>", [DECISION]),
+        ("<private>Sam</private> must never deploy on a Friday.",
+         ["[REDACTED] must never deploy on a Friday."]),
+        ("We decided to <private>let Sam go at the end of the year</private>.", []),
+        (f"<private>{DECISION}</private> Thanks for all of that.", []),
+    ],
+)  # fmt: skip
+def test_a_private_span_takes_only_itself_from_a_message(said, offered):
+    assert [found.text for found in find_statements([Message("user", said)])] == offered
