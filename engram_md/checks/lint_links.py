@@ -10,7 +10,7 @@ from engram_md.checks.lint_targets import LinkTargets
 from engram_md.find.edges import graph_of
 from engram_md.index.cards import Card
 from engram_md.index.snapshot import Ignored, Snapshot, how_to_settle
-from engram_md.memory.links import Kind
+from engram_md.memory.links import LinkKind
 from engram_md.memory.model import Problem, Severity, Status
 from engram_md.memory.places import Places
 from engram_md.memory.text import clip
@@ -98,11 +98,11 @@ class References:
         for span, link in places.links():
             # `rows[[name]]` is code that lacks its backticks.
             before = places.document.lines[span.line][span.start - 1 : span.start]
-            is_index = link.kind is Kind.WIKI and _INDEXED.match(before)
+            is_index = link.kind is LinkKind.WIKI and _INDEXED.match(before)
             is_missing = link.reference in missing and not is_index
             if is_missing and self._targets.is_broken(link, card.file):
-                kind = "citation" if link.kind is Kind.CITATION else "link"
-                absent = "file" if link.kind is Kind.PATH else "memory in this store"
+                kind = "citation" if link.kind is LinkKind.CITATION else "link"
+                absent = "file" if link.kind is LinkKind.PATH else "memory in this store"
                 message = f"dangling {kind}: '{clip(link.target, 80)}' names no {absent}"
                 yield Flaw(Problem(card.file, span.line + 1, message, Severity.WARNING), span)
 

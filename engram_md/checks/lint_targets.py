@@ -7,7 +7,7 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from engram_md.memory.links import Kind, Link, without_suffix
+from engram_md.memory.links import Link, LinkKind, without_suffix
 from engram_md.memory.text import folded
 from engram_md.repo.folder import Folder
 from engram_md.repo.private import Fence
@@ -30,16 +30,16 @@ class LinkTargets:
 
     def is_broken(self, link: Link, source: str) -> bool:
         """Says whether a link is surely broken. `source` is its file's path, from the store."""
-        if link.kind is Kind.CITATION:
+        if link.kind is LinkKind.CITATION:
             return True
-        if link.kind is Kind.WIKI and _NO_NAME.fullmatch(link.target):
+        if link.kind is LinkKind.WIKI and _NO_NAME.fullmatch(link.target):
             return False
-        if link.kind is Kind.PATH and link.target.startswith("/"):
+        if link.kind is LinkKind.PATH and link.target.startswith("/"):
             return False  # Only a site's generator knows its root.
         place = Path(os.path.normpath(self._root / posixpath.dirname(source) / link.target))
         if not place.is_relative_to(self._top) or self._has_ending(link.target):
             return False
-        return self._is_known_absent(place.relative_to(self._top), link.kind is Kind.PATH)
+        return self._is_known_absent(place.relative_to(self._top), link.kind is LinkKind.PATH)
 
     def _has_ending(self, target: str) -> bool:
         """Vaults and site generators find a file by the end of its path, from any folder."""

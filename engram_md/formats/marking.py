@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from engram_md.formats.entry import Entry
-from engram_md.formats.links import Links, Target
+from engram_md.formats.link_targets import Links, Target
 from engram_md.formats.personal import Personal, UserPlaces
 
 _INDEX = Personal("an index that describes personal notes", False)

@@ -16,7 +16,7 @@ from engram_md.index.cards import Card
 from engram_md.memory.concepts import RESERVED, times
 from engram_md.memory.document import read_document
 from engram_md.memory.fields import Memory
-from engram_md.memory.links import Kind, read_links
+from engram_md.memory.links import LinkKind, read_links
 from engram_md.memory.model import Scope, Status
 from engram_md.memory.patch import patch
 from engram_md.memory.provenance import DIGESTS, FILE, LEFT, SOURCE
@@ -108,12 +108,12 @@ def _linked(body: str, path: str, path_of: Callable[[str], str | None]) -> str:
     """Makes each citation and `[[link]]` a Markdown link, the only kind that the format has."""
     parts, done = [], 0
     for link in read_links(body):
-        if link.kind is Kind.PATH or not link.reference or body.startswith("(", link.end):
+        if link.kind is LinkKind.PATH or not link.reference or body.startswith("(", link.end):
             continue
         if target := path_of(link.reference):
             to = quote(posixpath.relpath(f"/{target}", posixpath.dirname(f"/{path}")))
             lead = body[done : link.start]
-            if link.kind is Kind.CITATION:
+            if link.kind is LinkKind.CITATION:
                 parts += [lead, f"[mem:{link.target}]({to})"]
             else:
                 text = f"[{link.shown or link.target}]({to}{quote(link.part, '#')})"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from engram_md.errors import FormatError
 from engram_md.formats.entry import Entry, Remark, meaning
-from engram_md.formats.links import WITHHELD, Links, Stored, Target
+from engram_md.formats.link_targets import WITHHELD, KnownMemory, Links, Target
 from engram_md.gate.import_marks import Known
 from engram_md.gate.planner import Planner
 from engram_md.importers.identity import PlacedEntry
@@ -36,7 +36,7 @@ def compose(
 ) -> Iterator[Composed | Remark]:
     """Yields the file of each entry that is to be written, or a remark on why it has none."""
     sources = [item for item in placed if not item.entry.is_copy]
-    stored = [Stored(Target(k.card.id, k.card.path), k.origin, k.card.aliases) for k in known]
+    stored = [KnownMemory(Target(k.card.id, k.card.path), k.origin, k.card.aliases) for k in known]
     targets = [(entry, WITHHELD) for entry in withheld]
     targets += [(item.entry, item.target) for item in sources]
     links = Links(targets, stored)

@@ -15,8 +15,8 @@ from engram_md.formats.jsonl import FORMAT, MARKER
 from engram_md.importers.bundle import Concept, bundle_files
 from engram_md.importers.bundle_folder import write_bundle
 from engram_md.index.cards import Card, digest
+from engram_md.index.included_files import is_within
 from engram_md.index.snapshot import Snapshot
-from engram_md.index.sources import is_within
 from engram_md.memory.dates import format_time
 from engram_md.memory.document import decode
 from engram_md.memory.file_secrets import without_secrets

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from engram_md.formats import okf
 from engram_md.formats.entry import Entry, Remark, meaning
-from engram_md.formats.links import Target
+from engram_md.formats.link_targets import Target
 from engram_md.gate.import_marks import Known, is_as_imported, read_known
 from engram_md.gate.planner import Planner
 from engram_md.importers.copies import is_named, is_titled, says_all_of, without_copies

@@ -14,7 +14,7 @@ from functools import lru_cache
 from engram_md.errors import FormatError
 from engram_md.formats import vaults
 from engram_md.formats.entry import Entry, Remark, from_markdown
-from engram_md.formats.links import Links, SourceAddress, Target, address_of
+from engram_md.formats.link_targets import Links, SourceAddress, Target, address_of
 from engram_md.formats.source import File, Opened, open_file, read_page
 from engram_md.formats.surroundings import Role, Surroundings, Traits, traits_of
 from engram_md.index import cards

@@ -9,7 +9,7 @@ from engram_md.errors import FormatError
 from engram_md.index import cards, steps
 from engram_md.index.cards import Card, DamagedError
 from engram_md.index.catalog import STATE_NAME
-from engram_md.index.sources import Sources
+from engram_md.index.included_files import IncludedFiles
 from engram_md.index.steps import Served, StaleError, Steps
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Problem
@@ -62,7 +62,7 @@ class IncludedCatalog:
         self._database.close()
 
     def _refresh(self, include: Sequence[str]) -> None:
-        found = Sources(self.folder, include)
+        found = IncludedFiles(self.folder, include)
         stamps = _digest(found.stamps, found.problems)
         if stamps and stamps == self._stamps:
             return
@@ -87,7 +87,7 @@ class IncludedCatalog:
             return None
         return [Served(cards.unpack_reading(data), key) for data, key in cards.unseal(rows[0][0])]
 
-    def _read(self, found: Sources, stamps: bytes | None) -> list[Served]:
+    def _read(self, found: IncludedFiles, stamps: bytes | None) -> list[Served]:
         from engram_md.index.in_place import serve  # Loads every format's reader.
 
         work, content = Steps(self._database), cache(partial(_content, found))
@@ -110,7 +110,7 @@ class IncludedCatalog:
         return served
 
 
-def _content(found: Sources, path: str) -> bytes:
+def _content(found: IncludedFiles, path: str) -> bytes:
     if (data := found.content(path)) is None:
         raise StaleError(path)
     return data

@@ -12,7 +12,7 @@ from engram_md.formats.personal import UserPlaces
 from engram_md.gate.import_marks import read_known
 from engram_md.gate.planner import Plan
 from engram_md.gate.submit import submit_upkeep
-from engram_md.index.sources import RULE_FILES, Sources, is_includable, is_within
+from engram_md.index.included_files import RULE_FILES, IncludedFiles, is_includable, is_within
 from engram_md.memory.document import decode, decode_text, unix_newlines, with_gaps
 from engram_md.memory.model import Scope
 from engram_md.repo.change import Change, Edit
@@ -82,7 +82,7 @@ def add_includes(stores: OpenStores, paths: Sequence[str]) -> list[str]:
 
     folder = stores.writable()
     wanted = [path or "." for path in repository_paths(folder.top, stores.caller.cwd, paths)]
-    if problems := Sources(folder, wanted).problems:
+    if problems := IncludedFiles(folder, wanted).problems:
         raise EngramError(problems[0].message)
     settings = stores.settings_of(folder)
     new = [path for path in wanted if path not in settings.include]

@@ -15,7 +15,7 @@ from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer
 from engram_md.lsp.editor_view import EditorView, Unsaved
 from engram_md.memory.fields import Memory
-from engram_md.memory.links import Kind
+from engram_md.memory.links import LinkKind
 from engram_md.memory.model import Problem, Scope, Severity, Status
 from engram_md.memory.places import Places, Span, filled_span
 from engram_md.memory.text import printable
@@ -90,7 +90,7 @@ def _watch(unsaved: Unsaved, view: EditorView, anchors: Sequence[str]) -> None:
     """Watches the code that a memory names, and the files outside the store that it links to."""
     files = [view.folder.top / parse_anchor(text).fixed_start for text in anchors]
     links = (link for _, link in unsaved.places.links()) if unsaved.places else ()
-    files += (unsaved.buffer.path.parent / k.target for k in links if k.kind is Kind.PATH)
+    files += (unsaved.buffer.path.parent / k.target for k in links if k.kind is LinkKind.PATH)
     for file in filter(None, (contained(view.folder.top, file) for file in files)):
         if not file.is_relative_to(view.folder.root):
             view.code.watch(file)

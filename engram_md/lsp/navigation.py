@@ -18,7 +18,7 @@ from engram_md.lsp.code_files import citations_in
 from engram_md.lsp.diagnostics import drift_of
 from engram_md.lsp.editor_view import EditorView, Unsaved, unsaved_in
 from engram_md.memory.fields import FIELDS
-from engram_md.memory.links import Kind, read_links
+from engram_md.memory.links import LinkKind, read_links
 from engram_md.memory.model import Scope
 from engram_md.memory.places import Places, Span, span_of
 from engram_md.memory.text import clip, counted, printable
@@ -55,7 +55,7 @@ def _in_memory(unsaved: Unsaved, places: Places, card: Card, view: EditorView) -
     for span, link in places.links():
         if link.reference and (found := view.graph.linked(card, link.reference)):
             yield Mention(span, found)
-        elif link.kind is Kind.PATH:
+        elif link.kind is LinkKind.PATH:
             file = contained(view.folder.boundary, unsaved.buffer.path.parent / link.target)
             if file and os.path.isfile(file):
                 yield Mention(span, file)

@@ -42,7 +42,7 @@ _LONGEST_LABEL = 2000
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
-class Kind(StrEnum):
+class LinkKind(StrEnum):
     CITATION = "citation"
     """A citation is written `[mem:ID]`."""
     WIKI = "wiki"
@@ -53,7 +53,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Link:
-    kind: Kind
+    kind: LinkKind
     target: str
     """The target is decoded, and lacks its part."""
     start: int
@@ -70,9 +70,9 @@ class Link:
 
         It is None for a file that cannot be a memory.
         """
-        if self.kind is Kind.PATH:
+        if self.kind is LinkKind.PATH:
             return self.target if is_path(self.target) else None
-        if self.kind is Kind.WIKI and _ATTACHMENT.search(self.target):
+        if self.kind is LinkKind.WIKI and _ATTACHMENT.search(self.target):
             return None
         return without_suffix(self.target)
 
@@ -142,11 +142,11 @@ def with_texts(value: Value, change: Callable[[str], str]) -> Value:
 def named_at(text: str, start: int, end: int) -> Link | None:
     """Reads the citation or `[[link]]` that starts there."""
     if found := CITATION.match(text, start, end):
-        return Link(Kind.CITATION, found[1].strip(), *found.span())
+        return Link(LinkKind.CITATION, found[1].strip(), *found.span())
     if not (found := _WIKI.match(text, start, end)):
         return None
     name, part, shown = found["name"].strip(), found["part"] or "", found["shown"] or ""
-    return Link(Kind.WIKI, name, *found.span(), part, shown, found["bar"] == "\\|")
+    return Link(LinkKind.WIKI, name, *found.span(), part, shown, found["bar"] == "\\|")
 
 
 def path_of(destination: str) -> tuple[str, str] | None:
@@ -186,7 +186,7 @@ def _destination(text: str, start: int, end: int) -> Iterator[Link]:
         start = gap.end()
     found = _parser().helpers.parseLinkDestination(text, start, end)
     if found.ok and (path := path_of(found.str)):
-        yield Link(Kind.PATH, path[0], start, found.pos, path[1])
+        yield Link(LinkKind.PATH, path[0], start, found.pos, path[1])
 
 
 def _link_rule(state: "StateInline", silent: bool) -> bool:
@@ -198,7 +198,7 @@ def _link_rule(state: "StateInline", silent: bool) -> bool:
         return False
     named = named_at(state.src, start, state.posMax)
     # `[[1]](paper.md)` is a Markdown link whose text has brackets.
-    is_citation = named and named.kind is Kind.CITATION
+    is_citation = named and named.kind is LinkKind.CITATION
     # markdown-it would search to the end of the block for the partner of each lone bracket.
     has_label = _INLINE_LABEL.match(state.src, start, min(start + _LONGEST_LABEL, state.posMax))
     if has_label and not is_citation and link(state, True):

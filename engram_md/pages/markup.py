@@ -14,7 +14,7 @@ from markdown_it.token import Token
 from engram_md.find.edges import Resolve, follow
 from engram_md.index.cards import Card
 from engram_md.memory.fields import Memory
-from engram_md.memory.links import Kind, is_path, named_at, path_of
+from engram_md.memory.links import LinkKind, is_path, named_at, path_of
 from engram_md.memory.model import without_stale_tag
 
 _WEB = re.compile(r"https?://|mailto:", re.I)
@@ -59,12 +59,12 @@ def _read_citation(state: StateInline, silent: bool) -> bool:
     link = named_at(state.src, state.pos, state.posMax)
     if link is None or not link.reference:
         return False
-    if link.kind is Kind.WIKI and state.src.startswith("(", link.end):  # `[[1]](paper.md)`
+    if link.kind is LinkKind.WIKI and state.src.startswith("(", link.end):  # `[[1]](paper.md)`
         return False
     if not silent:
         token = state.push("citation", "", 0)
         written = state.src[link.start : link.end]
-        token.content = (link.shown or link.target) if link.kind is Kind.WIKI else written
+        token.content = (link.shown or link.target) if link.kind is LinkKind.WIKI else written
         token.info = link.reference
     state.pos = link.end
     return True

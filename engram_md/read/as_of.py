@@ -7,8 +7,8 @@ from functools import partial
 
 from engram_md.errors import EncodingError, EngramError, UsageError
 from engram_md.find.filters import parse_moment
+from engram_md.index.included_files import is_vault_setting, is_within
 from engram_md.index.layers import FixedLayer, Layer, joined
-from engram_md.index.sources import is_vault_setting, is_within
 from engram_md.memory.dates import from_seconds, parse_duration
 from engram_md.memory.document import decode
 from engram_md.repo.folder import Folder, is_memory_path

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from engram_md.errors import ModelError
 from engram_md.index.cards import Card
+from engram_md.index.included_files import is_includable
 from engram_md.index.model_files import find_model
-from engram_md.index.sources import is_includable
 from engram_md.memory.model import Problem, Scope, Severity
 from engram_md.memory.text import HasHints, Json, counted
 from engram_md.repo.nesting import all_stores

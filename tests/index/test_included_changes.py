@@ -9,7 +9,7 @@ from functools import wraps
 
 import pytest
 
-from engram_md.index import in_place, sources, steps
+from engram_md.index import in_place, included_files, steps
 from engram_md.index.included import IncludedCatalog
 from engram_md.index.steps import StaleError
 from engram_md.memory.model import Scope
@@ -47,7 +47,7 @@ def settled(monkeypatch):
     def stamp(found, now):
         return hash((found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino))
 
-    monkeypatch.setattr(sources, "stamp", stamp)
+    monkeypatch.setattr(included_files, "stamp", stamp)
 
 
 @pytest.fixture
@@ -119,7 +119,7 @@ def test_after_any_changes_the_result_is_that_of_a_fresh_reading(project, start,
             continue
         catalog = chance.choice([server, start()])
         catalog.refresh(INCLUDE)
-        found = sources.Sources(catalog.folder, INCLUDE)
+        found = included_files.IncludedFiles(catalog.folder, INCLUDE)
         readings, memories = in_place.read_in_place({p: found.content(p) for p in found.stamps})
         assert catalog.cards == [reading.card for reading in readings if reading.card]
         assert {card.path: catalog.memory(card) for card in catalog.cards} == memories

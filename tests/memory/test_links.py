@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engram_md.memory.links import Kind, links_of, read_links
+from engram_md.memory.links import LinkKind, links_of, read_links
 from engram_md.memory.parse import parse
 
 
@@ -63,5 +63,5 @@ def test_links_never_overlap(pieces):
     text, position = "".join(pieces), 0
     for link in read_links(text):
         assert position <= link.start < link.end <= len(text)
-        assert link.kind is Kind.PATH or text[link.start] + text[link.end - 1] == "[]"
+        assert link.kind is LinkKind.PATH or text[link.start] + text[link.end - 1] == "[]"
         position = link.end

@@ -24,7 +24,7 @@ _NOT_ENTERED = (STORE_NAME, "node_modules", "site-packages", "__pycache__")
 _VAULT = ".obsidian"
 
 
-class Sources:
+class IncludedFiles:
     """Lists what `include` names on disk at this moment."""
 
     def __init__(self, folder: Folder, include: Sequence[str]) -> None:

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from engram_md.formats.entry import from_markdown
-from engram_md.formats.links import Links, Target
+from engram_md.formats.link_targets import Links, Target
 
 
 def test_properties_and_embeds_follow_their_notes(project, imported):

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from engram_md.formats.entry import Entry
 from engram_md.memory.fields import READERS
-from engram_md.memory.links import Kind, Link, named_at, read_links, with_texts, without_suffix
+from engram_md.memory.links import Link, LinkKind, named_at, read_links, with_texts, without_suffix
 from engram_md.memory.model import Relation, Value
 from engram_md.memory.text import folded
 
@@ -26,7 +26,7 @@ WITHHELD = Target("", "")
 """This stands for a note that goes to another store or to none. A link to it stays as typed."""
 
 
-class Stored(NamedTuple):
+class KnownMemory(NamedTuple):
     """This is a memory that the store has already."""
 
     target: Target
@@ -55,7 +55,7 @@ class Links:
     """Knows each memory by every name that its source might use for it."""
 
     def __init__(
-        self, placed: Iterable[tuple[Entry, Target]] = (), known: Sequence[Stored] = ()
+        self, placed: Iterable[tuple[Entry, Target]] = (), known: Sequence[KnownMemory] = ()
     ) -> None:
         self._files = {folded(k.origin): k.target for k in known}
         self._stored = {k.target.id: k.target for k in known}
@@ -110,7 +110,7 @@ class Links:
         """`path` is where the text is going."""
         pieces, position = [], 0
         for link in read_links(text):
-            find = self._file if link.kind is Kind.PATH else self.find
+            find = self._file if link.kind is LinkKind.PATH else self.find
             if (target := find(entry, link.target)) and target != WITHHELD:
                 pieces += [text[position : link.start], _written(link, target, path, text)]
                 position = link.end
@@ -138,9 +138,9 @@ class Links:
 
 def _written(link: Link, target: Target, path: str, text: str) -> str:
     """Writes the link as it leads to `target` from the file at `path`."""
-    if link.kind is Kind.CITATION:
+    if link.kind is LinkKind.CITATION:
         return f"[mem:{target.id}]"
-    if link.kind is Kind.PATH:
+    if link.kind is LinkKind.PATH:
         # Deep enough for paths that start above the store.
         store = "/" + "_/" * (path + target.path).count("../")
         relative = posixpath.relpath(store + target.path, posixpath.dirname(store + path))
