@@ -72,7 +72,7 @@ def miss_guidance(view: View, query: Query) -> Guidance:
     tags, decisions, hubs = snapshot.memo(
         ("overview", snapshot.expired_count(now.timestamp())), overview
     )
-    languages = view.settings.language
+    languages = view.snapshot.languages(view.settings.language)
     words = [w for w in analyzer.words(mask(query.text)) if analyzer.word_terms(w, languages)]
     words = [word[: analyzer.MAX_TERM] for word in dict.fromkeys(words)][:_WORDS]
     about = partial(_about, words=words)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
-from engram_md.index import analyzer
+from engram_md.index import analyzer, compounds
 from engram_md.memory.fields import Memory
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ _RECORD = re.compile(
     r"\b(adr|decision(?: record)?|proposal|(rfc|[a-z]ep))[-_ #]*0*(\d{1,5})\b", re.I
 )
 _PLAIN_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_LONG_WORD = re.compile(r"[^\W\d_]{8,}")
 _ACRONYM = re.compile(r"\b([A-Z]{2,5})(?:s|\d)?\b")
 _SHORTEST_TYPO = 5
 _LONGEST_TYPO = 24
@@ -49,6 +50,8 @@ def reworded(corpus: "Corpus", text: str) -> str:
     text = _KNOWN_FORM.sub(lambda found: _in_known_form(corpus, found), text)
     text = _RECORD.sub(lambda found: _with_record_number(corpus, found), text)
     text = _without_typos(corpus, text)
+    if compounds.has_compounds(corpus.languages):
+        text = _LONG_WORD.sub(lambda found: _taken_apart(corpus, found[0]), text)
     return " ".join([text, *dict.fromkeys(_acronyms_for(corpus, text))])
 
 
@@ -87,6 +90,14 @@ def _with_record_number(corpus: "Corpus", found: re.Match[str]) -> str:
     texts = (f"{memory.path} {memory.title} {memory.body[:500]}" for memory in memories)
     is_ours = any(not series or own_name.search(text) for text in texts)
     return f"{found[0]} {number}" if is_ours else found[0]
+
+
+def _taken_apart(corpus: "Corpus", word: str) -> str:
+    """Writes a compound that the store lacks as two words, if the store has both."""
+    if corpus.has(word) or (corpus.embedder and corpus.embedder.frequency_rank(word)):
+        return word
+    pairs = map(" ".join, compounds.splits(word, corpus.languages))
+    return next(filter(corpus.has, pairs), word)
 
 
 def _without_typos(corpus: "Corpus", text: str) -> str:

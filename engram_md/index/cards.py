@@ -146,6 +146,8 @@ class Card(NamedTuple):
     """The memory is a todo that has been done or dropped."""
     is_concept: bool
     """The header is evidently that of the Open Knowledge Format."""
+    language: str
+    """This is the code of its text's language, or empty where that is unclear."""
     home: str = ""
     is_included: bool = False
     former_ids: tuple[str, ...] = ()
@@ -248,9 +250,12 @@ def unpack_memory(sealed: bytes) -> Memory:
 
 
 def card_of(memory: Memory, file_digest: bytes) -> Card:
+    from engram_md.index.languages import language_of  # An unchanged store never needs it.
+
     values, texts = _builtins(memory), searched_texts(memory)
     values |= {
         "searched": len(texts),
+        "language": language_of(without_link_targets(memory.body) or memory.title),
         "has_id": "id" in memory.stated,
         "former_ids": (),
         "has_check": bool(memory.check),

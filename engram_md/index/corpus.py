@@ -9,7 +9,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from engram_md.index import analyzer
+from engram_md.index import analyzer, compounds
 from engram_md.index.cards import Card, searched_texts
 from engram_md.index.embedder import Embedder, Floats
 from engram_md.index.embeddings import Embeddings, StoredEmbedding, vectors_of
@@ -19,6 +19,7 @@ from engram_md.index.snapshot import Snapshot
 _CACHED_POSTINGS = 4_000_000  # 32 MB.
 _CACHED_TERMS = 4096
 _COUNTED_TERMS = 100_000
+_IN_COMPOUND = 0.7  # A word counts for this much of an occurrence where it is part of another.
 _BATCH = 1000
 _WORTH_THREADS = 30_000  # Rows. FAISS scans about 12,000 a millisecond.
 _MOST_THREADS = 4
@@ -90,12 +91,13 @@ class Corpus:
         return texts.repeat(self.counts)
 
     def postings(self, term: str) -> Postings:
+        """Gives the rows that have the term, alone or in a compound, and how often each does."""
         if term not in self._postings:
             if self._cached > _CACHED_POSTINGS or len(self._postings) > _CACHED_TERMS:
                 self._postings, self._cached = {}, 0
             rows, counts = [np.zeros(0, np.int32)], [np.zeros(0, np.float32)]
             for segment, offset in zip(self._segments, self._offsets, strict=False):
-                if found := segment.keywords.postings(term):
+                if found := _with_compounds(segment, term):
                     rows.append(found[0] + np.int32(offset))
                     counts.append(found[1])
             joined = np.concatenate(rows)
@@ -179,6 +181,20 @@ class Corpus:
             for row in rows[self.text_of_row[rows] == text].tolist():
                 found[self._passage_keys[row].tobytes()] = passages[row - self.starts[text]].meaning
         return found
+
+
+def _with_compounds(segment: Segment, term: str) -> Postings | None:
+    alone = segment.keywords.postings(term)
+    if not (longer := {*compounds.containing(term, segment.long_terms)}):
+        return alone
+    counts = np.zeros(len(segment), np.float32)
+    # One compound may be listed under several stems, so they are not added up.
+    for rows, within in filter(None, map(segment.keywords.postings, longer)):
+        counts[rows] = np.maximum(counts[rows], _IN_COMPOUND * within)
+    if alone:
+        counts[alone[0]] += alone[1]
+    found = np.flatnonzero(counts).astype(np.int32)
+    return found, counts[found]
 
 
 def _batches(rows: Rows) -> Iterator[Rows]:

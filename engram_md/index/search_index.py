@@ -54,7 +54,7 @@ class SearchIndex:
             return work(corpus)
 
         with self._lock:
-            indexer = self.load(settings, caller)
+            indexer = self.load(snapshot, settings, caller)
             try:
                 return work_on(indexer)
             except (DamagedError, sqlite3.Error) as error:
@@ -65,13 +65,15 @@ class SearchIndex:
                 return work_on(indexer)
             except ModelError as error:  # An embeddings endpoint can fail at any moment.
                 caller.warn(f"searching by keywords only: {error}")
-                return work_on(self._new_indexer(None, settings))
+                return work_on(self._new_indexer(None, indexer.languages))
 
-    def load(self, settings: Settings, caller: Caller, insist: bool = False) -> "Indexer":
+    def load(
+        self, snapshot: Snapshot, settings: Settings, caller: Caller, insist: bool = False
+    ) -> "Indexer":
         """Loads the model. `insist` tries a download again however lately one failed."""
         from engram_md.index.embedder_choice import choose_embedder, embedder_settings
 
-        wanted = embedder_settings(settings)
+        wanted, languages = embedder_settings(settings), snapshot.languages(settings.language)
         with self._lock:
             old = self._indexer
             embedder = old and old.embedder
@@ -79,18 +81,18 @@ class SearchIndex:
                 spend = self._folder.journal.add_counts
                 embedder = choose_embedder(settings, caller.environ, caller.warn, insist, spend)
                 self._chosen_by = wanted
-            if old and old.embedder is embedder and old.languages == settings.language:
+            if old and old.embedder is embedder and old.languages == languages:
                 return old
             self.close()
-            self._indexer = self._new_indexer(embedder, settings)
+            self._indexer = self._new_indexer(embedder, languages)
             return self._indexer
 
     def close(self) -> None:
         if self._indexer:
             self._indexer.close()
 
-    def _new_indexer(self, embedder: "Embedder | None", settings: Settings) -> "Indexer":
+    def _new_indexer(self, embedder: "Embedder | None", languages: tuple[str, ...]) -> "Indexer":
         from engram_md.index.indexer import Indexer
 
         state = self._folder.state / self._subfolder
-        return Indexer(state, self._folder.shared_state, embedder, settings.language)
+        return Indexer(state, self._folder.shared_state, embedder, languages)

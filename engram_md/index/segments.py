@@ -13,6 +13,7 @@ from whoosh.fields import FieldType, Schema
 from whoosh.filedb.filestore import RamStorage
 from whoosh.formats import Existence
 
+from engram_md.index import compounds
 from engram_md.index.analyzer import Languages, record_term, terms, word_parts, words
 from engram_md.index.cards import SUBJECT_MARK, Searched, seal, text_key, unseal
 from engram_md.index.embedder import Floats
@@ -152,7 +153,7 @@ class Segment:
     """
 
     def __init__(self, path: Path, data: bytes) -> None:
-        keys, counts, lengths, passage_keys, keyword_files, vector_bytes = unseal(data)
+        keys, counts, lengths, passage_keys, long_terms, keyword_files, vector_bytes = unseal(data)
         self.path = path
         self.is_draft = path.suffix == DRAFT_SUFFIX
         self.keys: list[bytes] = keys
@@ -161,6 +162,7 @@ class Segment:
         self.lengths = np.frombuffer(lengths, np.int32)
         """This counts the terms in each passage."""
         self.passage_keys = np.frombuffer(passage_keys, f"V{KEY_BYTES}")
+        self.long_terms: str = long_terms
         self.keywords = KeywordLists(keyword_files) if self.is_draft else Keywords(keyword_files)
         self.vectors = Vectors(vector_bytes) if vector_bytes else None
 
@@ -187,11 +189,15 @@ def _build(
     passages = [passage for found in texts.values() for passage in found]
     analysed = [terms(passage.keywords, languages) for passage in passages]
     keys = [text_key(passage.meaning) for passage in passages]
+    long_terms = ""
+    if compounds.has_compounds(languages):
+        long_terms = compounds.long_terms(zip((p.meaning for p in passages), analysed, strict=True))
     content = (
         list(texts),
         np.array([len(found) for found in texts.values()], np.int32).tobytes(),
         np.array([len(row) for row in analysed], np.int32).tobytes(),
         b"".join(keys),
+        long_terms,
         build_keywords(
             [_weights(*pair, languages) for pair in zip(analysed, passages, strict=True)]
         ),

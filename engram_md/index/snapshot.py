@@ -5,7 +5,7 @@ import operator
 import os
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -26,6 +26,7 @@ Ignored = Callable[[list[str]], Collection[str]]
 """This function picks the paths in a store that git ignores."""
 RULE = "rule"
 OVERRIDE_TAG = "override"
+_LANGUAGE_SHARE = 0.05  # A stray note must not change how all the others are read.
 _MEMOS_KEPT = 32
 
 
@@ -89,6 +90,15 @@ class Snapshot:
         for stale in list(self._memos)[:-_MEMOS_KEPT]:
             self._memos.pop(stale, None)
         return value
+
+    def languages(self, named: Sequence[str]) -> tuple[str, ...]:
+        """Gives the languages beside English: those that are named, or else the memories' own."""
+
+        def written() -> list[str]:
+            counts = Counter(card.language for card in self.cards)
+            return [code for code in counts if counts[code] >= _LANGUAGE_SHARE * len(self.cards)]
+
+        return tuple(sorted({*(named or self.memo("languages", written))} - {"", "en"}))
 
     def memory(self, card: Card, now: float) -> Memory:
         """Gives the whole memory, with the status and successors that the whole store gives it."""

@@ -28,7 +28,7 @@ def build_index(stores: OpenStores, rebuild: bool) -> IndexReport:
     with stores.catalogs.lock:
         view = stores.view()
         snapshot = view.snapshot  # Without a store, this fails before the model is fetched.
-        index = stores.index.load(view.settings, view.caller, insist=True)
+        index = stores.index.load(view.snapshot, view.settings, view.caller, insist=True)
         if rebuild:
             stores.catalogs.discard()
             index.discard()

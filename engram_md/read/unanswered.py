@@ -47,7 +47,7 @@ class Unanswered:
 
 
 def unanswered(view: View) -> Unanswered:
-    groups = _grouped(_misses(view), view.settings.language)
+    groups = _grouped(_misses(view), view.snapshot.languages(view.settings.language))
     snapshot = view.snapshot
     moment = snapshot.expired_count(view.seconds), repr(view.settings)
     known: dict[str, Hit | None] = snapshot.memo(("unanswered", moment), dict)

@@ -65,7 +65,7 @@ def _read_languages(value: Any) -> tuple[str, ...]:
     from whoosh.lang import two_letter_code
 
     given = (name.strip().lower().replace("_", "-").partition("-")[0] for name in names)
-    codes = sorted({two_letter_code(name) or name for name in given} - {"en"})
+    codes = sorted({two_letter_code(name) or name for name in given})
     for code in codes:
         try:
             Stemmer.Stemmer(code)
@@ -171,7 +171,9 @@ class Settings:
     language: tuple[str, ...] = field(
         default=(),
         metadata=_about(
-            _read_languages, 'Stop words and stems beside English\'s: `"de"`, or a list of codes.'
+            _read_languages,
+            'Stop words and stems beside English\'s: `"de"`, or a list of codes. Without it, they '
+            "follow the memories' text.",
         ),
     )
     include: tuple[str, ...] = field(

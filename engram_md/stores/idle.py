@@ -58,7 +58,7 @@ def _index_a_slice(stores: OpenStores) -> None:
     with stores.catalogs.lock:
         asked_at = stores.catalogs.asked_at
         view = stores.view(quiet=True)
-        stores.index.load(view.settings, view.caller).index_a_slice(view.snapshot)
+        stores.index.load(view.snapshot, view.settings, view.caller).index_a_slice(view.snapshot)
         stores.catalogs.asked_at = asked_at
 
 
