@@ -872,19 +872,24 @@ class Store:
         return current_session(self.folder, self.caller)
 
     @unlisted
-    def briefing(
-        self, budget: int, loaded: Mapping[Path, str]
-    ) -> tuple[engram_md.Briefing, set[str]]:
-        """Gives a briefing without the memories of a host's `loaded` files, and their ids."""
+    def stated_in(self, files: Mapping[Path, str]) -> set[str]:
+        """Gives the ids of the memories that a host's instruction files state too."""
+        from engram_md.read.hooks import stated_in
+
+        return self._stores.read(lambda view: stated_in(view, files))
+
+    @unlisted
+    def briefing(self, budget: int, given: Collection[str]) -> tuple[engram_md.Briefing, set[str]]:
+        """Gives a briefing without what has been `given`, and the keys of what it adds to that."""
         from engram_md.read.hooks import briefing
 
-        return self._stores.read(lambda view: briefing(view, budget, loaded))
+        return self._stores.read(lambda view: briefing(view, budget, given))
 
     @unlisted
     def advice_on_edit(
         self, files: Sequence[Path], budget: int, given: Collection[str]
     ) -> engram_md.Advice | None:
-        """Gives advice on some files, less what earlier advice has `given`."""
+        """Gives advice on some files, less what has been `given`."""
         from engram_md.read.hooks import advice_on_edit
 
         return self._stores.read(lambda view: advice_on_edit(view, files, budget, given))

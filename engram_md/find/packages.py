@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from engram_md.find.applicability import is_store_named
 from engram_md.find.paths import AskedFiles, files_meant
 from engram_md.index.cards import Card
 from engram_md.index.layers import home_name
-from engram_md.locate import nearest_store
 from engram_md.memory.fields import Memory
 from engram_md.repo.nesting import is_nested, stores_over
 from engram_md.stores.view import View
@@ -53,7 +53,7 @@ def by_package(
     def over(folder: str) -> tuple[Path, ...]:
         found = stores_over(main.top, main.top / folder)
         # A store that was named is meant for every file, wherever it is kept.
-        if main.root not in found and _is_named(view):
+        if main.root not in found and is_store_named(view):
             return main.root, *found
         return tuple(found)
 
@@ -66,12 +66,6 @@ def by_package(
         held = view.snapshot.among([home_name(main, root) for root in roots]).active(view.seconds)
         packages.append(Package(asked._replace(files=own), [*filter(admits, held)]))
     return PlacedFiles(view, asked, packages)
-
-
-def _is_named(view: View) -> bool:
-    """Says whether the main store was chosen for the caller, and not found from its folder."""
-    nearest = nearest_store(str(view.caller.cwd))
-    return not view.folders.is_borrowed and nearest != str(view.main.root)
 
 
 def checked_in(packages: Sequence[Package]) -> Callable[[Memory, str], bool]:

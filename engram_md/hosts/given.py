@@ -6,23 +6,38 @@ from contextlib import suppress
 from pathlib import Path
 
 from engram_md.hosts.events import HostEvent
-from engram_md.hosts.table import Moment
 from engram_md.memory.ids import file_name
 from engram_md.store import Store
 
+BRIEFED = "(briefed)"
+"""This key follows those of a briefing."""
+_HOST_FILES_READ = "(host's files read)"
 _KEPT_SECONDS = 7 * 24 * 3600
 
 
 class AlreadyGiven:
-    def __init__(self, store: Store, event: HostEvent, kind: Moment) -> None:
-        folder = store.folder.state / "given"
-        name = Path(file_name("", event.session + event.subagent)).stem
-        self._path = folder / f"{name}.{kind.name.lower()}" if event.session else None
+    """All the hooks of one agent share this record. A subagent has its own.
 
-    def ids(self) -> list[str]:
-        with suppress(OSError):
-            return self._path.read_text("utf-8", "replace").splitlines() if self._path else []
-        return []
+    A memory's id in it means that no hook should give that memory again. A key for anything less,
+    such as an excerpt or a violation, has a space in it.
+    """
+
+    def __init__(self, store: Store, event: HostEvent) -> None:
+        self._store, self._event = store, event
+        name = Path(file_name("", event.session + event.subagent)).stem
+        self._path = store.folder.state / "given" / name if event.session else None
+
+    def ids(self) -> set[str]:
+        """Gives the keys so far, with the memories that the host has loaded by itself."""
+        keys = set(self._lines())
+        if _HOST_FILES_READ not in keys:
+            from engram_md.hosts.instructions import loaded_files
+
+            files = loaded_files(self._event.host, self._store.folder.top, self._event.project)
+            loaded = self._store.stated_in(files) if files else set()
+            self.add([*loaded, _HOST_FILES_READ])
+            keys |= loaded
+        return keys
 
     def add(self, ids: Iterable[str]) -> None:
         if self._path:
@@ -30,6 +45,9 @@ class AlreadyGiven:
                 self._path.parent.mkdir(exist_ok=True)
                 with self._path.open("a", encoding="utf-8") as file:  # Hooks run side by side.
                     file.write("".join(f"{memory_id}\n" for memory_id in ids))
+
+    def is_just_briefed(self) -> bool:
+        return self._lines()[-1:] == [BRIEFED]
 
     def clear(self) -> None:
         """Forgets what was given, and removes what sessions that never ended left behind."""
@@ -39,3 +57,8 @@ class AlreadyGiven:
             with suppress(OSError):
                 if path == self._path or path.stat().st_mtime < time.time() - _KEPT_SECONDS:
                     path.unlink()
+
+    def _lines(self) -> list[str]:
+        with suppress(OSError):
+            return self._path.read_text("utf-8", "replace").splitlines() if self._path else []
+        return []

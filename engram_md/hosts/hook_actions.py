@@ -4,12 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from engram_md.budget.rendering import gist
 from engram_md.hosts.events import HostEvent, reply
-from engram_md.hosts.given import AlreadyGiven
+from engram_md.hosts.given import BRIEFED, AlreadyGiven
 from engram_md.hosts.table import Moment
 from engram_md.hosts.wiring import LATE_BRIEFING, NO_RECALL
-from engram_md.memory.fields import Memory
 from engram_md.memory.text import printable
 from engram_md.store import Store
 
@@ -35,7 +33,7 @@ def handle(store: Store, event: HostEvent) -> str:
 
 
 def _start(store: Store, event: HostEvent) -> str:
-    _forget_given(store, event)
+    AlreadyGiven(store, event).clear()
     # A session that nothing closes would leave every later save in doubt about which to join.
     if event.session and event.host.ends_sessions:
         with suppress(OSError):  # A full disk must not stop the briefing.
@@ -44,40 +42,21 @@ def _start(store: Store, event: HostEvent) -> str:
 
 
 def _late_briefing(store: Store, event: HostEvent) -> str:
-    given = AlreadyGiven(store, event, Moment.START)
-    if LATE_BRIEFING not in event.flags or given.ids():
+    if LATE_BRIEFING not in event.flags or BRIEFED in AlreadyGiven(store, event).ids():
         return ""
-    briefing = _briefing(store, event)
-    given.add(["briefing"])  # Not before: after a failure, the next prompt tries again.
-    return briefing
+    return _briefing(store, event)
 
 
 def _briefing(store: Store, event: HostEvent) -> str:
-    from engram_md.hosts.instructions import loaded_files
-
-    files = loaded_files(event.host, store.folder.top, event.project)
-    briefing, loaded = store.briefing(_BRIEFING_BUDGET, files)
-    given_whole = (
-        hit.id
-        for hit in briefing.results
-        if hit.id not in briefing.shortened and _is_given_once(hit.memory)
-    )
-    AlreadyGiven(store, event, Moment.EDIT).add([*loaded, *given_whole])
+    given = AlreadyGiven(store, event)
+    briefing, keys = store.briefing(_BRIEFING_BUDGET, given.ids())
+    given.add([*keys, BRIEFED])
     return briefing.text if briefing.results else ""
-
-
-def _is_given_once(memory: Memory) -> bool:
-    """Says whether a briefing gives all that an agent needs of a memory.
-
-    Any but a rule is worth giving again when its code is edited, or if there is more to it.
-    """
-    is_tied = memory.anchors or memory.check
-    return memory.type == "rule" or (not is_tied and gist(memory) == memory.body)
 
 
 def _prompt(store: Store, event: HostEvent) -> str:
     query = event.text.strip()[:_PROMPT_CHARACTERS]
-    given = AlreadyGiven(store, event, Moment.PROMPT)
+    given = AlreadyGiven(store, event)
     if not query or query.startswith("/") or NO_RECALL in event.flags:
         return ""
 
@@ -91,14 +70,17 @@ def _prompt(store: Store, event: HostEvent) -> str:
 
 
 def _edit(store: Store, event: HostEvent) -> str:
-    given = AlreadyGiven(store, event, Moment.EDIT)
-    if (advice := store.advice_on_edit(event.files, _EDIT_BUDGET, {*given.ids()})) is None:
+    given = AlreadyGiven(store, event)
+    if (advice := store.advice_on_edit(event.files, _EDIT_BUDGET, given.ids())) is None:
         return ""
     given.add(advice.told)
     return advice.text if advice.told else ""
 
 
 def _compacted(store: Store, event: HostEvent) -> str:
+    given = AlreadyGiven(store, event)
+    if not given.is_just_briefed():  # A host may start the new context before it tells us this.
+        given.clear()
     if event.text.strip():
         store.observe(event.text, scope=store.folder.scope, label="compaction")
     return ""
@@ -106,7 +88,7 @@ def _compacted(store: Store, event: HostEvent) -> str:
 
 def _end(store: Store, event: HostEvent) -> str:
     if event.session:
-        _forget_given(store, event)
+        AlreadyGiven(store, event).clear()
         opened = store.folder.sessions.open(store.caller.now().timestamp())
         goal = next((found.goal for found in opened if found.id == event.session), "")
         # First, so that it is closed even if the summary runs out of time.
@@ -115,11 +97,6 @@ def _end(store: Store, event: HostEvent) -> str:
 
         store.session_summary(Summary(goal=goal), end=True, session=event.session)
     return ""
-
-
-def _forget_given(store: Store, event: HostEvent) -> None:
-    for kind in (Moment.START, Moment.EDIT, Moment.PROMPT):
-        AlreadyGiven(store, event, kind).clear()
 
 
 _BRIEFING = "Facts to start from"

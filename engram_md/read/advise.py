@@ -10,6 +10,7 @@ from engram_md.budget.nearby import most_that_fit, nearby_items
 from engram_md.budget.rendering import Item
 from engram_md.code.stamps import short_digest
 from engram_md.code.violations import CheckResult, Unchecked, Violation, violations
+from engram_md.find.applicability import holds_where_caller_is
 from engram_md.find.hits import Hit, hits_of, with_drift
 from engram_md.find.nearness import Audience, Near, Reach, memories_about
 from engram_md.find.packages import checked_in, place_paths
@@ -64,8 +65,12 @@ def advise(
     since: str | None = None,
     known: Collection[str] = (),
     already_given: Collection[str] = (),
+    unasked: bool = False,
 ) -> Advice:
-    """Memories that are `known` are ignored. Those `already_given` are left out, but checked."""
+    """Memories that are `known` are ignored. Those `already_given` are left out, but checked.
+
+    Advice that is `unasked` has a general rule only if the files break it.
+    """
 
     def admits(card: Card) -> bool:
         return audience.admits(card) and card.id not in known
@@ -76,7 +81,10 @@ def advise(
     findings = violations(checks, asked.tree, asked.files, asked.added, checked_in(packages))
     new = {key: finding for key, finding in _keyed(findings) if key not in already_given}
     broken = {finding.id for finding in new.values()}
+    faulted = {finding.id for finding in findings}
 
+    if unasked:
+        nears = [near for near in nears if near.card.id in faulted or not _is_general(view, near)]
     nears = sorted(_not_given(nears, already_given), key=lambda near: near.card.id not in broken)
     listed = nears[: most_that_fit(budget)]
     items = nearby_items(hits_near(view, listed), listed, "# Constraints", budget)
@@ -96,7 +104,6 @@ def advise(
     given = deliver(
         items, budget, request, separator="\n", empty="No constraints.", unlisted=unlisted
     )
-    faulted = {finding.id for finding in findings}
     shared = {m.id: m for m in checks if m.id in faulted and view.folders.shares(m)}
     return Advice(
         **vars(given),
@@ -113,6 +120,16 @@ def hits_near(view: View, nears: Sequence[Near]) -> list[Hit]:
     return with_drift(view, [replace(hit, score=near.score) for hit, near in pairs])
 
 
+def gist_key(memory_id: str) -> str:
+    """Keys the summary of a long memory, which leaves the rest of it to give."""
+    return f"{memory_id} (gist)"
+
+
+def _is_general(view: View, near: Near) -> bool:
+    """A rule of a package's store is no general one to a caller outside that package."""
+    return near.reach is Reach.GENERAL and holds_where_caller_is(view, near.card)
+
+
 def _not_given(nears: Sequence[Near], already_given: Collection[str]) -> list[Near]:
     """Passing mentions only fill spare room, or each edit of a file would bring a few more."""
     left = [
@@ -126,7 +143,7 @@ def _not_given(nears: Sequence[Near], already_given: Collection[str]) -> list[Ne
 
 def _key(near: Near) -> str:
     """Keys a memory by the files that it names, since an excerpt on one leaves the rest to give."""
-    return " ".join([near.card.id, *near.names])
+    return " ".join([near.card.id, *near.names]) if near.names else gist_key(near.card.id)
 
 
 def _keyed(findings: Sequence[CheckResult]) -> Iterator[tuple[str, CheckResult]]:

@@ -5,20 +5,27 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from engram_md.budget.rendering import gist
 from engram_md.find.nearness import Audience
+from engram_md.index.cards import text_digest
 from engram_md.memory.fields import Memory
 from engram_md.memory.provenance import FILE, ORIGIN
-from engram_md.read.advise import Advice, advise
+from engram_md.read.advise import Advice, advise, gist_key
 from engram_md.read.prime import Briefing, prime
 from engram_md.stores.view import View
 
 _WORD = re.compile(r"\w+")
 
 
-def briefing(view: View, budget: int, loaded: Mapping[Path, str]) -> tuple[Briefing, set[str]]:
-    """Gives a briefing, and the ids left out for being in files that the host has `loaded`."""
-    known = _already_loaded(view, loaded)
-    return prime(view, budget, (), (), _audience(view), True, known), known
+def briefing(view: View, budget: int, already_given: Collection[str]) -> tuple[Briefing, set[str]]:
+    """Gives a briefing, and the keys by which later hooks can leave out what it says."""
+    given = prime(view, budget, (), (), _audience(view), True, already_given)
+    keys = set()
+    for hit in given.results:
+        if hit.id not in given.shortened:
+            is_whole = hit.type == "rule" or gist(hit.memory) == hit.memory.body
+            keys.add(hit.id if is_whole else gist_key(hit.id))
+    return given, keys
 
 
 def advice_on_edit(
@@ -29,7 +36,8 @@ def advice_on_edit(
     paths = [str(file) for file in files if file.resolve().is_relative_to(view.main.top)]
     if not (paths and view.files):
         return None
-    return advise(view, paths, budget, True, _audience(view), already_given=already_given)
+    audience = _audience(view)
+    return advise(view, paths, budget, True, audience, already_given=already_given, unasked=True)
 
 
 def _audience(view: View) -> Audience:
@@ -37,19 +45,32 @@ def _audience(view: View) -> Audience:
     return Audience(environ.get("ENGRAM_MD_ROLE"), environ.get("ENGRAM_MD_NAMESPACE"))
 
 
-def _already_loaded(view: View, texts: Mapping[Path, str]) -> set[str]:
-    loaded = {file: set(_WORD.findall(text)) for file, text in texts.items()}
-    found: set[str] = set()
-    if not loaded:
-        return found
+def stated_in(view: View, files: Mapping[Path, str]) -> set[str]:
+    """Gives the ids of the memories that come from those files, or say what a point of them says.
+
+    `files` has the text of each by its real path.
+    """
+    view = view.including(())
+    if not view.files:
+        return set()
+    words = {file: set(_WORD.findall(text)) for file, text in files.items()}
+    found, others = set(), []
     for card in view.active():
-        if card.type == "rule" or card.is_included:
-            memory = view.memory(card)
-            source = _source(view, memory)
-            words = loaded.get(Path(os.path.realpath(view.main.top / source))) if source else None
-            # A copy and its source may each have been edited since the import.
-            if words and (card.is_included or words.issuperset(_WORD.findall(memory.body))):
-                found.add(card.id)
+        if card.type != "rule" and not card.is_included:
+            continue
+        memory = view.memory(card)
+        source = _source(view, memory)
+        loaded = words.get(Path(os.path.realpath(view.main.top / source))) if source else None
+        # A copy and its source may each have been edited since the import.
+        if loaded and (card.is_included or loaded.issuperset(_WORD.findall(memory.body))):
+            found.add(card.id)
+        else:
+            others.append(card)
+    if others:
+        from engram_md.formats.points import points
+
+        said = {text_digest(point.body) for text in files.values() for point in points(text)}
+        found.update(card.id for card in others if card.text_digest in said)
     return found
 
 

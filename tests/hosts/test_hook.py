@@ -56,15 +56,40 @@ def test_a_session_starts_with_quoted_and_cited_facts(project, fire):
     assert not project.dirty
 
 
-def test_constraints_come_once_until_a_compaction(project, fire):
-    edit = {"tool_name": "Edit", "tool_input": {"file_path": str(project.root / "app.py")}}
-    fire("SessionStart")
-    first = fire("PreToolUse", **edit)
-    assert LEDGER in first and "[mem:cards]" not in first
-    assert fire("PreToolUse", **edit) == ""
+def test_a_memory_comes_once_by_any_hook_until_a_compaction(fire):
+    edit, ask = editing("app.py"), {"prompt": "how do we post entries?"}
+    assert LEDGER in fire("SessionStart")
+    assert fire("PreToolUse", **edit) == fire("UserPromptSubmit", **ask) == ""
+    assert LEDGER in fire("PreToolUse", agent_id="helper", **edit)
+    assert LEDGER in fire("UserPromptSubmit", session_id="s-2", **ask)
+    assert fire("PreToolUse", session_id="s-2", **edit) == ""
+    fire("PostCompact", session_id="s-2")
     assert LEDGER in fire("PreToolUse", session_id="s-2", **edit)
-    fire("SessionStart", source="compact")
-    assert LEDGER in fire("PreToolUse", **edit)
+    assert LEDGER in fire("SessionStart", source="compact")
+    fire("PostCompact")
+    assert fire("PreToolUse", **edit) == ""
+
+
+def test_an_edit_brings_a_general_rule_only_if_the_file_breaks_it(project, fire):
+    project.note("quiet", "Never print.", type="rule", check="print")
+    project.write("web/memories/a.md", "---\ntype: rule\n---\nNever use jQuery.")
+    project.write("lib/a.py", "pass\n")
+    assert fire("PreToolUse", **editing("lib/a.py")) == ""
+    assert "card numbers" in project.run("advise", "lib/a.py").stdout
+    project.write("lib/a.py", "print(1)\n")
+    said = fire("PreToolUse", **editing("lib/a.py"))
+    assert "Never print." in said and "card numbers" not in said
+    assert "jQuery" in fire("PreToolUse", **editing("web/a.js"))
+
+
+def test_no_hook_gives_what_a_copy_of_its_file_has_loaded(project, fire):
+    project.write("AGENTS.md", "# Agents\n\n- Always sign commits with `app.py`.\n")
+    project.write("memories/engram.toml", 'include = ["AGENTS.md"]')
+    project.write("CLAUDE.md", "# Claude\n\n- Always sign commits with `app.py`.\n")
+    ask = {"prompt": "do we always sign commits?"}
+    assert "sign commits" in fire("BeforeAgent", "gemini", session_id="g", **ask)
+    assert "sign commits" not in fire("UserPromptSubmit", **ask)
+    assert "sign commits" not in fire("PreToolUse", **editing("app.py"))
 
 
 def editing(path):
@@ -104,10 +129,10 @@ def test_later_edits_do_not_bring_ever_more_mentions(project, fire):
 
 @pytest.mark.parametrize("event", ["SessionStart", "PreToolUse"])
 def test_the_hooks_leave_out_other_roles_and_namespaces(project, event):
-    project.note("ours", "Ours.", type="rule", roles="Dev", namespace="web")
-    project.note("all", "For all.", type="rule")
+    project.note("ours", "Ours.", type="rule", anchors="app.py", roles="Dev", namespace="web")
+    project.note("all", "For all.", type="rule", anchors="app.py")
     project.note("role", "For reviewers.", type="rule", roles="reviewer", check="print")
-    project.note("space", "For the app.", type="rule", namespace="app")
+    project.note("space", "For the app.", type="rule", anchors="app.py", namespace="app")
     given = {"hook_event_name": event, "session_id": "s", **editing("app.py")}
     said, _ = run(project, given, ENGRAM_MD_ROLE="dev", ENGRAM_MD_NAMESPACE="web")
     assert [n for n in ("ours", "all", "role", "space") if f"[mem:{n}]" in said] == ["ours", "all"]
@@ -244,7 +269,8 @@ def test_gemini_gets_the_briefing_once_with_the_first_prompt(project, fire):
     assert said("SessionStart") == ""
     assert "card numbers" in said("BeforeAgent", "--no-recall")
     assert said("BeforeAgent", "--no-recall") == ""
-    assert LEDGER in said("BeforeAgent")
+    project.note("late", "We post entries at midnight.")
+    assert "at midnight" in said("BeforeAgent")
 
 
 def test_a_late_briefing_that_failed_comes_with_the_next_prompt(project, fire):
