@@ -171,6 +171,7 @@ def _with_related(view: View, listed: list[MemoryChange]) -> list[MemoryChange]:
     if not view.main.root.is_dir():
         return listed
     added = [c for c in listed if c.kind == "added" and c.memory.status is Status.ACTIVE]
+    added = [change for change in added if not related.is_summary(change.memory)]
     if len(added) > MOST_COMPARED:
         view.warn(f"only {MOST_COMPARED} of the additions are checked for duplicates")
     added = sorted(added, key=lambda change: not change.is_rule)[:MOST_COMPARED]

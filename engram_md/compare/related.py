@@ -56,7 +56,7 @@ _Finding = tuple[str, str]
 def neighbours(view: View, corpus: "Corpus", text: str, own_id: str | None = None) -> list[Hit]:
     """Gives the active memories nearest a text, nearest first, however far that is."""
     hits = nearest(view, corpus, text[:COMPARED_CHARACTERS], 2 * MOST + bool(own_id))
-    others = [hit for hit in hits if hit.id != own_id]
+    others = [hit for hit in hits if hit.id != own_id and not is_summary(hit.memory)]
     return sorted(others, key=lambda hit: -hit.similarity)[:MOST]
 
 
@@ -90,6 +90,11 @@ def title_and_body(memory: Memory) -> str:
 def is_record(memory: Memory) -> bool:
     """Says whether a memory names a thing or records an occasion, which nothing makes false."""
     return memory.type in RECORD_TYPES or SUMMARY_TAG in memory.tags
+
+
+def is_summary(memory: Memory) -> bool:
+    """Says whether a memory retells others, so that its likeness to them is no news."""
+    return memory.type == "session" or SUMMARY_TAG in memory.tags
 
 
 def classify(corpus: "Corpus", text: str, hit: Hit, *, is_stored: bool) -> Related | None:

@@ -241,3 +241,13 @@ def test_the_description_cannot_act_as_the_message_of_a_squash_merge(project):
     assert [command for command in commands if command in text] == []
     assert text.replace("\u2060", "").count("[skip ci]") > 1
     assert "a.py#f" in text
+
+
+@pytest.mark.parametrize("kind", [{"type": "session"}, {"tags": "[summary]"}])
+def test_a_summary_is_not_compared_with_what_it_retells(project, kind):
+    project.note("old", "Refund webhooks are retried five times with backoff.")
+    project.commit()
+    project.note("told", "Made refund webhooks retry five times with backoff.", **kind)
+    project.note("new", "Refund webhooks are retried five times, with backoff and jitter.")
+    found = {one["id"]: one["related"] for one in project.json("diff", "HEAD")["changes"]}
+    assert found["told"] == [] and [other["id"] for other in found["new"]] == ["old"]
