@@ -70,6 +70,8 @@ class Draft:
     """This holds your own front matter, and any field of `save` that has no attribute here."""
     not_secret: Words | None = None
     """This text only looks like a credential. It is listed in the file, and never masked there."""
+    when: str | None = None
+    """These are the tasks, symptoms or questions in which the memory matters."""
 
 
 _ATTRIBUTES = {attribute.name for attribute in fields(Draft)}

@@ -30,6 +30,7 @@ from engram_md.memory.text import link_targets, without_link_targets
 SUBJECT_MARK = "^"
 """This stands before each term of a memory's subject in the keyword index."""
 _LEAD_CHARACTERS = 160
+_WHEN_CHARACTERS = 300  # The model reads 256 tokens, and the passage must fit after it.
 _NUMBERED = re.compile(r"(?:[a-z]{2,4}[-_]?)?(\d{3,5})[-_](?!\d)", re.IGNORECASE)
 _LABEL = re.compile(r"[^\n:.,]{1,30}(?=: )")
 _CLOSED = re.compile(r"done|closed|completed?|resolved|cancell?ed|wontfix", re.IGNORECASE)
@@ -49,13 +50,19 @@ class Searched(NamedTuple):
 
 
 def searched_texts(memory: Memory) -> list[Searched]:
-    """Gives a text for each passage under the title, then one for prose in the front matter."""
+    """Gives a text for each passage under the title, then one for prose in the front matter.
+
+    The first opens with `when`, which finds more there than as a passage of its own.
+    """
     title = without_stale_tag(memory.title) if memory.has_own_title else ""
     texts = []
     for passage in memory.passages:
         text = without_link_targets(memory.body[passage.start : passage.end]).strip()
         context = [part for part in (title, passage.heading) if part not in text[: len(part) + 8]]
         texts.append("\n".join([*(part[:_LEAD_CHARACTERS] for part in context), text]))
+    when = memory.when or ""
+    if when:
+        texts[0] = f"{when[:_WHEN_CHARACTERS]}\n{texts[0]}"
     description = memory.extra.get("description")
     prose = [memory.stated_summary, memory.contract, description]
     if parts := [part for part in prose if part and isinstance(part, str)]:
@@ -65,7 +72,7 @@ def searched_texts(memory: Memory) -> list[Searched]:
     labels = [
         name, memory.topic_key or "", title[_LEAD_CHARACTERS:], *memory.tags, *memory.aliases,
         *memory.anchors, *_strings([v for v in memory.extra.values() if v is not description]),
-        *link_targets(memory.body),
+        *link_targets(memory.body), when[_WHEN_CHARACTERS:],
     ]  # fmt: skip
     label = _LABEL.match(memory.body)
     subject = title or (label[0] if label else "")

@@ -23,6 +23,7 @@ from engram_md.memory.readers import (
     read_kept,
     read_line,
     read_list,
+    read_phrases,
     read_relations,
     read_status,
     read_tags,
@@ -235,6 +236,11 @@ class Memory:
     """This is the path from the caller's store to the one that has it, or empty if they are one."""
     is_included: bool = False
     """This is true if `include` serves the memory from a file that the store may not write."""
+    when: Annotated[str | None, Field(
+        FieldKind(read_phrases, LIST.schema, is_prose=True),
+        "The tasks, symptoms or questions in which it matters, in other words than its text.",
+        Flag("--when", "TEXT", "The tasks, symptoms or questions in which it matters."),
+    )] = None
     # fmt: on
 
     @property
@@ -270,7 +276,7 @@ class Memory:
         return not " ".join(self.body[:400].split()).startswith(opening)
 
 
-_FIRST = ("id", "type", "title", "summary", "topic_key", "status")
+_FIRST = ("id", "type", "title", "summary", "when", "topic_key", "status")
 _LAST = (
     "supersedes", "superseded_by", "negatives", "expires", "created", "updated", "fingerprint",
     "last_access", "access_count",

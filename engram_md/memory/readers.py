@@ -59,6 +59,11 @@ def read_items(value: Value) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, items)))
 
 
+def read_phrases(value: Value) -> str:
+    """Reads text, or a list of texts, as one line."""
+    return read_line("; ".join(read_items(value)))
+
+
 def read_kept(value: Value) -> tuple[str, ...]:
     if len(items := read_items(value)) > MAX_KEPT:
         raise ValueError(f"expected at most {MAX_KEPT} values")
