@@ -23,7 +23,18 @@ from engram_md.secrets.mask import NOT_SECRET, mask
 
 _FIX = "'engram-md lint --fix'"
 # Words in their own right, though one slip away from a field.
-_OTHER_WORDS = {"contact", "contrast", "tabs", "rules", "updater", "creator", "tile", "pros"}
+_OTHER_WORDS = {
+    "contact",
+    "contrast",
+    "tabs",
+    "rules",
+    "updater",
+    "creator",
+    "tile",
+    "pros",
+    "then",
+    "when",
+}
 _OTHER_SPELLINGS = {"expiry": "expires", "alias": "aliases", "pin": "pinned", "tag": "tags"}
 _HIDDEN = r"[\p{Default_Ignorable_Code_Point}\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ufff9-\ufffb]"
 _JOINING_SCRIPT = r"[[\p{L}\p{M}]--[\p{Latin}\p{Default_Ignorable_Code_Point}]]"
@@ -167,7 +178,7 @@ def _cut(path: str, name: str, places: Places) -> Flaw | None:
     if node.style or node.end.line in header.repairs or node.end.line >= len(document.header_lines):
         return None
     rest = document.header_lines[node.end.line][node.end.column :]
-    is_prose = name in (*PROSE_FIELDS, "name", "description") and "# engram-md:" not in rest
+    is_prose = name in (*PROSE_FIELDS, "when", "name", "description") and "# engram-md:" not in rest
     if not re.match(r"\s*#\S" if not is_prose else r" ?#|\s*#\S", rest):
         return None
     lost = clip(mask(rest).strip(), 40)

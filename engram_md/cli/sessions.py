@@ -161,14 +161,14 @@ def save_session(
 ) -> None:
     """Save several memories as one change, one to a line.
 
-    A line is 'TYPE: … | TEXT: …', optionally with CONTEXT, DEPENDS_ON, LEVEL and UPDATE. If any
-    line is bad, nothing is saved. A transcript or notes are distilled into candidates, all of
-    which wait for approval. 'last N sessions' stands for --query-level N. On a terminal, with
-    nothing given, the latest transcript is distilled.
+    A line is 'TYPE: … | TEXT: …', optionally with WHEN, ANCHORS, CONTEXT, DEPENDS_ON, LEVEL and
+    UPDATE. If any line is bad, nothing is saved. A transcript or notes are distilled into
+    candidates, all of which wait for approval. 'last N sessions' stands for --query-level N. On a
+    terminal, with nothing given, the latest transcript is distilled.
 
     \b
     Examples:
-      engram-md ss "TYPE: fact | TEXT: CI runs on Debian. | CONTEXT: flaky test hunt"
+      engram-md ss "TYPE: fact | TEXT: CI runs on Debian. | WHEN: a test fails only in the pipeline"
       engram-md save-session --file candidates.txt --accept-all
       engram-md save-session --file transcript.jsonl
       engram-md save-session --query-level 3

@@ -34,7 +34,7 @@ def read(page: Entry) -> Iterator[Entry | Remark]:
     if excluded := rule_files.exclusions(page):
         page = page.noting(f"an anchor cannot leave out {', '.join(excluded)}")
     if found and rule_files.is_on_request(page):
-        yield _as_one_rule(page, body)
+        yield _as_one_rule(page, body).with_when_of(page)
         return
     first_line, shared = _first_line(page), _shared_fields(page)
     for point in found:
@@ -49,6 +49,7 @@ def read(page: Entry) -> Iterator[Entry | Remark]:
         except FormatError as error:
             yield Remark(f"{page.origin}#{place}".removesuffix("#"), str(error))
             continue
+        entry = entry.with_when_of(page)
         notes = page.notes if point is found[0] else ()
         yield replace(entry, is_excerpt=True, notes=notes, line=first_line + point.line)
 

@@ -20,7 +20,7 @@ from engram_md.memory.parse import parse
 from engram_md.memory.patch import BOOKKEEPING, Fields, render
 from engram_md.memory.provenance import DIGESTS, digest_of
 from engram_md.memory.readers import read_status
-from engram_md.memory.text import printable
+from engram_md.memory.text import one_line, printable
 from engram_md.secrets.mask import MASK, listed, mask
 
 
@@ -97,6 +97,12 @@ class Entry:
         """Sets those of the fields that have a value and are not given yet."""
         given = {*self.memory.stated, *self.fields}
         return self.having(**{n: value for n, value in fields.items() if value and n not in given})
+
+    def with_when_of(self, page: "Entry") -> "Entry":
+        """Takes the page's `description` as `when`, since a host loads the page by that line."""
+        if self.memory.when or "when" in self.header:
+            return self
+        return self.defaulting(when=one_line(page.text("description")))
 
     def adding(self, name: str, *items: object) -> "Entry":
         """Adds items to a list field."""

@@ -11,6 +11,7 @@ from engram_md.formats.entry import Entry
 from engram_md.memory.fields import READERS
 from engram_md.memory.links import Link, LinkKind, named_at, read_links, with_texts, without_suffix
 from engram_md.memory.model import Relation, Value
+from engram_md.memory.occasions import is_own_use
 from engram_md.memory.text import folded
 
 _ENDING = 3
@@ -125,7 +126,7 @@ class Links:
         relinked = {
             name: with_texts(value, lambda text: self.body(entry, text, path, missing))
             for name, value in values.items()
-            if name not in READERS
+            if name not in READERS or is_own_use(name, value)
         }
         return {name: value for name, value in relinked.items() if value != values[name]}
 

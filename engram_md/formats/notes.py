@@ -25,6 +25,8 @@ _OWN_FIELD = ("depends_on", "supersedes", "superseded_by")
 
 def read(page: Entry) -> Entry:
     page = _titled(page)
+    if page.stem.upper() == "SKILL":
+        page = page.with_when_of(page)
     body = page.memory.body
     heading = _RELATIONS_HEADING.search(body)
     if page.text("permalink") or heading:

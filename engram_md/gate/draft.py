@@ -12,6 +12,7 @@ from engram_md.memory.document import MAX_FILE_BYTES, read_document, unix_newlin
 from engram_md.memory.fields import FIELDS, READERS
 from engram_md.memory.header import read_header
 from engram_md.memory.model import Status, Value
+from engram_md.memory.occasions import WHEN, is_own_use
 from engram_md.memory.parse import presentable, quoted, read_fields, typed_values
 from engram_md.memory.patch import plain_value
 from engram_md.memory.text import clip, printable
@@ -100,6 +101,8 @@ def check_draft(
     assert isinstance(extra, dict)
     given = {name: value for name, value in given.items() if value is not None and name != "text"}
     given |= {name: value for name, value in extra.items() if _goes_in_extra(name)}
+    if WHEN in extra:
+        given.setdefault(WHEN, extra[WHEN])
     if NOT_SECRET in given:
         added = _read(NOT_SECRET, given[NOT_SECRET], now)
         kept = (*kept, *added) if added else ()
@@ -122,7 +125,8 @@ def check_draft(
             )
         found += [(secret, f"in {shown}") for secret in in_field]
         value = presentable(value, name, kept)
-        values[shown] = _read(name, value, now) if name in READERS else value
+        is_field = name in READERS and not is_own_use(name, value)
+        values[shown] = _read(name, value, now) if is_field else value
     _report(found, view.warn)
     text = printable(replaced(text, secrets)).strip("\n").rstrip()
     return CheckedDraft(None if draft.text is None else text, values)

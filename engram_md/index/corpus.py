@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import accumulate
 
 import faiss
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engram_md.index import analyzer, compounds
-from engram_md.index.cards import Card, searched_texts
+from engram_md.index.cards import Card, searched_texts, text_key
 from engram_md.index.embedder import Embedder, Floats
 from engram_md.index.embeddings import Embeddings, StoredEmbedding, vectors_of
 from engram_md.index.segments import KEY_BYTES, Postings, Rows, Segment
@@ -149,10 +150,10 @@ class Corpus:
     ) -> Iterator[tuple[Rows, Floats]]:
         """Gives the rows nearest to each of the given rows, for far less than one search each."""
         rows = np.flatnonzero(allowed)
-        vectors = np.concatenate([vectors_of(self.stored(some)) for some in _batches(rows)])
+        vectors = np.concatenate([self.text_vectors(some) for some in _batches(rows)])
         for some in _batches(queries):
             cosines, found = faiss.knn(
-                vectors_of(self.stored(some)),
+                self.text_vectors(some),
                 vectors,
                 min(count, len(rows)),
                 faiss.METRIC_INNER_PRODUCT,
@@ -172,6 +173,20 @@ class Corpus:
         if self.backlog:
             self._embeddings.add(self._meanings(rows[self.deferred[rows]]), self.embedder)
         return self._embeddings.get(self._passage_keys[rows].tolist())
+
+    def text_vectors(self, rows: Rows) -> Floats:
+        """Gives the passages' vectors without `when`, for comparing what memories say."""
+        assert self.embedder and self._embeddings, "only a corpus with an embedder has embeddings"
+        keys, plain = self._passage_keys[rows].tolist(), {}
+        texts = self.text_of_row[rows]
+        for n in np.flatnonzero(self.starts[texts] == rows).tolist():
+            memory = self.snapshot.load(self.snapshot.cards[self.card_of_text[texts[n]]])
+            if memory.when:
+                text = searched_texts(replace(memory, when=None))[0].meaning
+                keys[n] = text_key(text)
+                plain[keys[n]] = text
+        self._embeddings.add(plain, self.embedder)
+        return vectors_of(self._embeddings.get(keys))
 
     def _meanings(self, rows: Rows) -> dict[bytes, str]:
         found = {}

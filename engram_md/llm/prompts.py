@@ -8,6 +8,7 @@ Schema = Mapping[str, Any]
 DISTILLED_TYPES = ("decision", "rule", "preference", "fact", "workflow", "error", "pattern", "todo")
 ENTITY_KINDS = ("person", "organization", "project", "service", "technology", "place", "thing")
 _TEXT: Schema = {"type": "string"}
+_DISPENSABLE = ("when",)  # A small model may leave it out, and its draft is still worth having.
 _TYPES = {"string": (str,), "number": (int, float), "array": (list,), "object": (dict,)}
 
 
@@ -29,7 +30,10 @@ def conforms(value: object, schema: Schema) -> bool:
     if type(value) not in _TYPES[schema["type"]]:
         return False
     if isinstance(value, dict):
-        return all(conforms(value.get(name), part) for name, part in schema["properties"].items())
+        return all(
+            conforms(value.get(name), part) or (name in _DISPENSABLE and value.get(name) is None)
+            for name, part in schema["properties"].items()
+        )
     if isinstance(value, list):
         return all(conforms(item, schema["items"]) for item in value)
     return "enum" not in schema or value in schema["enum"]
@@ -78,8 +82,10 @@ DISTIL = Prompt(
     "From this part of a working session, list what is worth remembering in later ones: "
     "decisions with their reasons, rules, preferences, lasting facts and fixes. Write each as one "
     "or two sentences that stand alone, in the session's own words. Add nothing that was not "
-    "said, and leave out what was taken back. An empty list is a good answer.",
-    _record(memories=_many(_record(type=_one_of(*DISTILLED_TYPES), text=_TEXT))),
+    "said, and leave out what was taken back. An empty list is a good answer. In when, write 8 "
+    "to 20 words on the tasks, symptoms or questions in which it matters, in other words than its "
+    "text uses, as somebody who does not know the answer yet would put it.",
+    _record(memories=_many(_record(type=_one_of(*DISTILLED_TYPES), text=_TEXT, when=_TEXT))),
 )
 EXTRACT = Prompt(
     "extract",

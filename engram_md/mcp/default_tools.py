@@ -66,6 +66,12 @@ def save(
         str | None,
         about("fact, decision, rule, pattern, preference, error, workflow, todo, context, episode"),
     ] = None,
+    when: Annotated[
+        str | None,
+        about(
+            "8-20 words: tasks, symptoms or questions where it matters, in other words than text"
+        ),
+    ] = None,
     title: str | None = None,
     topic_key: Annotated[
         str | None, about("For what evolves, as architecture/db; saving it again updates in place")
@@ -91,6 +97,7 @@ def save(
         importance=importance,
         expires=expires,
         not_secret=not_secret,
+        when=when,
     )
     return store.save(draft, scope=scope)
 

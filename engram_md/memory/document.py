@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import webencodings
 
 from engram_md.errors import EncodingError, FormatError
-from engram_md.memory.fields import READERS, field_name
+from engram_md.memory.fields import TELLTALE_FIELDS, field_name
 from engram_md.prose import fenced_lines
 
 MAX_FILE_BYTES = 1 << 20
@@ -144,7 +144,7 @@ def _find_fences(lines: tuple[str, ...]) -> tuple[int, int] | None:
     )
     if end is None:
         key = _KEY.match(lines[start + 1]) if rest else None
-        if key and field_name(key[1]) in READERS:
+        if key and field_name(key[1]) in TELLTALE_FIELDS:
             raise FormatError("the front matter is never closed; add a '---' line", start + 1)
         return None
     between = lines[start + 1 : end]
@@ -159,19 +159,19 @@ def _find_fences(lines: tuple[str, ...]) -> tuple[int, int] | None:
 
 def _is_front_matter(lines: tuple[str, ...]) -> bool:
     """Tells fields from prose between two horizontal rules."""
-    if lines and lines[0].partition(": ")[0] in READERS:
+    if lines and lines[0].partition(": ")[0] in TELLTALE_FIELDS:
         return True
     filled = [line for line in lines if line.strip()]
     content = [line for line in filled if not line.lstrip().startswith("#")]
     if not content:  # Nothing, comments or a heading; only a heading starts with a capital.
         return not any(line.lstrip("# \t")[:1].isupper() for line in filled)
     first = _KEY.match(content[0])
-    if first and (field_name(first[1]) in READERS or _MACHINE_KEY.fullmatch(first[1])):
+    if first and (field_name(first[1]) in TELLTALE_FIELDS or _MACHINE_KEY.fullmatch(first[1])):
         return True
     if content[0].lstrip().startswith("{"):
         return True
     outer = [line for line in content if not line.startswith((" ", "\t", "- "))]
     keys = [key[1] for line in outer if (key := _KEY.match(line))]
-    if any(key in READERS or key.lower() in READERS for key in keys):
+    if any(key in TELLTALE_FIELDS or key.lower() in TELLTALE_FIELDS for key in keys):
         return 2 * len(keys) >= len(outer)
     return len(keys) == len(outer) > 1

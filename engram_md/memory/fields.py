@@ -237,9 +237,10 @@ class Memory:
     is_included: bool = False
     """This is true if `include` serves the memory from a file that the store may not write."""
     when: Annotated[str | None, Field(
-        FieldKind(read_phrases, LIST.schema, is_prose=True),
+        FieldKind(read_phrases, {"type": ["string", "array", "number", "object"]}),
         "The tasks, symptoms or questions in which it matters, in other words than its text.",
         Flag("--when", "TEXT", "The tasks, symptoms or questions in which it matters."),
+        _OTHERWISE,
     )] = None
     # fmt: on
 
@@ -292,7 +293,9 @@ FIELDS = {
 """This has every field of the front matter, in the order in which new files list them."""
 READERS = {name: about.kind.read for name, about in FIELDS.items()}
 PROSE_FIELDS = tuple(name for name, about in FIELDS.items() if about.kind.is_prose)
-_BY_LETTERS = {name.replace("_", ""): name for name in FIELDS}
+TELLTALE_FIELDS = FIELDS.keys() - {"when"}
+"""These show that lines are front matter. Ordinary notes have lines such as `When: Tuesday`."""
+_BY_LETTERS = {name.replace("_", ""): name for name in TELLTALE_FIELDS}
 
 
 def file_of(path: str) -> str:

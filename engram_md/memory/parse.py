@@ -13,6 +13,7 @@ from engram_md.memory.header import Header, HeaderEntry, read_header
 from engram_md.memory.ids import derived_id
 from engram_md.memory.links import links_of
 from engram_md.memory.model import Problem, Scope, Severity, Status, Value
+from engram_md.memory.occasions import WHEN, implied_when, is_own_use
 from engram_md.memory.outline import outline
 from engram_md.memory.readers import read_kept, read_single, read_status
 from engram_md.memory.text import clip, printable
@@ -72,7 +73,7 @@ def parse(data: bytes, path: str, scope: Scope = Scope.PROJECT) -> Parsed:
             defaults["created"] = READERS["created"](header.entries["date"].node.value)
     if extra:
         own = stated.get("updated") or stated.get("created") or defaults.get("created")
-        defaults |= implied_fields(extra, own)
+        defaults |= implied_fields(extra, own) | {WHEN: implied_when(extra)}
     if "title" in stated:
         stated["title"] = current_title(stated["title"], document, header, body, defaults["title"])
         if how_copied(document, header) is Copied.WHOLE:
@@ -127,7 +128,7 @@ def read_fields(
     extra: dict[str, Value] = {}
     problems = []
     for name, value in values.items():
-        if name not in READERS:
+        if name not in READERS or is_own_use(name, value):
             extra[name] = value
         elif value.strip() if isinstance(value, str) else value:
             try:

@@ -10,6 +10,7 @@ from engram_md.memory.document import Document, read_document
 from engram_md.memory.fields import READERS
 from engram_md.memory.header import Header, read_header, scalars
 from engram_md.memory.links import Link, links_in, read_links
+from engram_md.memory.occasions import is_own_use
 
 
 class Span(NamedTuple):
@@ -81,7 +82,7 @@ class Places:
     def links(self) -> Iterator[tuple[Span, Link]]:
         """Locates the links in the body, and in the header's keys that are not ours."""
         for name, entry in self.header.entries.items():
-            if name not in READERS:
+            if name not in READERS or is_own_use(name, entry.node.value):
                 yield from ((self.item(name, k.target), k) for k in links_in(entry.node.value))
         for link in read_links(self._body):
             number = bisect_right(self._line_starts, link.start) - 1

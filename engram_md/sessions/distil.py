@@ -67,6 +67,7 @@ _CUES = {
 class TypedSentence(NamedTuple):
     type: str
     text: str
+    when: str | None = None
 
 
 def distil(
@@ -121,7 +122,8 @@ def _drafted(
         for draft in reply["memories"]:
             terms = set(analyzer.terms(draft["text"])) - {"redact"}
             if len(terms) > 1 and len(terms & known) >= _GROUNDED_SHARE * len(terms):
-                yield TypedSentence(draft["type"], mask(one_line(draft["text"])))
+                when = mask(one_line(draft.get("when") or "")) or None
+                yield TypedSentence(draft["type"], mask(one_line(draft["text"])), when)
             else:
                 stores.warn("left out a draft that the transcript does not bear out")
 
@@ -129,7 +131,8 @@ def _drafted(
 def _candidate(
     view: View, model: "Model | None", statement: TypedSentence, scope: str | None
 ) -> Candidate:
-    candidate = prepare_candidate(view, Draft(statement.text, type=statement.type), scope)
+    draft = Draft(statement.text, type=statement.type, when=statement.when)
+    candidate = prepare_candidate(view, draft, scope)
     planner = Planner(view, scope)
     if target_of(planner, candidate):
         return candidate

@@ -14,7 +14,7 @@ from engram_md.gate.planner import Effect, Planner
 from engram_md.gate.submit import Approval, Written, event_for
 from engram_md.index import analyzer
 from engram_md.llm.mode import mode_of
-from engram_md.memory.readers import read_ids
+from engram_md.memory.readers import read_ids, read_list
 from engram_md.memory.text import clip, one_line
 from engram_md.prose import is_fence
 from engram_md.secrets.mask import mask
@@ -34,8 +34,10 @@ if TYPE_CHECKING:
     from engram_md.llm.client import Model
 
 MAX_CANDIDATES = 500
-_KEYS = "TYPE|TEXT|CONTEXT|DEPENDS[_ ]ON|LEVEL|UPDATE"
-_FIRST_KEY = re.compile(rf"\s*(?:[-*]\s+|\d+[.)]\s+)?(?=(?:{_KEYS})\s*:)", re.I)
+_KEYS = "TYPE|TEXT|WHEN|ANCHORS|CONTEXT|DEPENDS[_ ]ON|LEVEL|UPDATE"
+_KEY_NAMES = "TYPE, TEXT, WHEN, ANCHORS, CONTEXT, DEPENDS_ON, LEVEL or UPDATE"
+# Ordinary notes have lines that start with "When:".
+_FIRST_KEY = re.compile(rf"\s*(?:[-*]\s+|\d+[.)]\s+)?(?!(?-i:[Ww]hen))(?=(?:{_KEYS})\s*:)", re.I)
 # A bar belongs to the text unless a key follows it. Any capitals count, to catch a misspelt key.
 _NEXT_KEY = re.compile(rf"\|\s*(?=(?:(?i:{_KEYS})|[A-Z][A-Z_]{{3,20}})\s*:)")
 _FORM = "write it as 'TYPE: decision | TEXT: what and why'"
@@ -119,7 +121,7 @@ def _read_line(number: int, line: str) -> Line:
         key, _, value = part.partition(":")
         key = key.strip().upper().replace(" ", "_")
         if not re.fullmatch(_KEYS, key):
-            raise refuse(f"unknown key {key}; use TYPE, TEXT, CONTEXT, DEPENDS_ON, LEVEL or UPDATE")
+            raise refuse(f"unknown key {key}; use {_KEY_NAMES}")
         if key in values:
             raise refuse(f"{key} is given twice")
         values[key] = value.strip()
@@ -130,6 +132,8 @@ def _read_line(number: int, line: str) -> Line:
         values["TEXT"] + context,
         type=values["TYPE"],
         depends_on=read_ids(values.get("DEPENDS_ON", "")) or None,
+        when=values.get("WHEN") or None,
+        anchors=read_list(values.get("ANCHORS", "")) or None,
         level=values.get("LEVEL") or None,
     )
     return Line(number, draft, values.get("UPDATE") or None)

@@ -22,9 +22,9 @@ from engram_md.index import analyzer
 from engram_md.index.cards import Card
 from engram_md.index.corpus import Corpus
 from engram_md.index.embedder import Floats
-from engram_md.index.embeddings import vectors_of
 from engram_md.memory.fields import FIELDS, Memory, Merge
 from engram_md.memory.model import Scope, Severity, Status, Value, without_stale_tag
+from engram_md.memory.occasions import joined_when
 from engram_md.memory.text import Json, clip, counted
 from engram_md.secrets.mask import MASK
 from engram_md.stores.open import OpenStores
@@ -278,7 +278,7 @@ def _alike(corpus: Corpus, entries: Sequence[_Comparable], threshold: float) -> 
 
 def _passages(corpus: Corpus, position: int) -> Floats:
     text = corpus.text_of_card[position]
-    return vectors_of(corpus.stored(corpus.starts[text] + np.arange(corpus.counts[text])))
+    return corpus.text_vectors(corpus.starts[text] + np.arange(corpus.counts[text]))
 
 
 def _described(pair: Close) -> ClosePair:
@@ -324,6 +324,8 @@ def _merge(planner: Planner, keeper: Card, copies: list[Card]) -> Effect:
             added = [relation for relation in added if relation.target not in ids]
         if not set(added) <= set(getattr(kept, name)):
             fields[name] = list(dict.fromkeys([*getattr(kept, name), *added]))
+    if (when := joined_when(*(memory.when for memory in memories))) != joined_when(kept.when):
+        fields["when"] = when
     if (importance := max(memory.importance for memory in memories)) > keeper.importance:
         fields["importance"] = importance
     # Feedback against one copy is feedback against the statement.

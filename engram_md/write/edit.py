@@ -1,10 +1,12 @@
 """`edit`: takes back a whole file from a person's editor."""
 
 from engram_md.errors import ConflictError, EngramError, FormatError
+from engram_md.formats.entry import meaning
 from engram_md.gate.planner import Effect, Planner, find_one, holder_of, plan_supersession
 from engram_md.gate.submit import Approval, Written
 from engram_md.index.cards import Card
 from engram_md.memory.file_secrets import secrets_in_file
+from engram_md.memory.occasions import WHEN
 from engram_md.memory.parse import parse
 from engram_md.stores.open import OpenStores
 from engram_md.write.one_memory import change_one, step_effect
@@ -34,7 +36,8 @@ def replace_source(
         new = planner.rewrite(card, edited)
         if (new.topic_key, new.namespace) != (card.topic_key, card.namespace):
             refuse_taken_topic(planner, card, new.topic_key, new.namespace)
-        times = {"updated": planner.now} if new.updated == card.updated else {}
+        is_restated = meaning(original, WHEN) != meaning(edited, WHEN)
+        times = {"updated": planner.now} if is_restated and new.updated == card.updated else {}
         planner.change(new, {"id": card.id, **times}, touch=False)
         for old in set(new.supersedes) - set(card.supersedes):
             plan_supersession(planner, planner.find(old), planner.find(card.id))

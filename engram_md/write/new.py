@@ -10,6 +10,8 @@ _TEMPLATE = """\
 ---
 type: {type}
 title:
+# In 8 to 20 words, the tasks, symptoms or questions in which it matters:
+when:
 tags: []
 # Also: topic_key, importance, anchors, depends_on, supersedes, expires
 ---

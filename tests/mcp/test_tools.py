@@ -29,6 +29,12 @@ def test_definitions_need_no_store_and_offer_no_way_round_the_gate():
         assert not {"yes", "accept_all", "approval", "purge"} & {*tool["inputSchema"]["properties"]}
 
 
+def test_an_agent_says_when_a_memory_matters(project, inside):
+    agent = inside()
+    saved = agent.saved("save", text=LEDGER, when="a payout is half undone")
+    assert "when: a payout is half undone" in agent("show", id=saved, view="full")
+
+
 def test_an_agent_works_through_a_session(project, inside):
     agent = inside()
     old = agent.saved("save", text=LEDGER, type="decision", anchors="app.py", title="Ledger store")

@@ -151,7 +151,7 @@ def test_only_settled_statements_are_offered():
         "- **Never** edit a shipped\nmigration.\nShould we always squash? I prefer short names.\n"
         "```\nalways = 'never read code here'\n```\nThat must have been the cache."
     )
-    assert list(find_statements([Message("user", text)])) == [
+    assert [found[:2] for found in find_statements([Message("user", text)])] == [
         ("decision", "We decided to use Celery, e.g. for mail."),
         ("rule", "Never edit a shipped migration."),
         ("preference", "I prefer short names."),
