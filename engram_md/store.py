@@ -123,15 +123,17 @@ class Store:
         drifted: bool = False,
         stale: bool = False,
         touched: bool = False,
+        disputed: bool = False,
     ) -> engram_md.Results:
         """Lists memories, newest first, optionally only those that contain some text.
 
-        The last three keep those that are broken, tagged stale or touched, in that order.
+        The last four keep those that are broken, disputed, tagged stale or touched, in that order.
         """
         from engram_md.read.list import ReviewReason, list_memories
 
         ways = {
             ReviewReason.DRIFTED: drifted,
+            ReviewReason.DISPUTED: disputed,
             ReviewReason.STALE: stale,
             ReviewReason.TOUCHED: touched,
         }

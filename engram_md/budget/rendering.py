@@ -16,7 +16,7 @@ from engram_md.memory.dates import format_day, format_time
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import DEFAULT_TYPE, STALE_TAG, TYPES, Scope, Status, without_stale_tag
 from engram_md.memory.statements import excerpt, has_clutter, statements
-from engram_md.memory.text import Json, one_line, without_link_targets
+from engram_md.memory.text import Json, clip, one_line, without_link_targets
 from engram_md.prose import is_fence, sentences, without_code, without_comments
 
 LINE_TOKENS = 27  # With the id, type and date, about 40 a line.
@@ -25,6 +25,8 @@ LEAD_TOKENS = 16
 _LEAD_OPENING_TOKENS = 22
 _RULE_IN_A_LINE = 60  # Tokens.
 _LINE_CHARACTERS = 140
+_PATHS_NAMED = 4
+_PATH_CHARACTERS = 120
 LISTED = ("id", "title", "type", "status", "path", "scope", "date")
 _INTERNAL = ("passages", "stated", "fingerprint", "status_text", "verdict")
 MEMORY_FIELDS = tuple(field.name for field in fields(Memory) if field.name not in _INTERNAL)
@@ -66,6 +68,11 @@ def marks(hit: Hit) -> str:
         found.insert(0, f"{memory.status}{successors}")
     if memory.scope is Scope.GLOBAL:
         found.insert(0, "global")
+    if hit.applies_to:
+        named = [clip(one_line(path), _PATH_CHARACTERS) for path in hit.applies_to[:_PATHS_NAMED]]
+        if more := hit.applies_to[_PATHS_NAMED:]:
+            named.append(f"{len(more)} more")
+        found.append("for " + ", ".join(named))
     return f" ({', '.join(found)})" if found else ""
 
 
@@ -240,6 +247,8 @@ def as_json(hit: Hit, names: Iterable[str], query: str = "") -> Json:
         values["line"] = int(memory.path.rpartition("#L")[2])
     if hit.marks:
         values["marks"] = list(hit.marks)
+    if hit.applies_to:
+        values["applies_to"] = list(hit.applies_to)
     if hit.drift and (hit.drift.anchors or hit.drift.reasons):
         values["drift"] = hit.drift.to_json()
     return values

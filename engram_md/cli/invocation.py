@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 _COLOURS = (
     (r"(?m)\[mem:[^\]\n]+\]|^[a-z][0-9a-z]{7}(?= [a-z]+ )(?<!memories)", "cyan"),
     (
-        r"\[STALE\]|\((?:global, )?(?:superseded|decayed|expired|retracted|drifted)[^)\n]*\)",
+        r"\[STALE\]|\((?:global, )?(?:superseded|decayed|expired|retracted|drifted"
+        r"|(?:changed|disputed|proposed)(?=[,)]))[^)\n]*\)",
         "yellow",
     ),
     (r"(?m)^\(\d+ more[^)\n]*\)$|^ +score \d.*", "bright_black"),

@@ -107,6 +107,7 @@ def show(run: Invocation, reference: str, full: bool, touch: bool) -> None:
 @click.command("list")
 @click.option("--filter", "containing", metavar="TEXT", help="Only memories that contain this.")
 @click.option("--drifted", is_flag=True, help="Those that the code has broken, with the reason.")
+@click.option("--disputed", is_flag=True, help="Those that got negative feedback.")
 @click.option("--stale", is_flag=True, help="Those that decay has tagged [STALE].")
 @click.option("--touched", is_flag=True, help="Those whose code has only changed.")
 @options.limit(None)
@@ -124,7 +125,7 @@ def list_(
 ) -> None:
     """List memories, newest first.
 
-    --drifted, --stale and --touched add up, and are listed in that order.
+    --drifted, --disputed, --stale and --touched add up, and are listed in that order.
 
     \b
     Examples:

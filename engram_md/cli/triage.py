@@ -14,16 +14,17 @@ from engram_md.find.hits import Hit
 from engram_md.gate.draft import Draft
 from engram_md.gate.submit import Approval, Written
 from engram_md.memory.model import STALE_TAG
-from engram_md.memory.text import printable
+from engram_md.memory.text import counted, printable
 
 _ANSWERS = ("confirm", "edit", "anchor", "retire", "skip", "quit")
 _QUESTION = ", ".join(f"[{answer[0]}]{answer[1:]}" for answer in _ANSWERS)
 
 
 def in_doubt(run: Invocation, scope: str | None) -> list[Hit]:
-    """Lists the broken memories first, then the stale, then the touched."""
+    """Lists the broken memories first, then the disputed, the stale and the touched."""
     filters = Filters(scope=scope)
-    return list(run.store.list(filters=filters, drifted=True, stale=True, touched=True))
+    found = run.store.list(filters=filters, drifted=True, disputed=True, stale=True, touched=True)
+    return list(found)
 
 
 def walk(run: Invocation, hits: list[Hit], approval: Approval) -> Iterator[Written]:
@@ -96,6 +97,8 @@ def _show(run: Invocation, hit: Hit) -> None:
         lines.append(f"anchors: {', '.join(memory.anchors)}")
     if hit.drift:
         lines += [f"{hit.drift.level}: {why}" for why in hit.drift.why]
+    if memory.negatives:
+        lines.append(f"disputed: it got negative feedback {counted(memory.negatives, 'time')}")
     if memory.title.startswith(STALE_TAG):
         lines.append("stale: nobody has updated it lately")
     click.echo(printable("\n".join([*lines, ""])), run.err)

@@ -203,9 +203,9 @@ def verify(
 ) -> None:
     """Confirm that memories still hold.
 
-    Moves the updated date of each, clears its [STALE] tag and its drift, and revives it if it
-    decayed. On a terminal with no ID, walks through the memories that are broken, stale or touched,
-    and shows each beside the change to its code.
+    Moves the updated date of each, clears its [STALE] tag, its drift and its negative feedback, and
+    revives it if it decayed. On a terminal with no ID, walks through the memories that are broken,
+    disputed, stale or touched, and shows each beside the change to its code.
 
     \b
     Examples:

@@ -162,7 +162,7 @@ def filter_mask(snapshot: Snapshot, filters: Filters, now: datetime) -> list[boo
         wanted = filters.status or (Status.ACTIVE,)
         passed = [snapshot.status(card, seconds) in wanted for card in snapshot.cards]
     else:
-        passed = [True] * len(snapshot.cards) if filters.all else snapshot.served(seconds)
+        passed = [True] * len(snapshot.cards) if filters.all else snapshot.served_once(seconds)
     for name, about in FILTERS.items():
         if about.test and (given := getattr(filters, name)):
             test = about.test(given, now)

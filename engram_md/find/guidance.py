@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from engram_md.find.edges import graph_of
 from engram_md.find.filters import Filters, select
+from engram_md.find.hits import accepted_decisions
 from engram_md.find.query import Query
 from engram_md.index import analyzer
 from engram_md.index.cards import Card
@@ -65,7 +66,7 @@ def miss_guidance(view: View, query: Query) -> Guidance:
     def overview() -> tuple[dict[str, int], dict[str, str], dict[str, str]]:
         active = select(snapshot, Filters(), now)
         tags = Counter(tag for card in active for tag in card.tags)
-        newest = [card for card in active if card.type == "decision"][:_DECISIONS]
+        newest = accepted_decisions(view, active, _DECISIONS)
         hubs = [card for card, _ in graph_of(snapshot).hubs(now.timestamp(), _HUBS)]
         return dict(tags.most_common(_TAGS)), _titles(newest), _titles(hubs)
 

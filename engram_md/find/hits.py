@@ -1,11 +1,13 @@
-"""Memories as results: with a score, how alive they are, and their drift."""
+"""Memories as results: with a score, how alive they are, and their marks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import NamedTuple
 
 from engram_md.code.anchors import Drift, DriftLevel
+from engram_md.find.applicability import applies_to
 from engram_md.index.cards import Card
 from engram_md.memory.concepts import stale_after
 from engram_md.memory.dates import format_day
@@ -17,6 +19,8 @@ from engram_md.stores.usage import recorded_uses
 from engram_md.stores.view import View
 
 MOST_LEADS = 5
+_SURELY_IN_FORCE = ("", "active", "accepted")
+"""These statuses spare loading the words of all the others."""
 
 
 class RetentionState(NamedTuple):
@@ -50,6 +54,8 @@ class Hit:
     """Each statement of a long answer has its chance here of being the one wanted."""
     why: str = field(default="", repr=False)
     """This says why the memory is an answer, a lead or neither, if that was asked for."""
+    applies_to: tuple[str, ...] = ()
+    """An instruction that is for only some files has their paths or globs here."""
 
     @property
     def id(self) -> str:
@@ -92,10 +98,58 @@ def retention_states(view: View, cards: Sequence[Card]) -> list[RetentionState]:
 
 
 def hits_of(view: View, cards: Sequence[Card]) -> list[Hit]:
-    """Makes hits of memories that were chosen by something other than a query."""
+    """Makes marked hits of memories that were chosen by something other than a query."""
+    return with_marks(view, unmarked_hits(view, cards))
+
+
+def unmarked_hits(view: View, cards: Sequence[Card]) -> list[Hit]:
+    """Makes hits that must pass through `with_marks` before anybody reads them."""
     pairs = zip(cards, retention_states(view, cards), strict=True)
-    found = ((view.memory(card), alive.retention) for card, alive in pairs)
-    return [Hit(m, retention=kept, marks=stale_marks(m, view.seconds)) for m, kept in found]
+    return [Hit(view.memory(card), retention=alive.retention) for card, alive in pairs]
+
+
+def with_marks(view: View, hits: Sequence[Hit], most_checked: int | None = None) -> list[Hit]:
+    """Adds to each hit where it applies, its drift, and every doubt that is known about it.
+
+    Of the memories that speak of code, only the first `most_checked` are held against that code.
+    """
+    drifts = _drifts(view, [hit.memory for hit in hits], most_checked)
+    places = applies_to(view, [hit.memory for hit in hits])
+    marked = []
+    for hit, place in zip(hits, places, strict=True):
+        drift = drifts.get(hit.memory.key)
+        marks = tuple(dict.fromkeys([*_doubts(hit.memory, drift, view.seconds), *hit.marks]))
+        if drift or marks or place:
+            hit = replace(hit, drift=drift, marks=marks, applies_to=place)
+        marked.append(hit)
+    return marked
+
+
+def accepted_decisions(view: View, cards: Sequence[Card], most: int) -> list[Card]:
+    """Picks the first few decisions that are more than proposals."""
+    decisions = (card for card in cards if card.type == "decision")
+    return list(islice((card for card in decisions if not _is_proposed(view.memory(card))), most))
+
+
+def _is_proposed(memory: Memory) -> bool:
+    """Says whether a record's status says that it is not accepted yet."""
+    if memory.status is not Status.ACTIVE or memory.status_text.lower() in _SURELY_IN_FORCE:
+        return False
+    if memory.type not in ("decision", "rule"):  # A task or a bug that is "open" is no proposal.
+        return memory.status_text.lower().startswith(("propos", "draft"))
+    from engram_md.formats.statuses import is_proposal
+
+    return is_proposal(memory.status_text)
+
+
+def _doubts(memory: Memory, drift: Drift | None, now: float) -> Iterator[str]:
+    if _is_proposed(memory):
+        yield "proposed"
+    if memory.negatives:
+        yield "disputed"
+    if drift and drift.stale:
+        yield "drifted" if drift.level is DriftLevel.BROKEN else "changed"
+    yield from stale_marks(memory, now)
 
 
 def stale_marks(memory: Memory, now: float) -> tuple[str, ...]:
@@ -104,21 +158,27 @@ def stale_marks(memory: Memory, now: float) -> tuple[str, ...]:
     return (f"stale since {format_day(limit)}",) if limit and limit.timestamp() <= now else ()
 
 
-def with_drift(view: View, hits: list[Hit]) -> list[Hit]:
-    """Adds each hit's drift. The checker is not even imported unless a memory speaks of code."""
-    folder = view.main
-    if view.is_past or not any(_can_drift(folder, hit.memory) for hit in hits):
-        return hits
+with_drift = with_marks
+
+
+def _drifts(
+    view: View, memories: Sequence[Memory], most: int | None
+) -> dict[tuple[str, str], Drift]:
+    """Gives drifts by key. The checker is not even imported unless a memory speaks of code."""
+    if view.is_past:
+        return {}
+    about_code = (memory for memory in memories if _can_drift(view.main, memory))
+    if not (checked := list(islice(about_code, most))):
+        return {}
+    if any(about_code):
+        view.warn(
+            f"only the first {len(checked):,} memories about code were checked against it; "
+            "--drifted and --touched check them all"
+        )
     from engram_md.code.drift import DriftChecker
 
-    with closing(DriftChecker(folder)) as code:
-        drifts = code.drifts([hit.memory for hit in hits])
-    return [
-        replace(hit, drift=drift, marks=(*hit.marks, "drifted"))
-        if drift.level is DriftLevel.BROKEN
-        else replace(hit, drift=drift)
-        for hit, drift in zip(hits, drifts, strict=True)
-    ]
+    with closing(DriftChecker(view.main)) as code:
+        return dict(zip((memory.key for memory in checked), code.drifts(checked), strict=True))
 
 
 def _can_drift(folder: Folder, memory: Memory) -> bool:

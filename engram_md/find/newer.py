@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from engram_md.find.filters import filter_mask
-from engram_md.find.hits import Hit, hits_of
+from engram_md.find.hits import Hit, unmarked_hits
 from engram_md.find.query import Query
 from engram_md.index.corpus import Corpus
 from engram_md.index.embeddings import vectors_of
@@ -42,7 +42,7 @@ def newer_neighbours(
         found.setdefault(card, hit)
         newer = _overtaker(view, corpus, query, card) if place < _LEADERS else None
         if newer is not None and newer not in found:
-            [plain] = hits_of(view, [corpus.snapshot.cards[newer]])
+            [plain] = unmarked_hits(view, [corpus.snapshot.cards[newer]])
             other = answers.get(newer) or replace(plain, likelihood=hit.likelihood)
             if len(found) == limit:
                 found[card] = replace(hit, marks=(*hit.marks, f"see the newer {other.id}"))

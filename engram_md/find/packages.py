@@ -47,7 +47,8 @@ def by_package(
 ) -> PlacedFiles:
     main = view.main
     if view.is_past or not is_nested(main):
-        return PlacedFiles(view, asked, [Package(asked, [*filter(admits, view.active())])])
+        held = view.snapshot.distinct(view.seconds)
+        return PlacedFiles(view, asked, [Package(asked, [*filter(admits, held)])])
 
     @cache
     def over(folder: str) -> tuple[Path, ...]:
@@ -63,7 +64,7 @@ def by_package(
     view = view.including(sorted({root for roots in files for root in roots}))
     packages = []
     for roots, own in files.items():
-        held = view.snapshot.among([home_name(main, root) for root in roots]).active(view.seconds)
+        held = view.snapshot.among([home_name(main, root) for root in roots]).distinct(view.seconds)
         packages.append(Package(asked._replace(files=own), [*filter(admits, held)]))
     return PlacedFiles(view, asked, packages)
 

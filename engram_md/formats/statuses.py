@@ -92,6 +92,11 @@ def read_line(typed: str) -> StatusLine:
     return _unless_it_still_holds(reading, clauses)
 
 
+@cache
+def is_proposal(typed: str) -> bool:
+    return read_line(typed).standing is Standing.PROPOSED
+
+
 def _unless_it_still_holds(reading: StatusLine, clauses: Sequence[_Clause]) -> StatusLine:
     """Heeds words like "Superseded by ADR-3; the rest stands", unless they are said of another."""
     kept = [c.references for c in clauses if _pattern(words.STILL_HOLDS).search(c.text)]

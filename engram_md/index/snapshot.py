@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,8 +18,9 @@ from engram_md.index.cards import Card
 from engram_md.memory.fields import Memory, file_of
 from engram_md.memory.ids import has_our_form, id_in_repository
 from engram_md.memory.model import Problem, Scope, Severity, Status
+from engram_md.memory.provenance import FILE
 from engram_md.memory.readers import bare_id
-from engram_md.memory.text import clip
+from engram_md.memory.text import clip, without_link_targets
 from engram_md.secrets.mask import mask
 
 T = TypeVar("T")
@@ -148,6 +150,30 @@ class Snapshot:
 
     def active(self, now: float) -> list[Card]:
         return [card for card, served in zip(self.cards, self.served(now), strict=True) if served]
+
+    def served_once(self, now: float) -> list[bool]:
+        """Does as `served`, less each included memory that only repeats an earlier one.
+
+        Twin files such as AGENTS.md and CLAUDE.md do that, as does the source of an imported copy.
+        """
+
+        def compute() -> list[bool]:
+            served = list(self.served(now))
+            by_subject: dict[object, list[Card]] = defaultdict(list)
+            for number, card in enumerate(self.cards):
+                earlier = by_subject[_subject(card)]
+                if served[number] and card.is_included and not card.has_check:
+                    served[number] = not any(self._repeats(card, one) for one in earlier)
+                if served[number]:
+                    earlier.append(card)
+            return served
+
+        if not any(is_included for _, _, is_included in self._layers):
+            return self.served(now)
+        return self.memo(("served once", self.expired_count(now)), compute)
+
+    def distinct(self, now: float) -> list[Card]:
+        return list(compress(self.cards, self.served_once(now)))
 
     def expired_count(self, now: float) -> int:
         """Counts the expired memories, which tells whether any expired between two moments."""
@@ -360,6 +386,14 @@ class Snapshot:
         """Ranks by the nearest store, then own files before included ones, then the newest."""
         return -self._layers[card.scope, card.home, card.is_included], card.date or 0, card.path
 
+    def _repeats(self, card: Card, earlier: Card) -> bool:
+        if card.text_digest == earlier.text_digest:
+            return True
+        if earlier.is_included or FILE not in (copy := self.load(earlier)).extra:
+            return False
+        # An import points the links of its copies at each other.
+        return without_link_targets(copy.body) == without_link_targets(self.load(card).body)
+
     def _may_displace(self, new: Card, old: Card) -> bool:
         """Another store's rule gives way only to what passes the gate and shows in `diff`."""
         if old.type != RULE or old.scope != new.scope or old.home == new.home:
@@ -418,6 +452,11 @@ class Snapshot:
     @cached_property
     def _expiries(self) -> list[float]:
         return [card.expires for card in self.cards if card.expires is not None]
+
+
+def _subject(card: Card) -> tuple[object, ...]:
+    """Holds what a memory is called, and where and for whom it holds."""
+    return card.title, card.type, card.scope, card.home, card.anchors, card.roles, card.namespace
 
 
 def how_to_settle(old: Card, new: Card, ignored: Ignored) -> str:

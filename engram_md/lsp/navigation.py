@@ -11,7 +11,7 @@ from engram_md.checks.lint_links import named_by
 from engram_md.code.anchors import Anchor, parse_anchor
 from engram_md.code.symbols import read_code
 from engram_md.code.trees import WorkTree
-from engram_md.find.hits import hits_of, with_drift
+from engram_md.find.hits import hits_of
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer, Buffers
 from engram_md.lsp.code_files import citations_in
@@ -74,7 +74,7 @@ def hover(buffer: Buffer, cursor: Span, view: EditorView, buffers: Buffers) -> l
     mention, view = _at(buffer, cursor, view)
     match mention and mention.target:
         case Card() as card:
-            [hit] = with_drift(view.seen, hits_of(view.seen, [card]))
+            [hit] = hits_of(view.seen, [card])
             text = Shown(hit, view.file_of(card), full=False).text
         case Anchor() as anchor:
             text = _about_anchor(buffer, view, anchor, buffers)

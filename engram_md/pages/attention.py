@@ -9,7 +9,7 @@ from engram_md.code.changes import changes_since
 from engram_md.code.drift import DriftChecker
 from engram_md.decay.forecast import Forecast
 from engram_md.errors import GitError
-from engram_md.find.hits import Hit, hits_of, with_drift
+from engram_md.find.hits import Hit, hits_of
 from engram_md.index.cards import Card
 from engram_md.memory.dates import format_day, from_seconds
 from engram_md.memory.model import DAY
@@ -42,7 +42,7 @@ def attention(view: View, asked: Parameters) -> Json:
         needs.setdefault(need.card, []).append(need)
     wanted = [card for card, own in needs.items() if kind in ("", *(need.kind for need in own))]
     shown, place = asked.page_of(wanted, _PAGE_ROWS)
-    hits = with_drift(view, hits_of(view, shown))
+    hits = hits_of(view, shown)
     found = []
     for card, row, diff in zip(shown, rows(view, shown), code_diffs(view, hits), strict=True):
         if needs[card][0].kind == "fading":

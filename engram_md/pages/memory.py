@@ -6,7 +6,7 @@ from engram_md.budget import rendering
 from engram_md.decay.forecast import Forecast
 from engram_md.errors import NotFoundError, UsageError
 from engram_md.find.edges import Graph, graph_of
-from engram_md.find.hits import hits_of, retention_states, with_drift
+from engram_md.find.hits import hits_of, retention_states
 from engram_md.index.cards import Card
 from engram_md.memory.fields import FIELDS
 from engram_md.memory.model import Status, retention
@@ -33,7 +33,7 @@ _SUPERSEDES = "supersedes"
 def memory(view: View, asked: Parameters) -> Json:
     view, card = _card(view, asked)
     graph = graph_of(view.snapshot)
-    [hit] = with_drift(view, hits_of(view, [card]))
+    [hit] = hits_of(view, [card])
     edges = [edge for edge in graph.edges_of(card) if edge.relation != _SUPERSEDES]
     links = [
         mention(view, edge.target if edge.source == card else edge.source)
@@ -41,7 +41,8 @@ def memory(view: View, asked: Parameters) -> Json:
         for edge in edges[:PAGE_ROWS]
     ]
     [row] = rows(view, [card])
-    is_doubted = row["stale"] or row["overdue"] or (hit.drift and hit.drift.stale)
+    has_drift = hit.drift and hit.drift.stale
+    is_doubted = row["stale"] or row["overdue"] or has_drift or hit.memory.negatives
     wanted = ("verify", "edit", "forget") if is_doubted else ("edit",)
     if hit.status is not Status.ACTIVE:
         wanted = ("restore",)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from engram_md.find.filters import Filters
 from engram_md.find.find import find
-from engram_md.find.hits import Hit, with_drift
+from engram_md.find.hits import Hit, with_marks
 from engram_md.find.query import read_query
 from engram_md.memory.model import Status
 from engram_md.memory.text import Json
@@ -29,18 +29,15 @@ def recall(view: View, asked: Parameters) -> Json:
             for hit in hits
         ]
 
-    def marked(hits: Sequence[Hit]) -> list[Hit]:
-        return with_drift(view, [replace(hit, marks=()) for hit in hits])
-
     left_out, left_out_place = asked.page_of(found.left_out, name="left_out_page")
     others, others_place = asked.page_of(found.passed_over, _PASSED_OVER_ROWS, "irrelevant_page")
     return found.pack.sizes() | {
         "packed": listed(found.answers),
         "leads": listed(found.leads),
-        "left_out": listed(marked(left_out)),
+        "left_out": listed(with_marks(view, left_out)),
         "unnamed": listed(found.unnamed),
         "retired": listed(_retired(view, text)),
-        "irrelevant": listed(marked(others)),
+        "irrelevant": listed(with_marks(view, others)),
         "places": {"left_out": left_out_place, "irrelevant": others_place},
         "keywords_only": found.is_by_keywords,
     }

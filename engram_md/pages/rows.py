@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from engram_md.budget import rendering
 from engram_md.decay.forecast import Forecast
-from engram_md.find.hits import Hit, hits_of, with_drift
+from engram_md.find.hits import Hit, hits_of
 from engram_md.index.cards import Card
 from engram_md.memory.model import STALE_TAG, without_stale_tag
 from engram_md.memory.text import Json, clip, without_link_targets
@@ -29,7 +29,7 @@ def row(view: View, hit: Hit) -> Json:
 
 def rows(view: View, cards: Sequence[Card]) -> list[Json]:
     """Loads each memory whole, so give only the cards that will be shown."""
-    hits = with_drift(view, hits_of(view, cards))
+    hits = hits_of(view, cards)
     due = overdue(view, cards)
     return [
         row(view, hit) | {"overdue": card in due} for card, hit in zip(cards, hits, strict=True)

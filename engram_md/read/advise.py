@@ -11,7 +11,7 @@ from engram_md.budget.rendering import Item
 from engram_md.code.stamps import short_digest
 from engram_md.code.violations import CheckResult, Unchecked, Violation, violations
 from engram_md.find.applicability import holds_where_caller_is
-from engram_md.find.hits import Hit, hits_of, with_drift
+from engram_md.find.hits import Hit, hits_of
 from engram_md.find.nearness import Audience, Near, Reach, memories_about
 from engram_md.find.packages import checked_in, place_paths
 from engram_md.index.cards import Card
@@ -117,7 +117,7 @@ def advise(
 def hits_near(view: View, nears: Sequence[Near]) -> list[Hit]:
     hits = hits_of(view, [near.card for near in nears])
     pairs = zip(hits, nears, strict=True)
-    return with_drift(view, [replace(hit, score=near.score) for hit, near in pairs])
+    return [replace(hit, score=near.score) for hit, near in pairs]
 
 
 def gist_key(memory_id: str) -> str:

@@ -15,7 +15,7 @@ from engram_md.code.symbols import Symbol
 from engram_md.errors import NotFoundError
 from engram_md.find.edges import graph_of
 from engram_md.find.find import find
-from engram_md.find.hits import Hit, hits_of, with_drift
+from engram_md.find.hits import Hit, hits_of
 from engram_md.index.cards import Card
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Scope
@@ -50,7 +50,7 @@ class Brief(Pack):
 def brief(view: View, asked: str, depth: int, budget: int, touch: bool) -> Brief:
     if named := _named(view, asked):
         view, card, _ = named
-        [hit] = with_drift(view, hits_of(view, [card]))
+        [hit] = hits_of(view, [card])
     elif (found := find(view, asked, None, 1, selects=True)).hits:
         [hit] = found.hits
         card = view.snapshot.find(hit.path, view.seconds, hit.memory.scope)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from engram_md.budget.tokens import clip_tokens
 from engram_md.errors import EngramError
+from engram_md.find.hits import hits_of
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import Status
 from engram_md.memory.text import CITATION, Json, one_line
@@ -22,6 +23,7 @@ class Citation(NamedTuple):
     memory: Memory | None
     """This is the cited memory, or the one at the end of its chain of supersession."""
     was_superseded: bool = False
+    marks: tuple[str, ...] = ()
 
     @property
     def gloss(self) -> str:
@@ -30,11 +32,21 @@ class Citation(NamedTuple):
         notes = [f"superseded by {memory.citation}"] if self.was_superseded else []
         if memory.status is not Status.ACTIVE:
             notes.append(memory.status)
+        notes += self.marks
         title = [memory.title] if memory.has_own_title or not memory.summary else []
         gist = clip_tokens(
             one_line(": ".join(filter(None, [*title, memory.summary]))), _GIST_TOKENS
         )
         return f"{', '.join(notes)}: {gist}" if notes else gist
+
+    def to_json(self) -> Json:
+        about: Json = {"id": self.id, "found": self.memory is not None}
+        if memory := self.memory:
+            about |= {"current": memory.id, "status": memory.status}
+            about |= {"title": memory.title, "summary": memory.summary}
+        if self.marks:
+            about["marks"] = list(self.marks)
+        return about
 
 
 @dataclass(frozen=True)
@@ -43,22 +55,7 @@ class Expanded:
     citations: Sequence[Citation]
 
     def to_json(self) -> Json:
-        citations = [
-            {"id": cited.id, "found": memory is not None}
-            | (
-                {
-                    "current": memory.id,
-                    "status": memory.status,
-                    "title": memory.title,
-                    "summary": memory.summary,
-                }
-                if memory
-                else {}
-            )
-            for cited in self.citations
-            for memory in [cited.memory]
-        ]
-        return {"text": self.text, "citations": citations}
+        return {"text": self.text, "citations": [cited.to_json() for cited in self.citations]}
 
 
 def expand(view: View, text: str, touch: bool) -> Expanded:
@@ -72,7 +69,8 @@ def expand(view: View, text: str, touch: bool) -> Expanded:
         try:
             view, card, _ = view.look_up(name)
             current = view.snapshot.current(card)
-            citations[name] = Citation(name, view.memory(current), current is not card)
+            [hit] = hits_of(view, [current])
+            citations[name] = Citation(name, hit.memory, current is not card, hit.marks)
         except EngramError as error:
             view.warn(str(error))
             citations[name] = Citation(name, None)

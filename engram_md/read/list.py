@@ -5,18 +5,22 @@ from enum import Enum
 
 from engram_md.code.anchors import DriftLevel
 from engram_md.find.filters import Filters, select
-from engram_md.find.hits import Hit, hits_of, with_drift
+from engram_md.find.hits import Hit, hits_of, unmarked_hits, with_marks
 from engram_md.index.cards import Card
 from engram_md.memory.fields import Memory
 from engram_md.memory.model import STALE_TAG
 from engram_md.read.search import Results, checked_limit
 from engram_md.stores.view import View
 
+_MOST_CHECKED = 200
+"""A plain listing holds this many memories against the code, which takes most of its time."""
+
 
 class ReviewReason(Enum):
     """These are the reasons for a person to look at a memory, the most urgent first."""
 
     DRIFTED = DriftLevel.BROKEN
+    DISPUTED = "disputed"
     STALE = STALE_TAG
     TOUCHED = DriftLevel.TOUCHED
 
@@ -37,7 +41,8 @@ def list_memories(
     if wanted:
         hits = _to_review(view, cards, wanted)
         return Results(hits[:most], omitted=len(hits[most:]), with_reasons=True)
-    return Results(hits_of(view, cards[:most]), omitted=len(cards[most:]))
+    hits = with_marks(view, unmarked_hits(view, cards[:most]), _MOST_CHECKED)
+    return Results(hits, omitted=len(cards[most:]))
 
 
 def _searched_text(memory: Memory) -> str:
@@ -48,7 +53,7 @@ def _searched_text(memory: Memory) -> str:
 def _to_review(view: View, cards: list[Card], wanted: Collection[ReviewReason]) -> list[Hit]:
     if {*wanted} == {ReviewReason.STALE}:
         cards = [card for card in cards if card.title.startswith(STALE_TAG)]
-    hits = with_drift(view, hits_of(view, cards))
+    hits = hits_of(view, cards)
     ordered = (hit for way in ReviewReason if way in wanted for hit in hits if _is(hit, way))
     return list({hit.memory.key: hit for hit in ordered}.values())
 
@@ -56,4 +61,6 @@ def _to_review(view: View, cards: list[Card], wanted: Collection[ReviewReason]) 
 def _is(hit: Hit, way: ReviewReason) -> bool:
     if way is ReviewReason.STALE:
         return hit.title.startswith(STALE_TAG)
+    if way is ReviewReason.DISPUTED:
+        return hit.memory.negatives > 0
     return hit.drift is not None and hit.drift.level is way.value

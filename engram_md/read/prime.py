@@ -1,14 +1,17 @@
 """`prime`: what an agent should know before it starts, in one briefing."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import TypeVar
 
 from engram_md.budget import rendering
 from engram_md.budget.deliver import Pack, Request, deliver
 from engram_md.budget.nearby import most_that_fit, nearby_items
+from engram_md.budget.rendering import Item
+from engram_md.budget.tokens import clip_tokens, count_tokens
 from engram_md.find.filters import Filters, select
-from engram_md.find.hits import hits_of, retention_states, with_drift
+from engram_md.find.hits import accepted_decisions, hits_of, retention_states
 from engram_md.find.nearness import Audience, Near, Reach, memories_about
 from engram_md.find.packages import place_paths
 from engram_md.index.cards import Card
@@ -22,6 +25,12 @@ _DECISIONS = 5
 _PROGRESS = 3
 _TOKENS_PER_LEADER = 100  # Twice what one takes, so half the budget is left for the briefing.
 _FEWEST_LEADERS = 3
+_KEPT_SHARE = 0.4  # Of the usual budget, it holds a session and two of each other section.
+_FIRSTS_SHARE = 0.7  # The first of each section may take this much of a small budget.
+_LEAST_FOR_A_SECTION = 45  # Tokens for a heading, a citation and one sentence.
+_FOR_THE_COUNT = 8  # Tokens for the line that counts what is left out.
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -69,14 +78,16 @@ def prime(
     leading = {near.card for near in leaders}
     placed = [(NEARBY, near.card) for near in leaders]
     placed += [pair for pair in _placed(view, cards, focus.wants) if pair[1] not in leading]
-    listed = placed[: most_that_fit(budget)]
-    hits = with_drift(view, hits_of(view, [card for _, card in listed]))
-    items = nearby_items(hits[: len(leaders)], leaders[: len(hits)], f"# {NEARBY}", budget)
+    listed = _worth_loading(placed, most_that_fit(budget))
+    hits = hits_of(view, [card for _, card in listed])
+    nearby = leaders[: sum(section == NEARBY for section, _ in listed)]
+    items = nearby_items(hits[: len(nearby)], nearby, f"# {NEARBY}", budget)
     items += [
         rendering.item(hit, f"# {section}", briefly=True)._replace(is_essential=section != OTHERS)
         for hit, (section, _) in zip(hits, listed, strict=True)
         if section != NEARBY
     ]
+    items = _with_room_kept(items, [section for section, _ in listed], budget)
     # Every session starts with a briefing, so what is merely in one would never decay.
     asked_for = {card.id for _, card in listed if focus.wants(card)}
     asked = " ".join([*paths, *tags])
@@ -85,7 +96,78 @@ def prime(
     given = deliver(
         items, budget, request, separator="\n", empty="No memories yet.", unlisted=unlisted
     )
-    return Briefing(**vars(given), sections=[listed[n][0] for n in given.forms])
+    return Briefing(**vars(given), sections=[listed[items[n].place][0] for n in given.forms])
+
+
+def _worth_loading(placed: Sequence[tuple[str, Card]], most: int) -> list[tuple[str, Card]]:
+    """Takes as many as could fit, and as many again of those for which room is kept."""
+    later = [pair for pair in placed[most:] if pair[0] not in (NEARBY, RULES, OTHERS)]
+    return [*placed[:most], *later[:most]]
+
+
+def _with_room_kept(items: Sequence[Item], sections: Sequence[str], budget: int) -> list[Item]:
+    """Moves the state of the work ahead of the rules that would take its room.
+
+    Each item keeps its `place` in the text. What that state does not need is left to the rules.
+    """
+    items = [item._replace(place=place) for place, item in enumerate(items)]
+    leading = [item for item in items if sections[item.place] in (NEARBY, RULES)]
+    state = [item for item in items if sections[item.place] not in (NEARBY, RULES, OTHERS)]
+    headings = sum(count_tokens(heading) + 1 for heading in {item.section for item in leading})
+    room = budget - _FOR_THE_COUNT - headings
+    room -= sum(_least_cost(item) for item in leading if not _is_rule(item))
+    kept, spent = _kept(state, room)
+    first = []
+    for item in leading:
+        cost = _least_cost(item) if _is_rule(item) else 0
+        if spent + cost <= room or not cost:
+            first.append(item)
+            spent += cost
+    taken = {item.place for item in (*first, *kept)}
+    rest = [item for item in items if item.place not in taken]
+    if any(map(_is_rule, rest)):  # What will find no room must not shorten the rest.
+        rest = [item._replace(is_essential=False) for item in rest]
+    return [*first, *kept, *rest]
+
+
+def _kept(state: Sequence[Item], room: int) -> tuple[list[Item], int]:
+    """Picks items from the sections by turns to fill their share, and says what they take.
+
+    Each loses the forms that are shorter than its own part of that allows.
+    """
+    by_section: dict[str, list[Item]] = {}
+    for item in state:
+        by_section.setdefault(item.section, []).append(item)
+    each = max(int(room * _KEPT_SHARE) // max(len(by_section), 1), _LEAST_FOR_A_SECTION)
+    kept: list[Item] = []
+    spent = 0
+    for item in _by_turns(by_section.values()):
+        is_first = all(other.section != item.section for other in kept)
+        heading = count_tokens(item.section) + 1 if is_first else 0
+        left = int(room * (_FIRSTS_SHARE if is_first else _KEPT_SHARE)) - spent
+        most = min(each, left) - heading - 1
+        forms = list(item.forms)
+        is_session = item.hit and item.hit.type == "session"
+        if is_session and count_tokens(forms[-1]) < most < count_tokens(forms[-2]):
+            forms.insert(-1, clip_tokens(forms[-2], most))  # Its title alone says too little.
+        fitting = (n for n, form in enumerate(forms) if count_tokens(form, most) <= most)
+        held = item._replace(forms=forms[: next(fitting, len(forms)) + 1])
+        if (cost := heading + _least_cost(held)) <= left:
+            kept.append(held)
+            spent += cost
+    return kept, spent
+
+
+def _least_cost(item: Item) -> int:
+    return count_tokens(item.forms[-1]) + 1
+
+
+def _is_rule(item: Item) -> bool:
+    return item.hit is not None and item.hit.type == "rule"
+
+
+def _by_turns(groups: Iterable[Sequence[T]]) -> list[T]:
+    return [one for turn in zip_longest(*groups) for one in turn if one is not None]
 
 
 def _leaders(nears: Sequence[Near], budget: int) -> list[Near]:
@@ -125,6 +207,8 @@ def _placed(
     then the rest.
     """
     rules = [card for card in cards if card.type == "rule" or card.pinned]
+    general = {card.text_digest for card in rules if not card.anchors}
+    rules = [card for card in rules if not (card.anchors and card.text_digest in general)]
     rest = [card for card in cards if card.type != "rule" and not card.pinned]
 
     def of_type(name: str) -> list[Card]:
@@ -133,17 +217,17 @@ def _placed(
     sections = {
         "Active context": of_type("context"),
         "Last session": sorted(of_type("session"), key=lambda card: -(card.date or 0))[:1],
-        "Recent decisions": of_type("decision")[:_DECISIONS],
+        "Recent decisions": accepted_decisions(view, rest, _DECISIONS),
         "Recent progress": (of_type("episode") + of_type("progress"))[:_PROGRESS],
         "Open todos": of_type("todo"),
     }
-    turns = zip_longest(*([(name, card) for card in found] for name, found in sections.items()))
-    featured = [pair for turn in turns for pair in turn if pair]
+    featured = _by_turns([(name, card) for card in found] for name, found in sections.items())
     shown = {card for _, card in featured}
     others = [card for card in rest if card not in shown and card.type != "session"]
     alive = dict(zip(others, retention_states(view, others), strict=True))
     others.sort(key=lambda c: (wanted(c), c.importance, alive[c].retention), reverse=True)
-    rules.sort(key=lambda card: (card.type == "rule", wanted(card), card.importance), reverse=True)
+    # A rule for some files can wait for an edit there, so it follows the general ones.
+    rules.sort(key=lambda c: (c.type != "rule", not wanted(c), bool(c.anchors), -c.importance))
     return [
         *((RULES if card.type == "rule" else "Pinned", card) for card in rules),
         *featured,

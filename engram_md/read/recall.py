@@ -10,7 +10,7 @@ from engram_md.budget.rendering import Item
 from engram_md.find.edges import resolve
 from engram_md.find.filters import Filters
 from engram_md.find.find import Found, find
-from engram_md.find.hits import Hit, hits_of, with_drift
+from engram_md.find.hits import Hit, hits_of
 from engram_md.memory.model import Status
 from engram_md.stores.view import View
 
@@ -94,7 +94,7 @@ def _with_dependencies(view: View, hits: Sequence[Hit], packed: Sequence[Hit]) -
                 is_new = card is not None and card.key not in present
                 if card and is_new and view.status(card) is Status.ACTIVE:
                     present.add(card.key)
-                    [needed] = with_drift(view, hits_of(view, [card]))
+                    [needed] = hits_of(view, [card])
                     marks = (*needed.marks, f"needed by {hit.id}")
                     yield replace(needed, marks=marks, needed_by=hit.id)
 

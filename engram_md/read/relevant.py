@@ -55,4 +55,5 @@ def relevant(view: View, paths: Sequence[str], staged: bool, budget: int, touch:
 
 def _details(hit: Hit) -> tuple[str, ...]:
     drift = [str(hit.drift)] if hit.drift and hit.drift.stale else []
-    return (*hit.marks, *drift, f"score {hit.score:.2f}", *hit.memory.anchors)
+    anchors = () if hit.applies_to else hit.memory.anchors
+    return (*hit.marks, *drift, f"score {hit.score:.2f}", *anchors)

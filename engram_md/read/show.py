@@ -9,7 +9,7 @@ from engram_md.budget.deliver import Pack, Request, deliver, record_use
 from engram_md.budget.quoting import quoted
 from engram_md.budget.rendering import Item
 from engram_md.budget.tokens import clip_tokens, count_tokens
-from engram_md.find.hits import Hit, hits_of, with_drift
+from engram_md.find.hits import Hit, hits_of
 from engram_md.memory.fields import Memory
 from engram_md.memory.text import Json, one_line
 from engram_md.stores.view import View
@@ -57,7 +57,7 @@ class Shown:
 
 def show(view: View, reference: str, full: bool, touch: bool) -> Shown:
     view, card, _ = view.look_up(reference)
-    [hit] = with_drift(view, hits_of(view, [card]))
+    [hit] = hits_of(view, [card])
     shown = Shown(
         hit, Path(os.path.normpath(view.folders.named(card.scope).root / card.file)), full
     )
@@ -71,7 +71,7 @@ def _field_lines(values: Json) -> list[str]:
     return [
         f"{one_line(name)}: {_flat(value)}"
         for name, value in values.items()
-        if value not in (None, "", []) and name != "marks"
+        if value not in (None, "", []) and name not in ("marks", "applies_to")
     ]
 
 

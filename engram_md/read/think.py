@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from engram_md.budget import rendering
 from engram_md.budget.answers import answer_items
 from engram_md.budget.deliver import Pack, Request, deliver, record_use
 from engram_md.budget.tokens import clip_tokens, count_tokens
 from engram_md.find.edges import CITES, ENTITY, graph_of
 from engram_md.find.filters import Filters, filter_mask
 from engram_md.find.find import find
-from engram_md.find.hits import Hit, hits_of, with_drift
+from engram_md.find.hits import Hit, hits_of
 from engram_md.find.query import Query
 from engram_md.llm import prompts
 from engram_md.llm.mode import Mode
@@ -107,7 +108,8 @@ def _cited(view: View, reply: Json, evidence: Pack) -> Answer | None:
     prose = CITATION.sub(lambda found: checked(found[1]), reply["answer"]).strip()
     checked(",".join(reply["citations"]))
     ids = tuple(dict.fromkeys(cited))
-    sources = "Sources, by the language model: " + " ".join(f"[mem:{name}]" for name in ids)
+    marked = {hit.id: hit.memory.citation + rendering.marks(hit) for hit in evidence.results}
+    sources = "Sources, by the language model: " + " ".join(marked[name] for name in ids)
     prose = clip_tokens(inert(prose), evidence.budget - count_tokens(sources) - 3)
     # Taking one citation out of the middle of another would leave a new one.
     if not ids or not prose or not given.issuperset(CITATION.findall(prose)):
@@ -131,7 +133,7 @@ def _with_neighbours(view: View, query: Query, hits: list[Hit]) -> list[Hit]:
     wanted = {card.key for card, is_in in allowed if is_in}
     wanted -= {hit.memory.key for hit in leading}
     cards = [card for card in dict.fromkeys([*named, *near]) if card.key in wanted]
-    linked = with_drift(view, hits_of(view, cards[:_NEIGHBOURS]))
+    linked = hits_of(view, cards[:_NEIGHBOURS])
     ranked = {hit.memory.key: hit for hit in hits}
     order = {hit.memory.key: hit for hit in (*leading, *linked, *hits)} | ranked
     return [_with_relations(view, hit) for hit in order.values()]

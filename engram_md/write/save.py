@@ -58,6 +58,7 @@ from engram_md.memory.text import Json, clip, counted, one_line
 from engram_md.secrets.mask import MASK, mask
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View
+from engram_md.write.feedback import fields_to_end_dispute
 
 if TYPE_CHECKING:
     from engram_md.llm.client import Model
@@ -389,9 +390,7 @@ def _update(
         }
         return rewrite(planner, card, differing, None)
     # The old text's summary and penalties say nothing of the new.
-    outdated = {"summary": None}
-    if memory.negatives:
-        outdated |= {"negatives": None, "confidence": None}
+    outdated = {"summary": None, **fields_to_end_dispute(memory)}
     if memory.expires and "expires" not in fields:
         planner.view.warn(f"{card.id} still expires on {memory.expires:%Y-%m-%d %H:%M}")
     return rewrite(planner, card, outdated | fields, text)

@@ -8,6 +8,7 @@ from engram_md.gate.planner import Effect, Planner, plan_supersession, resolve_r
 from engram_md.gate.submit import Approval, Written
 from engram_md.index.cards import Card
 from engram_md.stores.open import OpenStores
+from engram_md.write.feedback import fields_to_end_dispute
 from engram_md.write.one_memory import change_one, step_effect
 from engram_md.write.save import rewrite
 
@@ -30,6 +31,8 @@ def update(
         is_reworded = checked.text not in (None, memory.body)
         if is_reworded and memory.has_stated_summary and "summary" not in fields:
             stores.warn(f'{card.id} keeps its old summary; give --summary, or --summary ""')
+        if is_reworded:
+            fields = fields_to_end_dispute(memory) | fields
         changed = rewrite(planner, card, fields, checked.text) or bool(superseded)
         return replace(step_effect(planner, card, changed, "stored"), superseded=superseded)
 

@@ -13,6 +13,7 @@ from engram_md.index.cards import Card
 from engram_md.memory.model import STALE_TAG, Status
 from engram_md.stores.open import OpenStores
 from engram_md.stores.view import View
+from engram_md.write.feedback import fields_to_end_dispute
 from engram_md.write.one_memory import change_each, step_effect
 from engram_md.write.save import refuse_taken_topic
 
@@ -61,6 +62,7 @@ def plan_verify(planner: Planner, card: Card) -> Effect:
     # Drift is judged from the last change to `updated`, so it must move even within one second.
     is_same_second = card.updated == planner.now.timestamp()
     fields: dict[str, object] = {"updated": planner.now + timedelta(seconds=is_same_second)}
+    fields |= fields_to_end_dispute(planner.memory(card))
     body = None
     if status is Status.DECAYED:
         refuse_taken_topic(planner, card, card.topic_key, card.namespace)

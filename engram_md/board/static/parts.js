@@ -7,8 +7,14 @@ const TONES = {
   teal: ["stored", "restored", "revived", "verified", "current", "active"],
   blue: ["recalled", "global", "pinned"],
   violet: ["superseded", "proposed", "feedback", "fading"],
-  amber: ["stale", "overdue", "decayed", "decays", "expired", "expires", "outdated"],
-  red: ["broken", "drifted", "changed", "missing", "retracted", "deleted"],
+  amber: ["stale", "overdue", "decayed", "decays", "expired", "expires", "outdated", "changed"],
+  red: ["broken", "drifted", "disputed", "missing", "retracted", "deleted"],
+};
+const DOUBTS = {
+  proposed: "Its record is not accepted",
+  disputed: "It got negative feedback",
+  changed: "Its code has changed since it was written or verified",
+  drifted: "The code gives reason to think it wrong",
 };
 export const SIGNALS = {
   tokens: "Each word of the question against the closest word of the memory",
@@ -75,7 +81,7 @@ export function badges(memory) {
     memory.pinned && badge("pinned", "Never decays"),
     memory.stale && badge("stale", "Tagged by decay; confirm it with engram-md verify"),
     memory.overdue && badge("overdue", "Not updated for so long that decay would tag it stale"),
-    memory.drift?.level === "broken" && badge("drifted"),
+    ...Object.entries(DOUBTS).map(([mark, meaning]) => memory.marks?.includes(mark) && badge(mark, meaning)),
   ];
 }
 
