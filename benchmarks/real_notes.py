@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -29,31 +29,60 @@ class Notes(NamedTuple):
     name: str
     folder: Path
     queries: Sequence[Query]
+    prompts: Sequence[Query] = ()
+    """What people say to an agent, as opposed to what they ask the store."""
+    when: Mapping[str, str] = {}
+    """By path, a line for `with_when` to add."""
 
 
 def labelled(data: Path, scratch: Path) -> Iterator[Notes]:
     """For each `questions/NAME.json`, a copy of the folder beside it that is named `NAME-…`."""
-    for path in sorted(data.glob("questions/*.json")):
+    for path in sorted({*data.glob("questions/*.json")} - {*data.glob("questions/*-when.json")}):
         [source] = data.glob(f"{path.stem}-*/")
         folder = shutil.copytree(source, scratch / path.stem, dirs_exist_ok=True)
-        yield Notes(path.stem, folder, _queries(json.loads(path.read_bytes())))
+        lines = path.with_stem(f"{path.stem}-when")
+        when = json.loads(lines.read_bytes()) if lines.exists() else {}
+        yield Notes(path.stem, folder, queries(json.loads(path.read_bytes())), (), when)
 
 
 def own(scratch: Path) -> Iterator[Notes]:
-    """This project's model-written stores, with their model-labelled queries."""
+    """This project's model-written stores, with their model-labelled queries and prompts."""
     for path in sorted(OWN.glob("*.json")):
-        given, folder = json.loads(path.read_bytes()), scratch / path.stem
-        for name, text in given["memories"].items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(text.encode())
-        yield Notes(path.stem, folder, _queries(given["questions"]))
+        given = json.loads(path.read_bytes())
+        folder = write(scratch / path.stem, given["memories"])
+        asked = queries(given["questions"]), queries(given["prompts"])
+        yield Notes(path.stem, folder, *asked, given["when"])
+
+
+def write(folder: Path, texts: Mapping[str, str]) -> Path:
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+    return folder
+
+
+def texts_of(notes: Notes) -> dict[str, str]:
+    files = sorted(notes.folder.rglob("*.md"))
+    return {file.relative_to(notes.folder).as_posix(): file.read_text("utf-8") for file in files}
+
+
+def with_when(notes: Notes) -> Notes:
+    """A copy in which each memory has its `when`. They must all have front matter."""
+    texts = {
+        path: text.replace("---\n", f"---\nwhen: {json.dumps(notes.when[path])}\n", 1)
+        for path, text in texts_of(notes).items()
+    }
+    folder = write(notes.folder.with_name(f"{notes.name}-when"), texts)
+    return notes._replace(name=f"{notes.name}, with `when`", folder=folder, when={})
 
 
 def run(scratch: Path, data: Path | None, is_fresh: bool = False) -> dict:
     ask = measure_fresh if is_fresh else measure
-    rows = {notes.name: ask(notes) for notes in labelled(data, scratch)} if data else {}
+    outside, ours = [*labelled(data, scratch)] if data else [], [*own(scratch)]
+    ours += [with_when(notes) for notes in (*outside, *ours) if notes.when]
+    rows = {notes.name: ask(notes) for notes in outside}
     rows |= {"mean": means([*rows.values()])} if rows else {}
-    return rows | {notes.name: ask(notes) for notes in own(scratch)}
+    return rows | {notes.name: ask(notes) for notes in ours}
 
 
 def measure(notes: Notes) -> dict[str, float]:
@@ -107,8 +136,8 @@ def _ask(store: engram_md.Store, query: Query) -> dict[str, float]:
     } | ({"precision": len(helpful) / len(given)} if given else {})
 
 
-def _queries(entries: Sequence[dict]) -> list[Query]:
+def queries(entries: Sequence[dict]) -> list[Query]:
     return [
-        Query(e["query"], frozenset(e["answers"]), frozenset(e["related"]), e["fact"] or "")
+        Query(e["query"], frozenset(e["answers"]), frozenset(e["related"]), e.get("fact") or "")
         for e in entries
     ]

@@ -896,6 +896,21 @@ class Store:
 
         return self._stores.read(lambda view: advice_on_edit(view, files, budget, given))
 
+    @unlisted
+    def recall_unasked(
+        self,
+        text: str,
+        budget: int,
+        already_given: Collection[str],
+        filters: engram_md.Filters | None = None,
+    ) -> engram_md.Pack | None:
+        """Gives what clearly bears on a prompt or a command's output, and is new to the agent."""
+        from engram_md.read.hooks import recall_unasked
+
+        return self._stores.read(
+            lambda view: recall_unasked(view, text, budget, already_given, filters)
+        )
+
 
 def open_store(path: str | os.PathLike[str] | None = None, caller: Caller | None = None) -> Store:
     """Opens the folder at `path`, else at `ENGRAM_MD_STORE`, else the nearest `memories/`.

@@ -11,7 +11,7 @@ from engram_md.memory.statements import excerpt, has_clutter, statements
 from engram_md.memory.text import without_link_targets
 
 # These three were chosen on the real notes of docs/benchmarks.md.
-WORTH_GIVING = 0.005
+WORTH_GIVING = 0.003
 """A sentence of the usual length is given if it has this chance of being the wanted statement."""
 _OPENINGS_SHARE = 0.6
 """The answers' shortest excerpts may take this share of the budget.

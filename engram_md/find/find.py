@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from engram_md.find.filters import Filters, select
+from engram_md.find.edges import ENTITY
+from engram_md.find.filters import Filters, filter_mask, select
 from engram_md.find.guidance import Guidance, miss_guidance
 from engram_md.find.hits import (
     MOST_LEADS,
@@ -35,6 +36,10 @@ USE = 0.03
 _MANY_USES = 30
 _SPARE = 10  # How far down the ranking a nudge can reach.
 _UNRELATED_SHOWN = 5
+_NEVER_UNASKED = (
+    "session",
+    ENTITY,
+)  # Each matches whatever names its subject, and advises nothing.
 _UNRELATED = "It is under the relevance floor: no nearer to the question than chance would bring."
 _NEWER = "It was noted after an answer, and may have overtaken it."
 _FILTERED = "It passes the filters."
@@ -89,17 +94,20 @@ def find(
     only_relevant: bool = True,
     selects: bool = False,
     explains: bool = False,
+    unasked: bool = False,
 ) -> Found:
     """Finds the best `limit` memories.
 
     A question of filters alone gives the newest that pass. With `selects`, it gives only those that
     are likely to answer, and a few leads apart from them. `explains` then adds the `why` of each,
     and the `rest`. With `touch`, the session notes which entity was asked about. A `Query` is taken
-    as it is.
+    as it is. With `unasked`, it gives only the answers that clear a hook's higher bar.
     """
     query = read_query(view, question, filters, touch) if isinstance(question, str) else question
 
     def searched(corpus: "Corpus") -> _Hits:
+        if unasked:
+            return _unasked(view, corpus, query, limit)
         asked, ranking = _ranked(view, corpus, query, limit, only_relevant)
         if selects:
             return _selected(view, corpus, query, asked, ranking, limit, explains)
@@ -114,7 +122,7 @@ def find(
         if explains:
             every = [replace(hit, why=_FILTERED) for hit in hits_of(view, newest)]
             hits, rest = every[:limit], Rest(every[limit:])
-    guidance = None if hits else miss_guidance(view, query)
+    guidance = None if hits or unasked else miss_guidance(view, query)
     marked = with_drift(view, [*hits, *leads])
     return Found(query, marked[: len(hits)], total - len(hits), guidance, marked[len(hits) :], rest)
 
@@ -149,7 +157,12 @@ def nearest_to_each(
 
 
 def _ranked(
-    view: View, corpus: "Corpus", query: Query, limit: int, only_relevant: bool
+    view: View,
+    corpus: "Corpus",
+    query: Query,
+    limit: int,
+    only_relevant: bool,
+    by_keywords: bool = False,
 ) -> "tuple[Asked, Ranking]":
     """Puts the question into the store's words, and ranks what matches it."""
     from engram_md.find.rank import rank
@@ -157,12 +170,12 @@ def _ranked(
     from engram_md.find.signals import prepare
 
     now, count, snapshot = view.now, limit + _SPARE, corpus.snapshot
-    asked = prepare(corpus, " ".join([reworded(corpus, query.text), *query.also]))
+    asked = prepare(corpus, " ".join([reworded(corpus, query.text), *query.also]), by_keywords)
     if acronyms := unknown_acronyms(corpus, query.text):
         near = rank(corpus, query, asked, now, count, False).matches[:_SPARE]
         best = ((snapshot.load(snapshot.cards[m.card]), m.passages[0]) for m in near)
         if (text := spelt_out(asked.text, acronyms, best)) != asked.text:
-            asked = prepare(corpus, text)
+            asked = prepare(corpus, text, by_keywords)
     return asked, rank(corpus, query, asked, now, count, only_relevant)
 
 
@@ -179,7 +192,7 @@ def _selected(
     from engram_md.find.likelihood import judge
     from engram_md.find.newer import newer_neighbours
 
-    judged = judge(corpus, query, asked, ranking)
+    judged = judge(corpus, asked, ranking)
 
     def hits(matches: "Sequence[Match]", most: int) -> dict[int, Hit]:
         found = _as_hits(view, corpus, matches, most)
@@ -212,6 +225,26 @@ def _selected(
         [*with_reasons(leads).values()],
         rest,
     )
+
+
+def _unasked(view: View, corpus: "Corpus", query: Query, limit: int) -> _Hits:
+    """Filters apply last, so that a memory has to stand out from the whole store."""
+    from engram_md.find.bearing import with_bearings
+    from engram_md.find.likelihood import judge_unasked
+    from engram_md.find.newer import newer_neighbours
+
+    # Nothing is known of another model's scale, and a hook must not speak on a guess.
+    by_keywords = not (corpus.embedder and corpus.embedder.is_default)
+    unfiltered = replace(query, filters=Filters())
+    asked, ranking = _ranked(view, corpus, unfiltered, limit, True, by_keywords)
+    cards, passes = corpus.snapshot.cards, filter_mask(corpus.snapshot, query.filters, view.now)
+    wanted = [m for m in ranking.matches if cards[m.card].type not in _NEVER_UNASKED]
+    judged = judge_unasked(corpus, asked, ranking._replace(matches=wanted))
+    found = _as_hits(view, corpus, [m for m in judged.answers if passes[m.card]], limit)
+    sure = {n: replace(hit, likelihood=judged.likelihoods[n]) for n, hit in found.items()}
+    answers = newer_neighbours(view, corpus, query, sure, limit)
+    given = [(n, hit) for n, hit in answers.items() if hit.type not in _NEVER_UNASKED][:limit]
+    return _Hits(with_bearings(corpus, asked, dict(given)), len(given))
 
 
 def _unrelated(

@@ -1,39 +1,31 @@
-"""Tells answers from leads: whether the store answers at all, and then which memories do.
-
-The best score that chance brings rises with the passages searched, and the score that a true
-answer reaches falls with the words asked, so both go into the estimate.
-"""
+"""Tells answers from leads, and which answers are sure enough to be given unasked."""
 
 import math
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
+
+from engram_md.find import estimates
 from engram_md.find.edges import ENTITY
 from engram_md.find.hits import MOST_LEADS
-from engram_md.find.query import Query
 from engram_md.find.rank import Match, Ranking
 from engram_md.find.signals import Asked
-from engram_md.index import analyzer
 from engram_md.index.corpus import Corpus
 
-
-class Weights(NamedTuple):
-    """These are the weights of two regressions. `python -m benchmarks.fit` prints them."""
-
-    answerable: tuple[float, ...]
-    """These weigh `answerable_signals` into the log-odds that the store has an answer."""
-    among: tuple[float, ...]
-    """These weigh `candidate_signals` into the log-odds of one memory against another."""
-
-
-WITH_MODEL = Weights((-5.82, 8.61, 4.4, -0.38, 1.16), (12.1, 4.07))
-KEYWORDS_ONLY = Weights((-1.49, 19.34, 0.01, -0.47, 1.23), (24.17, 8.85))
-# The likelihoods that it takes, chosen on the real notes of docs/benchmarks.md. A missed answer
-# costs more than a needless one, and a needless one costs by its length.
-SHORT_ANSWER = 0.4
-LONG_ANSWER = 0.5
-FURTHER_ANSWER = 0.11
+# The likelihoods that it takes, chosen on the notes of docs/benchmarks.md. A missed answer costs
+# more than a needless one, except in a crowded store: a near miss there reads like an answer.
+ANSWER = 0.3
+CROWDED_ANSWER = 0.65
+CROWDING = (0.32, 0.45)
+"""Over this range of crowding, a short answer's bar rises from `ANSWER` to `CROWDED_ANSWER`."""
+LONG_ANSWER_BY_KEYWORDS = 0.48
+FURTHER_ANSWER = 0.15
+# These are on the scale of `estimates.unasked`, which expects most texts to need no memory.
+UNASKED = 0.34
+FURTHER_UNASKED = 0.45
+_LEAST_SHARE_UNASKED = 0.05  # In a tiny store, even a distant second leads the pack.
 LEAD = 0.005
 LEAD_SHARE = 0.72
 """This share of the best answer's score also makes a lead, since dates and sessions widen gaps."""
@@ -41,7 +33,6 @@ _FEW_PASSAGES = 20
 """Among fewer passages the bar falls in step, since all together would cost less than one miss."""
 _SHORT = 2  # Passages.
 _MOST_LONG = 4  # Where more long documents match alike, they do so by their common words.
-_MOST_WORDS = 30  # Past the lengths that were fitted, more words must not make an answer likelier.
 _USUAL_LEAD = 0.3  # Of the best score over the median, under the default model.
 _LEAST_LEAD = 0.05
 _FURTHER_BAR = f"the {FURTHER_ANSWER:.0%} that a further answer needs"
@@ -67,10 +58,14 @@ class _Round(NamedTuple):
     bar: float = 0
     """The best match had to reach this likelihood."""
     opening: str = "Its likelihood"
+    likely: int = 0
+    """This many of the answers met their bars. The rest are those that a hook would give."""
 
     def why_answer(self, match: Match) -> str:
         if self.cut is Cut.NAMED:
             return "The question gives its number."
+        if match in self.answers[self.likely :]:
+            return "It leads the rest by so much that a hook would give it unasked."
         bar = self._first_bar if match is self.answers[0] else _FURTHER_BAR
         return f"{self._own(match.card)}, which meets {bar}."
 
@@ -115,12 +110,12 @@ def _percent(share: float) -> str:
     return f"{math.floor(round(share * 100, 6))}%" if share >= 0.01 else "under 1%"
 
 
-def judge(corpus: Corpus, query: Query, asked: Asked, ranking: Ranking) -> Judged:
+def judge(corpus: Corpus, asked: Asked, ranking: Ranking) -> Judged:
     """An entity outscores all else on its own name, so what follows it is judged without it."""
-    rounds, cards = [_judge(corpus, query, asked, ranking)], corpus.snapshot.cards
+    rounds, cards = [_judge(corpus, asked, ranking)], corpus.snapshot.cards
     if ranking.matches and cards[ranking.matches[0].card].type == ENTITY:
         others = [match for match in ranking.matches if cards[match.card].type != ENTITY]
-        rest = _judge(corpus, query, asked, ranking._replace(matches=others))
+        rest = _judge(corpus, asked, ranking._replace(matches=others))
         rounds.append(rest._replace(opening="With the entities set aside, its likelihood"))
     answers = {match.card: match for one in rounds for match in one.answers}
     leads = {
@@ -133,28 +128,44 @@ def judge(corpus: Corpus, query: Query, asked: Asked, ranking: Ranking) -> Judge
     return Judged([*answers.values()], [*leads.values()][:MOST_LEADS], likelihoods, rounds)
 
 
-def _judge(corpus: Corpus, query: Query, asked: Asked, ranking: Ranking) -> _Round:
+def judge_unasked(corpus: Corpus, asked: Asked, ranking: Ranking) -> Judged:
+    """Gives the answers that are worth an interruption, and no leads."""
+    if named := [match for match in ranking.matches if match.is_named]:
+        return Judged(named, [], {match.card: 1 for match in named}, ())
+    likelihoods = estimates.unasked(corpus, asked, ranking)
+    best = ranking.matches[: len(likelihoods)]
+    shares = estimates.shares(asked, [match.score for match in best])
+    answers = [
+        match
+        for place, match in enumerate(best)
+        if likelihoods[match.card] >= (FURTHER_UNASKED if place else UNASKED)
+        and shares[place] >= _LEAST_SHARE_UNASKED
+    ]
+    return Judged(answers, [], likelihoods, ())
+
+
+def _judge(corpus: Corpus, asked: Asked, ranking: Ranking) -> _Round:
     matches = ranking.matches
     if not matches:
         return _Round([], [], {})
     if named := [match for match in matches if match.is_named]:
         return _beside_named(named, matches)
     scores = [match.score for match in matches]
-    weights = WITH_MODEL if asked.embedding else KEYWORDS_ONLY
     if asked.embedding and corpus.embedder and not corpus.embedder.is_default:
         # Another model's scores have a scale of their own, so only their order and gaps tell.
         scale = _USUAL_LEAD / max(scores[0] - ranking.median, _LEAST_LEAD)
-        scores, answerable = [score * scale for score in scores], 1.0
+        scores, answerable, bar, sure = [score * scale for score in scores], 1.0, ANSWER, []
     else:
-        signals = answerable_signals(ranking, query.text)
-        answerable = 1 / (1 + math.exp(-_weighed(weights.answerable, signals)))
-    sharpness = _weighed(weights.among, candidate_signals(1, query.text))
-    chances = [answerable * math.exp(sharpness * (score - scores[0])) for score in scores]
-    count, cut, bar = _answer_count(corpus, ranking, chances)
+        answerable = estimates.answerable(corpus, asked, ranking)
+        bar = _first_bar(corpus, asked, ranking)
+        sure = judge_unasked(corpus, asked, ranking).answers
+    chances = [answerable * share for share in estimates.shares(asked, scores)]
+    likely, cut = _answer_count(corpus, matches, chances, bar)
+    count = max([likely, *(matches.index(match) + 1 for match in sure)])
     near = sum(score >= LEAD_SHARE * scores[0] for score in scores) if count else 0
     leads = matches[count : max(sum(chance >= LEAD for chance in chances), near)]
     likelihoods = {m.card: c for m, c in zip(matches, chances, strict=True)}
-    return _Round(matches[:count], leads, likelihoods, cut, bar)
+    return _Round(matches[:count], leads, likelihoods, cut, bar, likely=likely)
 
 
 def _beside_named(named: list[Match], matches: list[Match]) -> _Round:
@@ -165,34 +176,28 @@ def _beside_named(named: list[Match], matches: list[Match]) -> _Round:
     return _Round(named, leads, likelihoods, Cut.NAMED)
 
 
-def _answer_count(corpus: Corpus, ranking: Ranking, chances: list[float]) -> tuple[int, Cut, float]:
-    """Gives the number of answers, what ended them, and the bar for the first."""
-    likely = ranking.matches[: max(sum(chance >= FURTHER_ANSWER for chance in chances), 1)]
-    long = [n for n, m in enumerate(likely) if corpus.counts[corpus.text_of_card[m.card]] > _SHORT]
-    least = LONG_ANSWER if 0 in long else SHORT_ANSWER
-    bar = least * min(ranking.passages / _FEW_PASSAGES, 1)
+def _first_bar(corpus: Corpus, asked: Asked, ranking: Ranking) -> float:
+    is_long, bar = _is_long(corpus, ranking.matches[0]), ANSWER
+    if asked.embedding and not is_long:
+        crowding = estimates.crowding(corpus, ranking)
+        bar = float(np.interp(crowding, CROWDING, (ANSWER, CROWDED_ANSWER)))
+    elif is_long and not asked.embedding:
+        bar = LONG_ANSWER_BY_KEYWORDS
+    return bar * min(ranking.passages / _FEW_PASSAGES, 1)
+
+
+def _answer_count(
+    corpus: Corpus, matches: list[Match], chances: list[float], bar: float
+) -> tuple[int, Cut]:
+    """Gives the number of answers, and what ended them."""
     if chances[0] < bar:
-        return 0, Cut.NO_ANSWER, bar
+        return 0, Cut.NO_ANSWER
+    likely = matches[: max(sum(chance >= FURTHER_ANSWER for chance in chances), 1)]
+    long = [n for n, match in enumerate(likely) if _is_long(corpus, match)]
     if len(long) > _MOST_LONG:
-        return long[_MOST_LONG], Cut.MANY_LONG, bar
-    return len(likely), Cut.UNLIKELY, bar
+        return long[_MOST_LONG], Cut.MANY_LONG
+    return len(likely), Cut.UNLIKELY
 
 
-def answerable_signals(ranking: Ranking, question: str) -> tuple[float, ...]:
-    best = ranking.matches[0]
-    return 1, best.score, best.similarity, math.log(ranking.passages), _log_words(question)
-
-
-def candidate_signals(score: float, question: str) -> tuple[float, ...]:
-    """The more words are asked, the closer together the scores lie, and the more a gap says."""
-    return score, score * _log_words(question)
-
-
-def _log_words(question: str) -> float:
-    words = analyzer.words(question)
-    count = sum(len(word) / 2 if analyzer.is_unspaced(word) else 1 for word in words)
-    return math.log(min(max(count, 1), _MOST_WORDS))
-
-
-def _weighed(weights: tuple[float, ...], signals: tuple[float, ...]) -> float:
-    return sum(weight * signal for weight, signal in zip(weights, signals, strict=True))
+def _is_long(corpus: Corpus, match: Match) -> bool:
+    return bool(corpus.counts[corpus.text_of_card[match.card]] > _SHORT)

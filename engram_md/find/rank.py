@@ -56,6 +56,9 @@ _LEAST_COVERAGE = 0.2  # Without vectors, the share of a query's weight that mak
 _BELOW_CHANCE = 0.14  # How far under that line a hit may be, once the query is on topic.
 _SHARE_OF_BEST = 0.58  # 99% of the evidence in LoCoMo's top 20 is above this.
 _SHARE_WITH_KEYWORD = 0.4
+_PACK = range(2, 10)  # The second is left out, since it is often an answer too.
+_CHANCE_SCORE = 0.25
+_CHANCE_SCORE_BY_KEYWORDS = 0.05
 _ROWS_FOR_EACH = 8
 _HANDFUL = 5
 _LEAST_AMONG_HANDFUL = 0.2  # Beside a good match. With none, the whole handful is given.
@@ -85,6 +88,8 @@ class Ranking(NamedTuple):
     """The filters left this many passages to choose from."""
     median: float
     """This is the median score of all candidates, relevant or not."""
+    pack: float
+    """This is the mean score of the third to the tenth candidate, relevant or not."""
 
 
 class _Measured(NamedTuple):
@@ -113,7 +118,7 @@ def rank(
     allowed = _allowed(corpus, query, now)
     measured = _measure(corpus, asked, allowed, columns, boosts, max(SHORTLIST, count))
     if measured is None:
-        return Ranking([], 0, 0)
+        return Ranking([], 0, 0, 0)
     parts = _weighed(measured, columns) | {n: b[measured.cards] for n, b in boosts.items()}
     scores = np.sum([*parts.values()], axis=0)
     order = np.argsort(-scores, kind="stable")
@@ -129,7 +134,15 @@ def rank(
         Match(card, dict(zip(parts, own, strict=True)), measured.passages[n], near, named)
         for n, own, card, near, named in zip(order.tolist(), values, *rest, strict=True)
     ]
-    return Ranking(matches, int(np.count_nonzero(allowed[1])), median)
+    pack = _pack_score(np.sort(scores)[::-1], asked)
+    return Ranking(matches, int(np.count_nonzero(allowed[1])), median, pack)
+
+
+def _pack_score(best_first: Floats, asked: Asked) -> float:
+    """A small store has no pack, so the empty places score what chance usually does."""
+    found, size = best_first[_PACK.start : _PACK.stop], len(_PACK)
+    by_chance = _CHANCE_SCORE if asked.embedding else _CHANCE_SCORE_BY_KEYWORDS
+    return float(found.sum() + by_chance * (size - len(found))) / size
 
 
 def rank_for_each(

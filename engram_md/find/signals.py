@@ -117,8 +117,8 @@ class Asked(NamedTuple):
     """Each passage has its own keyword score here, mixed with some of its whole memory's."""
 
 
-def prepare(corpus: Corpus, text: str) -> Asked:
-    terms, embedding = terms_of(corpus, text), _embed(corpus, text)
+def prepare(corpus: Corpus, text: str, by_keywords: bool = False) -> Asked:
+    terms, embedding = terms_of(corpus, text), None if by_keywords else _embed(corpus, text)
     scores = keyword_scores(corpus, terms)
     keywords = (1 - WHOLE_MEMORY) * scores.rows
     matched = np.flatnonzero(keywords > 0)

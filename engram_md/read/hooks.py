@@ -3,18 +3,29 @@
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from engram_md.budget.deliver import Pack, Request
 from engram_md.budget.rendering import gist
+from engram_md.find.filters import Filters
+from engram_md.find.find import find
 from engram_md.find.nearness import Audience
+from engram_md.find.query import Query
 from engram_md.index.cards import text_digest
 from engram_md.memory.fields import Memory
 from engram_md.memory.provenance import FILE, ORIGIN
+from engram_md.memory.text import one_line, printable
 from engram_md.read.advise import Advice, advise, gist_key
 from engram_md.read.prime import Briefing, prime
+from engram_md.read.recall import delivered
 from engram_md.stores.view import View
 
 _WORD = re.compile(r"\w+")
+_MOST_CHARACTERS = 2000
+_MOST_MEMORIES = 3
+_SURE = 0.8
+"""Only at this likelihood does a memory that nobody asked for count as used."""
 
 
 def briefing(view: View, budget: int, already_given: Collection[str]) -> tuple[Briefing, set[str]]:
@@ -38,6 +49,21 @@ def advice_on_edit(
         return None
     audience = _audience(view)
     return advise(view, paths, budget, True, audience, already_given=already_given, unasked=True)
+
+
+def recall_unasked(
+    view: View, text: str, budget: int, already_given: Collection[str], filters: Filters | None
+) -> Pack | None:
+    """Gives None if nothing new clears the bar. No filters or dates are read from the text."""
+    if not (words := one_line(printable(text.strip()[:_MOST_CHARACTERS]))):
+        return None
+    found = find(view, Query(words, filters or Filters()), None, _MOST_MEMORIES, unasked=True)
+    if not (new := [hit for hit in found.hits if hit.id not in already_given]):
+        return None
+    request = Request(view, "hook", words, True, lambda hit: (hit.likelihood or 0) >= _SURE)
+    found = replace(found, hits=new)
+    _, pack = delivered(request, found, budget, _MOST_MEMORIES, with_leads=False)
+    return pack if pack.results else None
 
 
 def _audience(view: View) -> Audience:

@@ -27,7 +27,7 @@ def test_it_gives_what_recall_gives_and_says_why(project, ledger, board):
         "lunch": "irrelevant",
     }
     assert re.search(r"which meets the \d+% that an answer needs. Whole", found[800]["postgres"][1])
-    assert "short of the 11% that a further answer needs" in found[800]["cents"][1]
+    assert "short of the 15% that a further answer needs" in found[800]["cents"][1]
     assert "relevance floor" in found[800]["lunch"][1]
     assert "Shortened" in found[120]["postgres"][1]
     assert (found[10]["postgres"][0], found[10]["cents"][0]) == ("left_out", "unnamed")

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks import real_notes
+from benchmarks import agent_notes, real_notes
 from engram_md.budget.quoting import LEADS, NO_ANSWER
 from tests.project import ids
 
@@ -66,6 +66,23 @@ def test_selection_does_not_regress_on_the_stores_that_it_was_fitted_on(tmp_path
     floors = {"found": 0.6, "reached": 0.8, "fact": 0.7, "precision": 0.55, "quiet": 0.6}
     assert {k: figures[k] for k, least in floors.items() if figures[k] < least} == {}
     assert figures["tokens"] < 400 and figures["tokens_unanswered"] < 250
+
+
+@pytest.mark.parametrize("has_when", [False, True])
+def test_the_prompt_hook_helps_with_tasks_and_is_quiet_on_chatter(tmp_path, has_when):
+    [notes] = [notes for notes in real_notes.own(tmp_path) if notes.name == "game"]
+    notes = real_notes.with_when(notes) if has_when else notes
+    figures = agent_notes.measure(notes.folder, notes.prompts)
+    assert figures["hit"] >= 0.55 and figures["precision"] >= 0.8 and figures["quiet"] >= 0.8
+    chatter = agent_notes.unanswerable("chatter") + agent_notes.unanswerable("other_projects")
+    assert agent_notes.measure(notes.folder, chatter)["speaks"] <= 0.07
+
+
+def test_memories_that_all_match_are_answers_though_none_leads(project, store):
+    for n in range(25):
+        project.note(f"m{n}", f"The ledger of region {n} is closed every night by a job.")
+    assert len(store.recall("ledger").results) > 10
+    assert len(store.recall("which job closes the regional ledger every night?").results) > 10
 
 
 def test_an_entity_does_not_push_out_the_memory_that_answers(project):
