@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from engram_md import Approval, Draft
-from engram_md.code import search, trees
+from engram_md.code import claim_search, trees
 
 YES = Approval(yes=True)
 LEDGER = '''"""Posts entries."""
@@ -356,7 +356,7 @@ def test_an_ignored_file_is_no_evidence_for_a_teammate(project, store, remember)
 def test_past_the_limit_of_files_a_name_is_not_called_gone(project, store, remember, monkeypatch):
     memory = remember("Go through `LedgerWriter`.")
     assert level(store, memory) == "none"
-    monkeypatch.setattr(search, "MAX_FILES", 1)
+    monkeypatch.setattr(claim_search, "MAX_FILES", 1)
     edit(project, "LedgerWriter", "Book")
     assert level(store, memory) == "none"
 

@@ -141,7 +141,7 @@ def test_the_command_lends_its_index_and_counts_no_use(shop):
     assert warm_client.ask(*asked) is None
     assert not shop.dirty
     with shop.open() as store:
-        assert not any(store.workspace.uses(store.workspace.snapshot().cards))
+        assert not store.folder.journal.uses()
 
 
 def test_an_exit_without_a_shutdown_is_a_failure(shop):
