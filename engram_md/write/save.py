@@ -52,6 +52,7 @@ from engram_md.memory.document import read_document
 from engram_md.memory.header import read_header
 from engram_md.memory.ids import new_id
 from engram_md.memory.model import DEFAULT_TYPE, STALE_TAG, Scope, Status, without_stale_tag
+from engram_md.memory.occasions import WHEN
 from engram_md.memory.parse import parse
 from engram_md.memory.patch import render
 from engram_md.memory.text import Json, clip, counted, one_line
@@ -278,8 +279,17 @@ def target_of(planner: Planner, candidate: Candidate) -> Card | None:
 def rewrite(planner: Planner, card: Card, fields: dict[str, Any], text: str | None) -> bool:
     """Changes what a memory says.
 
-    A real change also clears its stale tag, unless the new title has one.
+    A real change also clears its stale tag, unless the new title has one. A new `when` alone
+    vouches for nothing, so it leaves the tag, the drift and `updated` as they are.
     """
+    said = {name: value for name, value in fields.items() if name != WHEN}
+    is_restated = _restate(planner, card, said, text)
+    if WHEN in fields and planner.change(card, {WHEN: fields[WHEN]}, touch=False):
+        return True
+    return is_restated
+
+
+def _restate(planner: Planner, card: Card, fields: dict[str, Any], text: str | None) -> bool:
     if "topic_key" in fields or "namespace" in fields:
         key, namespace = (fields.get(n, getattr(card, n)) for n in ("topic_key", "namespace"))
         refuse_taken_topic(planner, card, key, namespace)

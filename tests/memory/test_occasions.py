@@ -41,6 +41,28 @@ def test_a_secret_in_it_is_masked(project):
     assert shown(project, "a")["when"] == "[REDACTED] is refused"
 
 
+@pytest.mark.parametrize("is_saved", [True, False])
+def test_changing_it_alone_clears_no_doubt(project, is_saved):
+    if is_saved:
+        own = project.save(TEXT, "--anchor", "app.py", "--title", "[STALE] Ledger")
+    else:
+        own = project.note("a", TEXT, anchors="app.py", title="'[STALE] Ledger'").stem
+    project.commit()
+    project.write("app.py", "print('changed')\n")
+    project.commit()
+    before = shown(project, own)
+    assert before["drift"]["level"] == "touched"
+    project.run("update", own, "--when", WHEN, "--type", "fact" if is_saved else "")
+    with project.open() as store:
+        old = store.source(own)
+        store.replace_source(own, old, old.replace(b"money", b"cash"))
+    assert "when: none → choosing" in project.run("diff", "HEAD").stdout
+    project.commit()
+    after = shown(project, own)
+    assert "cash" in after["when"]
+    assert all(after[name] == before[name] for name in ("title", "drift", "updated"))
+
+
 @pytest.mark.parametrize(
     ("typed", "value"),
     [
