@@ -135,9 +135,15 @@ def nearest(view: View, corpus: "Corpus", text: str, limit: int) -> list[Hit]:
     from engram_md.find.rank import rank
     from engram_md.find.signals import prepare
 
-    query, count = Query(text, Filters()), limit + _SPARE
-    matches = rank(corpus, query, prepare(corpus, text), view.now, count, False).matches
-    return list(_as_hits(view, corpus, matches[:count], limit).values())
+    query, count, asked = Query(text, Filters()), limit + _SPARE, prepare(corpus, text)
+    matches = rank(corpus, query, asked, view.now, count, False).matches
+    hits = _as_hits(view, corpus, matches[:count], limit)
+    for card, hit in hits.items():
+        if asked.embedding and hit.memory.when and 0 in hit.passages:
+            rows = corpus.starts[corpus.text_of_card[card]] + hit.passages
+            cosines = corpus.text_vectors(rows) @ asked.embedding.vector
+            hits[card] = replace(hit, similarity=float(cosines.max()))
+    return list(hits.values())
 
 
 def nearest_to_each(

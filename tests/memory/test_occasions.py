@@ -88,6 +88,17 @@ def test_a_line_of_an_ordinary_note_is_no_front_matter(project):
     assert "When: Tuesday" in shown(project, "a.md")["body"]
 
 
+def test_it_hides_no_likeness_and_a_merge_keeps_every_line(project):
+    project.note("a", TEXT, when="[picking a database, refunds go missing]")
+    project.note("b", TEXT, when="refunds go missing; the monthly audit of the accounts fails")
+    project.run("dedup", "--yes")
+    [kept] = project.ids("list")
+    assert len(shown(project, kept)["when"].split("; ")) == 3
+    saved = project.json("save", "Our ledger is kept in Postgres.", "--when", "a new hire asks")
+    assert [one["kind"] for one in saved["related"]] == ["possible_duplicate"]
+    assert project.json("dedup")["listed_total"] == 1
+
+
 SOURCES = {
     "rules/asked.mdc": f"---\ndescription: {WHEN}\nalwaysApply: false\n---\n- Use cents.\n",
     "rules/x.instructions.md": f"---\ndescription: {WHEN}\napplyTo: '*.py'\n---\n- Round up.\n",
