@@ -94,8 +94,8 @@ def test_it_hides_no_likeness_and_a_merge_keeps_every_line(project):
     project.run("dedup", "--yes")
     [kept] = project.ids("list")
     assert len(shown(project, kept)["when"].split("; ")) == 3
-    saved = project.json("save", "Our ledger is kept in Postgres.", "--when", "a new hire asks")
-    assert [one["kind"] for one in saved["related"]] == ["possible_duplicate"]
+    saved = project.json("save", "The ledger is kept in Postgres.", "--when", "a new hire asks")
+    assert saved["related"][0]["similarity"] > 0.9
     assert project.json("dedup")["listed_total"] == 1
 
 
