@@ -60,6 +60,12 @@ class Audience(NamedTuple):
         return not namespace or (card.namespace or namespace).casefold() == namespace.casefold()
 
 
+def audience_of(view: View) -> Audience:
+    """Gives the role and namespace that are set where a host runs its hooks."""
+    environ = view.caller.environ
+    return Audience(environ.get("ENGRAM_MD_ROLE"), environ.get("ENGRAM_MD_NAMESPACE"))
+
+
 def anchored(packages: Sequence[Package]) -> list[Near]:
     """Lists the memories with an anchor on the files, closest first."""
     found: list[Near] = []

@@ -12,7 +12,7 @@ from engram_md.memory.document import MAX_FILE_BYTES, read_document, unix_newlin
 from engram_md.memory.fields import FIELDS, READERS
 from engram_md.memory.header import read_header
 from engram_md.memory.model import Status, Value
-from engram_md.memory.occasions import WHEN, is_own_use
+from engram_md.memory.occasions import COMMANDS, WHEN, is_own_use
 from engram_md.memory.parse import presentable, quoted, read_fields, typed_values
 from engram_md.memory.patch import plain_value
 from engram_md.memory.text import clip, printable
@@ -73,6 +73,8 @@ class Draft:
     """This text only looks like a credential. It is listed in the file, and never masked there."""
     when: str | None = None
     """These are the tasks, symptoms or questions in which the memory matters."""
+    commands: Words | None = None
+    """These are the first words of the shell commands that bring the memory up."""
 
 
 _ATTRIBUTES = {attribute.name for attribute in fields(Draft)}
@@ -101,8 +103,10 @@ def check_draft(
     assert isinstance(extra, dict)
     given = {name: value for name, value in given.items() if value is not None and name != "text"}
     given |= {name: value for name, value in extra.items() if _goes_in_extra(name)}
-    if WHEN in extra:
-        given.setdefault(WHEN, extra[WHEN])
+    if COMMANDS in given:  # Only `extra` may have them in another shape.
+        _read(COMMANDS, given[COMMANDS], now)
+    for name in extra.keys() & {WHEN, COMMANDS}:
+        given.setdefault(name, extra[name])
     if NOT_SECRET in given:
         added = _read(NOT_SECRET, given[NOT_SECRET], now)
         kept = (*kept, *added) if added else ()

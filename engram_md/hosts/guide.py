@@ -21,6 +21,7 @@ This project keeps its memory as Markdown in git. Use the `engram-md` MCP tools,
 - Search before you save. Save what the code cannot say: decisions with their reasons, preferences, pitfalls. Never save secrets.
 - Give each a `when`: 8 to 20 words on the tasks, symptoms or questions in which it matters, in other words than its text uses, as somebody who does not know the answer yet would put it.
 - Give a topic key to what evolves, so that saving it again updates it. Save an event afresh, without one.
+- If it is about a shell command, give `commands` its first words, such as `pip install`. It then comes up when that is run.
 - When a memory is wrong, supersede it. Leave proposals for a person to approve.
 """  # noqa: E501
 

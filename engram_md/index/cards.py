@@ -72,7 +72,7 @@ def searched_texts(memory: Memory) -> list[Searched]:
     labels = [
         name, memory.topic_key or "", title[_LEAD_CHARACTERS:], *memory.tags, *memory.aliases,
         *memory.anchors, *_strings([v for v in memory.extra.values() if v is not description]),
-        *link_targets(memory.body), when[_WHEN_CHARACTERS:],
+        *memory.commands, *link_targets(memory.body), when[_WHEN_CHARACTERS:],
     ]  # fmt: skip
     label = _LABEL.match(memory.body)
     subject = title or (label[0] if label else "")
@@ -142,6 +142,7 @@ class Card(NamedTuple):
     roles: tuple[str, ...]
     aliases: tuple[str, ...]
     anchors: tuple[str, ...]
+    commands: tuple[str, ...]
     supersedes: tuple[str, ...]
     superseded_by: tuple[str, ...]
     depends_on: tuple[str, ...]

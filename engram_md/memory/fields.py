@@ -14,6 +14,7 @@ from typing import Annotated, Any, NamedTuple
 from engram_md.memory.model import DEFAULT_TYPE, TYPES, Passage, Relation, Scope, Status, Value
 from engram_md.memory.readers import (
     read_boolean,
+    read_commands,
     read_confidence,
     read_count,
     read_date,
@@ -242,6 +243,12 @@ class Memory:
         Flag("--when", "TEXT", "The tasks, symptoms or questions in which it matters."),
         _OTHERWISE,
     )] = None
+    commands: Annotated[Texts, Field(
+        FieldKind(read_commands, {"type": ["array", "string", "object"]}, is_list=True),
+        "Shell commands that it is about, as their first words.",
+        Flag("--command --commands", "WORDS", "A shell command that brings it up: 'pip install'."),
+        _JOIN,
+    )] = ()
     # fmt: on
 
     @property
@@ -293,7 +300,7 @@ FIELDS = {
 """This has every field of the front matter, in the order in which new files list them."""
 READERS = {name: about.kind.read for name, about in FIELDS.items()}
 PROSE_FIELDS = tuple(name for name, about in FIELDS.items() if about.kind.is_prose)
-TELLTALE_FIELDS = FIELDS.keys() - {"when"}
+TELLTALE_FIELDS = FIELDS.keys() - {"when", "commands"}
 """These show that lines are front matter. Ordinary notes have lines such as `When: Tuesday`."""
 _BY_LETTERS = {name.replace("_", ""): name for name in TELLTALE_FIELDS}
 

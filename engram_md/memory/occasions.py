@@ -1,4 +1,7 @@
-"""Reads `when`, which other formats spell differently and people also use for dates."""
+"""Reads `when` and `commands`, which say when a memory matters.
+
+Other formats spell `when` differently, and people also use both keys for data of their own.
+"""
 
 import re
 from collections.abc import Mapping
@@ -6,17 +9,22 @@ from contextlib import suppress
 
 from engram_md.memory.dates import parse_date
 from engram_md.memory.model import Value
-from engram_md.memory.readers import read_phrases
+from engram_md.memory.readers import read_commands, read_phrases
 
-WHEN = "when"
+WHEN, COMMANDS = "when", "commands"
 _OTHER_KEYS = ("when", "applieswhen", "whentouse", "usewhen", "readwhen", "symptoms", "triggers")
 
 
 def is_own_use(name: str, value: Value) -> bool:
-    """Says whether this is a `when` that holds data, such as a date, a link or a mapping.
+    """Says whether this is a `when` or `commands` that holds data, such as a date or a mapping.
 
     It is then kept as an unknown key is.
     """
+    if name == COMMANDS and value:
+        try:
+            read_commands(value)
+        except ValueError:
+            return True
     return name == WHEN and bool(value) and not _is_phrases(value)
 
 

@@ -77,6 +77,14 @@ def read_list(value: Value) -> tuple[str, ...]:
     )
 
 
+def read_commands(value: Value) -> tuple[str, ...]:
+    """Reads a flat list of one-line texts, or one such text. A `[[link]]` is no command."""
+    for item in value if isinstance(value, list) else [value]:
+        if not isinstance(item or "", str) or re.search(r"\n|^\[\[\S", str(item).strip()):
+            raise ValueError("expected the first words of commands, such as 'pip install'")
+    return read_list(value)
+
+
 def read_tags(value: Value) -> tuple[str, ...]:
     if isinstance(value, str):
         value = re.sub(r"\s+#", ",", value)

@@ -10,7 +10,7 @@ from engram_md.budget.deliver import Pack, Request
 from engram_md.budget.rendering import gist
 from engram_md.find.filters import Filters
 from engram_md.find.find import find
-from engram_md.find.nearness import Audience
+from engram_md.find.nearness import audience_of
 from engram_md.find.query import Query
 from engram_md.index.cards import text_digest
 from engram_md.memory.fields import Memory
@@ -30,7 +30,7 @@ _SURE = 0.8
 
 def briefing(view: View, budget: int, already_given: Collection[str]) -> tuple[Briefing, set[str]]:
     """Gives a briefing, and the keys by which later hooks can leave out what it says."""
-    given = prime(view, budget, (), (), _audience(view), True, already_given)
+    given = prime(view, budget, (), (), audience_of(view), True, already_given)
     keys = set()
     for hit in given.results:
         if hit.id not in given.shortened:
@@ -47,7 +47,7 @@ def advice_on_edit(
     paths = [str(file) for file in files if file.resolve().is_relative_to(view.main.top)]
     if not (paths and view.files):
         return None
-    audience = _audience(view)
+    audience = audience_of(view)
     return advise(view, paths, budget, True, audience, already_given=already_given, unasked=True)
 
 
@@ -64,11 +64,6 @@ def recall_unasked(
     found = replace(found, hits=new)
     _, pack = delivered(request, found, budget, _MOST_MEMORIES, with_leads=False)
     return pack if pack.results else None
-
-
-def _audience(view: View) -> Audience:
-    environ = view.caller.environ
-    return Audience(environ.get("ENGRAM_MD_ROLE"), environ.get("ENGRAM_MD_NAMESPACE"))
 
 
 def stated_in(view: View, files: Mapping[Path, str]) -> set[str]:

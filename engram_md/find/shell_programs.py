@@ -1,0 +1,128 @@
+"""Knows how common programs take their options, and which of them run another command."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+Words = tuple[str, ...]
+
+_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
+_PACKAGE_OPTIONS = "-C -w -F --prefix --workspace --filter --dir --cwd --registry"
+_WITH_VALUE = {
+    program: frozenset(options.split())
+    for program, options in {
+        **dict.fromkeys(_SHELLS, "-o -O --rcfile"),
+        **dict.fromkeys(("npm", "yarn", "bun"), _PACKAGE_OPTIONS),
+        **dict.fromkeys(("apt", "apt-get"), "-o -c -t"),
+        **dict.fromkeys(("npx", "bunx"), "-p --package"),
+        **dict.fromkeys(("kubectl", "helm"), "-n -f --namespace --context --kube-context "
+                        "--kubeconfig"),
+        **dict.fromkeys(("docker", "podman", "docker-compose"), "-H -c -f -p --host --context "
+                        "--config --file --project-name --project-directory --profile --env-file"),
+        **dict.fromkeys(("uv", "uvx"), "-p --python --directory --project --package --with --from "
+                        "--extra --group --env-file"),
+        **dict.fromkeys(("sudo", "doas"), "-u -g -C -D -p -T -U --user --group --chdir"),
+        "aws": "--profile --region --endpoint-url --output",
+        "cargo": "-C -Z --config --color",
+        "env": "-u -C --unset --chdir",
+        "exec": "-a",
+        "flock": "-w -E --timeout",
+        "gcloud": "--project --account --configuration",
+        "gh": "-R --repo",
+        "git": "-C -c -m --git-dir --work-tree --namespace",
+        "go": "-C",
+        "ionice": "-c -n",
+        "make": "-C -f -I --directory --file",
+        "nice": "-n --adjustment",
+        "pip": "--python --proxy --log --cache-dir --timeout --retries --cert",
+        "pnpm": "-C -F --filter --dir",
+        "poetry": "-C -P --directory --project",
+        "python": "-W -X",
+        "stdbuf": "-i -o -e",
+        "time": "-f -o --format --output",
+        "timeout": "-k -s --kill-after --signal",
+        "watch": "-n --interval",
+        "xargs": "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs",
+    }.items()
+}  # fmt: skip
+"""These options take the next word. Any other is taken to stand alone, so no word is passed over
+on a guess: `git --no-pager log push` is no `git push`."""
+_WRAPPERS = frozenset({
+    "builtin", "bunx", "command", "doas", "env", "exec", "ionice", "nice", "nohup", "npx", "python",
+    "setsid", "stdbuf", "sudo", "time", "uvx", "xargs",
+})  # fmt: skip
+_WRAPPERS_WITH_OPERAND = ("timeout", "flock")
+_RUNNERS = frozenset({
+    "bundle exec", "npm exec", "pdm run", "pipenv run", "pipx run", "pnpm dlx", "pnpm exec",
+    "poetry run", "uv run",
+})  # fmt: skip
+_ONLY_LOOKING = {"command": {"-v", "-V"}, "sudo": {"-l", "-e"}, "python": {"-c"}}
+_CLUSTER = re.compile(r"-[A-Za-z]{1,4}")
+_SETTING = re.compile(r"[-+].|\w+=")
+_VERSIONED = re.compile(r"(?<=^python)[\d.]+$|(?<=^pip)[\d.]+$|\.(?:exe|cmd)$")
+
+
+class Arguments(NamedTuple):
+    operands: Words
+    options: frozenset[str]
+    """Each letter of `-rf` is an option. One with a value is here alone and as `NAME=VALUE`."""
+
+
+def program_name(word: str) -> str:
+    """Gives `pip` for `/usr/bin/pip3` and for `pip.exe`."""
+    name = re.split(r"[/\\]", word)[-1]
+    return _VERSIONED.sub("", _VERSIONED.sub("", name))
+
+
+def arguments(words: Words, stops_at_operand: bool = False) -> Arguments:
+    """Parts what follows the program. With `stops_at_operand`, later options count as operands."""
+    with_value = _WITH_VALUE.get(program_name(words[0]), frozenset())
+    operands: list[str] = []
+    options: set[str] = set()
+    at = 1
+    while at < len(words):
+        word, at = words[at], at + 1
+        if word == "--":
+            break
+        if not _SETTING.match(word):
+            operands.append(word)
+            if stops_at_operand:
+                break
+            continue
+        names = [f"-{letter}" for letter in word[1:]] if _CLUSTER.fullmatch(word) else [word]
+        options.update(names, [names[0].partition("=")[0]])
+        if names[-1] in with_value and at < len(words) and not words[at].startswith("-"):
+            options.add(f"{names[-1]}={words[at]}")
+            at += 1
+    return Arguments((*operands, *words[at:]), frozenset(options))
+
+
+def run_by(words: Words) -> Iterator[Words | str]:
+    """Yields what a command runs in turn on this machine, as words or as a line for a shell."""
+    program = program_name(words[0])
+    operands, options = arguments(words, stops_at_operand=True)
+    if not operands or options & _ONLY_LOOKING.get(program, set()):
+        return
+    if program in _SHELLS:
+        if "-n" not in options:
+            yield operands[0] if "-c" in options else operands
+    elif program in ("eval", "watch"):
+        yield " ".join(operands)
+    elif program in _WRAPPERS or program in ("source", "."):
+        yield operands
+    elif program in _WRAPPERS_WITH_OPERAND:
+        yield operands[1:]
+    elif f"{program} {operands[0]}" in _RUNNERS:
+        yield arguments((program, *operands[1:]), stops_at_operand=True).operands
+    elif program == "find":
+        yield from _run_by_find(words)
+
+
+def _run_by_find(words: Words) -> Iterator[Words]:
+    start = None
+    for at, word in enumerate(words):
+        if start is None and word in ("-exec", "-execdir", "-ok", "-okdir"):
+            start = at + 1
+        elif start is not None and word in (";", "+"):
+            yield words[start:at]
+            start = None
