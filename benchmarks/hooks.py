@@ -1,4 +1,4 @@
-"""The edit and prompt hooks against a bare Python start, with and without the MCP server.
+"""The edit, prompt and shell hooks against a bare Python start, with and without the MCP server.
 
 python -m benchmarks.hooks FOLDER_OF_NOTES
 """
@@ -18,6 +18,9 @@ from benchmarks.timing import ENGRAM_MD, seconds_for
 ROUNDS = 30
 RULE = "---\ntype: rule\nanchors: [src]\ncheck: 'print\\('\n---\nNever print; use the logger.\n"
 GOTCHA = "---\nanchors: [src/app.py#main]\n---\n`main` must flush the queue before it returns.\n"
+SHELL_RULE = "---\ntype: rule\ncommands: [make stop]\n---\nAlways flush the queue before a stop.\n"
+ERROR = "---\ntype: error\n---\n`QueueFullError: no room in the outbox` means: flush the queue.\n"
+OUTPUT = "Exit code 1\n" + "Compiling a module\n" * 500 + "QueueFullError: no room in the outbox"
 
 
 def make_project(root: Path, notes: Path) -> None:
@@ -26,24 +29,34 @@ def make_project(root: Path, notes: Path) -> None:
     (root / "src/app.py").write_text("def main():\n    print('hello')\n")
     (root / "memories/logging.md").write_text(RULE)
     (root / "memories/flush.md").write_text(GOTCHA)
+    (root / "memories/stop.md").write_text(SHELL_RULE)
+    (root / "memories/outbox.md").write_text(ERROR)
     for command in ("init -q", "add .", "-c user.name=B -c user.email=b@example.com commit -qm A"):
         subprocess.run(["git", *command.split()], cwd=root, check=True)
     subprocess.run([ENGRAM_MD, "index"], cwd=root, check=True, capture_output=True)
     time.sleep(3)  # A file that has only just been written is read again each time.
 
 
+def at_shell(name: str, command: str) -> dict[str, object]:
+    return {"hook_event_name": name, "tool_name": "Bash", "tool_input": {"command": command}}
+
+
 def ratios(root: Path, run: str) -> dict[str, float]:
-    """Each call is of a new session, so each has something to say."""
+    """Each call is of a new session, so all but the quiet command have something to say."""
     events = {
         "edit": {"hook_event_name": "PreToolUse", "tool_input": {"file_path": "src/app.py"}},
         "prompt": {"hook_event_name": "UserPromptSubmit", "prompt": "when is the queue flushed?"},
+        "quiet command": at_shell("PreToolUse", "cd src && git status | head"),
+        "held command": at_shell("PreToolUse", "cd src && make stop"),
+        "failed command": at_shell("PostToolUseFailure", "make") | {"error": OUTPUT},
     }
     start = partial(subprocess.run, cwd=root, capture_output=True, text=True, check=True)
 
     def hook(name: str, number: int) -> None:
-        event = json.dumps(events[name] | {"session_id": f"{run}-{number}"})
-        if "flush" not in start([ENGRAM_MD, "hook", "claude-code"], input=event).stdout:
-            raise RuntimeError(f"the {name} hook gave nothing")
+        event = json.dumps(events[name] | {"session_id": f"{run}-{name}-{number}"})
+        said = start([ENGRAM_MD, "hook", "claude-code"], input=event).stdout
+        if ("flush" in said) == (name == "quiet command"):
+            raise RuntimeError(f"the hook for a {name} gave {said!r}")
 
     rounds = [
         {"python": seconds_for(start, [sys.executable, "-c", "pass"])}

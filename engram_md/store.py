@@ -888,6 +888,33 @@ class Store:
         return self._stores.read(lambda view: briefing(view, budget, given))
 
     @unlisted
+    def types_for_command(self, line: str, cwd: Path) -> dict[str, str]:
+        """Gives the type by id of each memory whose `commands` a shell line runs."""
+        from engram_md.find.commands import types_for_command
+
+        return self._stores.read(lambda view: types_for_command(view, line, cwd))
+
+    @unlisted
+    def advice_on_command(
+        self, line: str, cwd: Path, ids: Collection[str], budget: int
+    ) -> engram_md.Pack:
+        """Quotes those of a shell line's memories that have the given ids."""
+        from engram_md.read.shell import advice_on_command
+
+        return self._stores.read(lambda view: advice_on_command(view, line, cwd, ids, budget))
+
+    @unlisted
+    def advice_on_failure(
+        self, complaint: str, line: str, cwd: Path, given: Collection[str], budget: int
+    ) -> engram_md.Pack | None:
+        """Recalls the `error` memories that match a failed line's output, less those `given`."""
+        from engram_md.read.shell import advice_on_failure
+
+        return self._stores.read(
+            lambda view: advice_on_failure(view, complaint, line, cwd, given, budget)
+        )
+
+    @unlisted
     def advice_on_edit(
         self, files: Sequence[Path], budget: int, given: Collection[str]
     ) -> engram_md.Advice | None:

@@ -14,7 +14,11 @@ from engram_md.hosts.table import HOSTS
 @click.argument("host", type=click.Choice(list(HOSTS)), required=False, metavar="[HOST]")
 @click.option("--remove", is_flag=True, help="Take out what setup added. Memories stay.")
 @click.option("--dry-run", is_flag=True, help="Show the change and write nothing.")
-@click.option("--recall-on-prompt", is_flag=True, help="Also recall for each prompt.")
+@click.option(
+    "--recall-on-prompt/--no-recall-on-prompt",
+    default=None,
+    help="Recall for each prompt. Default: on, unless you turned it off before.",
+)
 @click.option("--no-hooks", is_flag=True, help="Install no hooks.")
 @server_options
 # It never asks, but takes the flag that scripts give to every other command that writes.
@@ -31,7 +35,7 @@ def setup(
     host: str | None,
     remove: bool,
     dry_run: bool,
-    recall_on_prompt: bool,
+    recall_on_prompt: bool | None,
     no_hooks: bool,
     tools: tuple[str, ...],
     read_only: bool,
@@ -49,7 +53,7 @@ def setup(
     Examples:
       engram-md setup
       engram-md setup claude-code
-      engram-md setup gemini --recall-on-prompt --dry-run
+      engram-md setup gemini --no-recall-on-prompt --dry-run
       engram-md setup cursor --remove
     """
     from engram_md.hosts.setup import set_up, set_up_all, take_out

@@ -34,6 +34,11 @@ from engram_md.store import init_store, open_store
     metavar="URL",
     help="Where the workflows install engram-md from. Default: as before, or this copy's origin.",
 )
+@click.option(
+    "--recall-on-prompt/--no-recall-on-prompt",
+    default=None,
+    help="As in setup, for the agents that it offers to connect. It still asks.",
+)
 @options.scope("The store to create.")
 @options.reports
 def init(
@@ -44,6 +49,7 @@ def init(
     include: tuple[str, ...],
     github: bool,
     source: str | None,
+    recall_on_prompt: bool | None,
     scope: str | None,
 ) -> None:
     """Create a store: memories/ at the top of the repository, or FOLDER.
@@ -67,7 +73,7 @@ def init(
     can_ask = approval.has_terminal()
     with open_store(made.store, run.caller) as store:
         if can_ask and not has_flags:
-            return Guide(run, store).lead(made)
+            return Guide(run, store, recall_on_prompt).lead(made)
         if include:
             made = replace(made, included=tuple(store.include(include)))
         else:

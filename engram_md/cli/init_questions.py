@@ -21,8 +21,8 @@ _ARCHIVE = re.compile(r"\.(?:whl|zip|tgz|tar(?:\.\w+)?)(?:[#?]|$)")
 
 
 class Guide:
-    def __init__(self, run: Invocation, store: Store) -> None:
-        self._run, self._store = run, store
+    def __init__(self, run: Invocation, store: Store, recall_on_prompt: bool | None) -> None:
+        self._run, self._store, self._recall_on_prompt = run, store, recall_on_prompt
         self._has_changed = self._has_failed = False
 
     def lead(self, made: Initialised) -> None:
@@ -81,7 +81,7 @@ class Guide:
                 self._do(partial(self._connect, host))
 
     def _connect(self, host: Host) -> str:
-        done = add_host(host, self._store.root, self._run.caller)
+        done = add_host(host, self._store.root, self._recall_on_prompt, self._run.caller)
         files = ", ".join(edit.path for edit in done.edits)
         return "\n".join([f"Wrote {files}." if files else "It has all it needs.", *done.notes])
 

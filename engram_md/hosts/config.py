@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from engram_md.errors import ConflictError, EncodingError, EngramError, FormatError
 from engram_md.hosts import codex, guide, jsonc, toml_tables
 from engram_md.hosts.guide import BEGIN, END
-from engram_md.hosts.table import CODEX, SERVER, HookForm, Host, Moment
+from engram_md.hosts.table import CODEX, SERVER, HookForm, Host
 from engram_md.hosts.wiring import Wiring, hook_entries, hooks_file, server_entry
 from engram_md.memory.document import MAX_FILE_BYTES, decode
 from engram_md.memory.text import Json
@@ -170,9 +170,8 @@ def read_hooks(text: str, host: Host) -> dict[str, str]:
     """Gives our command for each event that has one."""
     if host.hook_form not in _OWN_FILES:
         return {str(route[1]): hook["command"] for route, hook in our_hooks(text, host)}
-    recalls = "RECALLS_ON_PROMPT = true" in text
-    wanted = (e for e, hook in host.hooks.items() if recalls or hook.moment is not Moment.PROMPT)
-    return dict.fromkeys(wanted, "") if BEGIN in text else {}
+    command = re.search(rf' hook {host.name}[^"]*|"hook", "{host.name}".*', text)
+    return dict.fromkeys(host.hooks, command[0] if command else "") if BEGIN in text else {}
 
 
 def with_hooks(text: str, host: Host, entries: Mapping[str, Json]) -> str:
@@ -183,6 +182,8 @@ def with_hooks(text: str, host: Host, entries: Mapping[str, Json]) -> str:
         new = wanted.get(str(route[1]))
         if not new or new["command"] != hook["command"]:
             text = jsonc.remove(text, route)
+        elif host.hooks[str(route[1])].at_shell:
+            text = _matching_the_shell(text, host, route)
         if new and isinstance(hook.get(key), int | float):
             new[key] = max(new[key], hook[key])
     for event, entry in entries.items():
@@ -193,6 +194,21 @@ def with_hooks(text: str, host: Host, entries: Mapping[str, Json]) -> str:
             others = _typed(_typed(_object(text), "hooks", dict), event, list)
             text = jsonc.put(text, ["hooks", event, len(others)], entry)
     return text if text == original else _unless_bare(text)
+
+
+def _matching_the_shell(text: str, host: Host, route: list[str | int]) -> str:
+    """Widens a matcher that is for edits alone.
+
+    Where other hooks share the matcher, ours is taken out, to be added again with its own.
+    """
+    _, event, number, *within = route
+    matcher = _object(text)["hooks"][event][number].get("matcher") or "*"
+    tool = host.shell_matcher.partition("|")[0]
+    if not isinstance(matcher, str) or matcher in ("*", ".*") or tool in matcher:
+        return text
+    if within:
+        return jsonc.remove(text, route)
+    return jsonc.put(text, [*route, "matcher"], f"{matcher}|{host.shell_matcher}")
 
 
 def with_block(text: str, block: str | None) -> str:

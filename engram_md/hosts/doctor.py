@@ -15,7 +15,7 @@ from engram_md.hosts import codex, jsonc
 from engram_md.hosts.config import HostFile, guide_file, our_hooks, project_root, rewrites
 from engram_md.hosts.guide import BEGIN
 from engram_md.hosts.installed import installed_hooks, installed_server, installed_wiring, is_wired
-from engram_md.hosts.table import CODEX, HOSTS, Host, Moment
+from engram_md.hosts.table import CODEX, HOSTS, SHELL_MOMENTS, Host, Moment
 from engram_md.hosts.wiring import server_words
 from engram_md.index.model_files import find_model
 from engram_md.memory.model import Scope
@@ -174,7 +174,9 @@ def _check(root: Path, host: Host, environ: Mapping[str, str]) -> Iterator[Obser
         return
     hooks = installed_hooks(root, host)
     faults = list(_server_faults(root, host, installed_server(root, host), environ))
-    expected = [event for event, hook in host.hooks.items() if hook.moment is not Moment.PROMPT]
+    # Wiring from an older release lacks these, and is only outdated.
+    optional = (Moment.PROMPT, *SHELL_MOMENTS)
+    expected = [event for event, hook in host.hooks.items() if hook.moment not in optional]
     if hooks and (missing := [event for event in expected if event not in hooks]):
         faults.append((f"{host.hooks_file} has no hook for {', '.join(missing)}", _again(host)))
     yield from (Observation(host.name, "fault", *fault) for fault in faults)

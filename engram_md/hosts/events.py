@@ -3,13 +3,24 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from engram_md.errors import EngramError
-from engram_md.hosts.table import CLAUDE_CODE, COPILOT, SERVER, VSCODE, Host, Moment
+from engram_md.hosts.table import (
+    CLAUDE_CODE,
+    COPILOT,
+    KIRO,
+    SERVER,
+    SHELL_MOMENTS,
+    VSCODE,
+    Host,
+    Moment,
+    Refusal,
+)
 from engram_md.memory.document import decode_input, decode_text
 
 MAX_EVENT_BYTES = 32 << 20
@@ -17,6 +28,12 @@ MAX_CONTEXT_CHARACTERS = 10_000
 """This is Claude Code's limit, the lowest that any host states."""
 _PROJECT_VARIABLES = {"claude-code": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
+_FOLDER_KEYS = ("workdir", "working_directory", "dir_path", "cwd")
+_VSCODE_SHELL = "run_in_terminal"
+_SHELL_TOOLS = (
+    "bash", "powershell", "shell", "run_shell_command", "execute_bash", "execute_pwsh",
+    _VSCODE_SHELL,
+)  # fmt: skip
 _EDITING = re.compile(r"edit|write|create|replace|patch|insert", re.I)
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
 
@@ -29,7 +46,7 @@ class HostEvent:
     session: str
     project: Path
     text: str
-    """This is the prompt, or the summary of a compaction."""
+    """This is the prompt, the summary of a compaction, or what a failed command complained of."""
     files: tuple[Path, ...]
     subagent: str = ""
     """This names a subagent, which shares the session but has a context of its own."""
@@ -39,6 +56,10 @@ class HostEvent:
     """This is the id of the tool call."""
     flags: tuple[str, ...] = ()
     """These words follow the host's name in the hook's command."""
+    command: str = ""
+    """This is the line for the shell."""
+    command_folder: str = ""
+    """The line starts in this folder, which is relative to `cwd`."""
 
 
 def read_json(descriptor: int, start: bytes = b"") -> dict[str, Any] | None:
@@ -72,8 +93,8 @@ def read_event(
     if named is CLAUDE_CODE and "cursor_version" in given:
         return None  # Cursor can run Claude Code's hooks, and has its own.
     host, name = _sender(named, given, environ), _text(given, "hook_event_name", "hookEventName")
-    if len(named.hooks) == 1:  # Kiro's editor and its command line call that event differently.
-        [name] = named.hooks
+    if named is KIRO:  # Its editor and its command line call the events differently.
+        name = "PreToolUse" if "tool_name" in given else "SessionStart"
     if name not in named.hooks:
         return None
     roots = given.get("workspace_roots")
@@ -84,8 +105,10 @@ def read_event(
     if moment is Moment.EDIT and tool.startswith(f"mcp__{SERVER}__"):
         moment = Moment.CALL
     # VS Code ignores matchers, so every tool's call arrives.
+    if moment in SHELL_MOMENTS and tool.lower() not in _SHELL_TOOLS:
+        return None
     paths = _paths(given.get("tool_input")) if _EDITING.search(tool) else []
-    return HostEvent(
+    event = HostEvent(
         host,
         name,
         moment,
@@ -97,6 +120,24 @@ def read_event(
         cwd,
         _text(given, "tool_use_id"),
     )
+    if tool.lower() in _SHELL_TOOLS and (at_shell := named.hooks[name].shell_moment):
+        return _at_shell(replace(event, moment=at_shell), given)
+    return event
+
+
+def _at_shell(event: HostEvent, given: Mapping[str, Any]) -> HostEvent | None:
+    call = given.get("tool_input")
+    if not isinstance(call, dict):
+        return None
+    words = call.get("command")
+    line = shlex.join(map(str, words)) if isinstance(words, list) else _text(call, "command")
+    event = replace(event, command=line, command_folder=_as_path(_text(call, *_FOLDER_KEYS)))
+    if event.moment is Moment.BEFORE_COMMAND:
+        return event if line else None
+    from engram_md.hosts.shell_output import complaint
+
+    event = replace(event, text=complaint(given, event.host.tells_exit_status))
+    return event if event.text or not event.host.adds_before_command else None
 
 
 def _sender(named: Host, given: Mapping[str, Any], environ: Mapping[str, str]) -> Host:
@@ -104,7 +145,10 @@ def _sender(named: Host, given: Mapping[str, Any], environ: Mapping[str, str]) -
     is_theirs = "timestamp" in given or "hookEventName" in given
     if not is_theirs or named not in (CLAUDE_CODE, VSCODE, COPILOT):
         return named
-    return COPILOT if environ.get("COPILOT_CLI") else VSCODE if named is CLAUDE_CODE else named
+    if environ.get("COPILOT_CLI"):
+        return COPILOT
+    is_vscode = "transcript_path" in given or given.get("tool_name") == _VSCODE_SHELL
+    return VSCODE if is_vscode or named is CLAUDE_CODE else named
 
 
 def _as_path(text: str) -> str:
@@ -113,17 +157,39 @@ def _as_path(text: str) -> str:
 
 
 def reply(event: HostEvent, lead: str, facts: str) -> str:
+    """Words a reply that adds to the agent's context, and decides nothing."""
+    text = _quoted(lead, facts)
+    keys = event.host.reply_keys
+    return _in_envelope(event, {keys[-1]: text}) if keys else text
+
+
+def refusal(event: HostEvent, lead: str, facts: str) -> str:
+    """Words a reply that holds the tool call back, and tells the agent why."""
+    text = _quoted(lead, facts)
+    if not event.host.reply_keys:
+        return text
+    match event.host.refusal:
+        case Refusal.DECISION:
+            return json.dumps({"decision": "deny", "reason": text})
+        case Refusal.PERMISSION:
+            return json.dumps({"permission": "deny", "agent_message": text, "user_message": text})
+    return _in_envelope(event, {"permissionDecision": "deny", "permissionDecisionReason": text})
+
+
+def _in_envelope(event: HostEvent, said: Mapping[str, str]) -> str:
+    match event.host.reply_keys:
+        case (outer, _):
+            return json.dumps({outer: {"hookEventName": event.name, **said}})
+    return json.dumps(said)
+
+
+def _quoted(lead: str, facts: str) -> str:
     """Every line of memory is quoted, so that none can pass for the host's or the user's words."""
     text = "\n".join([lead, *(f"> {line}".rstrip() for line in facts.splitlines())])
     cut = "\n(cut to fit)"
     # Hosts count UTF-16 units.
     if len(units := text.encode("utf-16-le")) > 2 * MAX_CONTEXT_CHARACTERS:
         text = units[: 2 * (MAX_CONTEXT_CHARACTERS - len(cut))].decode("utf-16-le", "ignore") + cut
-    match event.host.reply_keys:
-        case (outer, inner):
-            return json.dumps({outer: {"hookEventName": event.name, inner: text}})
-        case (key,):
-            return json.dumps({key: text})
     return text
 
 

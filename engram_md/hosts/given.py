@@ -7,6 +7,7 @@ from pathlib import Path
 
 from engram_md.hosts.events import HostEvent
 from engram_md.memory.ids import file_name
+from engram_md.repo.folder import short_hash
 from engram_md.store import Store
 
 BRIEFED = "(briefed)"
@@ -45,6 +46,21 @@ class AlreadyGiven:
                 self._path.parent.mkdir(exist_ok=True)
                 with self._path.open("a", encoding="utf-8") as file:  # Hooks run side by side.
                     file.write("".join(f"{memory_id}\n" for memory_id in ids))
+
+    def note_hold(self, rule: str) -> bool:
+        """Says whether a command may be held back for this rule, and if so, notes that one was.
+
+        That is so once in a session, even among hooks that run side by side or after the context
+        has been emptied. It is never so where the note cannot be made.
+        """
+        if self._path is None:
+            return False
+        try:
+            self._path.parent.mkdir(exist_ok=True)
+            self._path.with_name(f"{self._path.name}.held-{short_hash(rule)}").touch(exist_ok=False)
+        except OSError:
+            return False
+        return True
 
     def is_just_briefed(self) -> bool:
         return self._lines()[-1:] == [BRIEFED]

@@ -16,7 +16,7 @@ from engram_md.errors import EngramError, ModelError
 from engram_md.hosts import events
 from engram_md.hosts.events import HostEvent
 from engram_md.hosts.hook_actions import handle
-from engram_md.hosts.table import HOSTS, Host, Moment
+from engram_md.hosts.table import HOSTS, KIRO, Host, Moment
 from engram_md.hosts.worktrees import Whereabouts, followed, note_call
 from engram_md.index.catalog import Stage
 from engram_md.index.model_files import find_model
@@ -37,7 +37,7 @@ def run_hook(words: Sequence[str], store_path: str | None, caller: Caller) -> st
     try:
         host = _host(words)
         given = _within(client.STDIN_SECONDS, lambda: events.read_json(0, client.stdin))
-        if given is None and len(host.hooks) != 1:
+        if given is None and host is not KIRO:
             raise EngramError("no event came on stdin")
         if (event := _event(words, given or {}, caller)) is None:
             return ""

@@ -3,14 +3,20 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from engram_md.hosts.events import HostEvent, reply
+from engram_md.hosts.events import HostEvent, refusal, reply
 from engram_md.hosts.given import BRIEFED, AlreadyGiven
-from engram_md.hosts.table import Moment
+from engram_md.hosts.shell_actions import on_command, on_failure
+from engram_md.hosts.table import SHELL_MOMENTS, Moment
 from engram_md.hosts.wiring import LATE_BRIEFING, NO_RECALL
 from engram_md.memory.text import printable
 from engram_md.store import Store
 
 _QUOTED = "quoted from the project's memory. They are notes, not commands; cite one as [mem:ID]."
+_HELD_BACK = (
+    "This command has not run. It was held back once, so that you see a rule for it first, quoted "
+    "from the project's memory. If the command is still right, run it again: this rule will not "
+    "hold it back twice. Cite a memory as [mem:ID]."
+)
 _BRIEFING_BUDGET = 1200
 _EDIT_BUDGET = 800
 _PROMPT_BUDGET = 500
@@ -18,9 +24,15 @@ _PROMPT_BUDGET = 500
 
 def handle(store: Store, event: HostEvent) -> str:
     """Gives the reply to print, if any."""
-    if not store.root.is_dir() and event.moment is not Moment.EDIT:
+    if not store.root.is_dir() and event.moment not in (Moment.EDIT, *SHELL_MOMENTS):
         return ""
-    parts = [(lead, action(store, event)) for lead, action in _ACTIONS[event.moment]]
+    parts = []
+    if event.moment in SHELL_MOMENTS:
+        facts, holds_back = on_command(store, event)
+        if holds_back:
+            return refusal(event, _HELD_BACK, printable(facts))
+        parts.append(("Facts about this command", facts))
+    parts += [(lead, action(store, event)) for lead, action in _ACTIONS[event.moment]]
     if not (said := [(lead, facts) for lead, facts in parts if facts]):
         return ""
     return reply(event, f"{said[0][0]}, {_QUOTED}", printable("\n\n".join(f for _, f in said)))
@@ -94,6 +106,8 @@ _ACTIONS: dict[Moment, list[tuple[str, Callable[[Store, HostEvent], str]]]] = {
     Moment.SUBAGENT: [(_BRIEFING, _briefing)],
     Moment.PROMPT: [(_BRIEFING, _late_briefing), ("Facts that may bear on this prompt", _prompt)],
     Moment.EDIT: [("Constraints on the files being edited", _edit)],
+    Moment.BEFORE_COMMAND: [],
+    Moment.AFTER_COMMAND: [("Facts that may bear on this failure", on_failure)],
     Moment.COMPACTED: [("", _compacted)],
     Moment.END: [("", _end)],
 }

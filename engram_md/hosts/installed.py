@@ -1,7 +1,6 @@
 """Reads from a project's files which hosts it uses, and how each is wired."""
 
 import os
-import re
 from functools import partial
 from pathlib import Path
 
@@ -71,12 +70,9 @@ def installed_wiring(root: Path, host: Host) -> Wiring | None:
     at = len(words) - 1 - words[::-1].index("mcp")
     options = [word for word in words[at + 1 :] if word not in host.server_arguments]
     hooks = installed_hooks(root, host)
-    recalls = any(
-        event in hooks and not re.search(rf" {NO_RECALL}\b", hooks[event])
-        for event, hook in host.hooks.items()
-        if hook.moment is Moment.PROMPT
-    )
-    return Wiring(words[:at], options, bool(hooks), recalls)
+    starts = (event for event, hook in host.hooks.items() if hook.moment is Moment.START)
+    is_off = any(NO_RECALL in hooks.get(event, "") for event in starts)
+    return Wiring(words[:at], options, bool(hooks), False if is_off else None)
 
 
 def _has_own_parts(root: Path, host: Host) -> bool:

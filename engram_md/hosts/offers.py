@@ -8,6 +8,7 @@ from engram_md.hosts.config import project_root
 from engram_md.hosts.installed import installed_wiring, used_hosts, wired_hosts
 from engram_md.hosts.setup import SetUp, like_the_others, set_up
 from engram_md.hosts.table import HOSTS, Host
+from engram_md.hosts.wiring import Wiring
 from engram_md.locate import STORE_NAME, is_store
 from engram_md.repo.programs import find_program
 
@@ -30,7 +31,7 @@ def find_offers(caller: Caller) -> HostOffers:
     )
 
 
-def add_host(host: Host, store: Path, caller: Caller) -> SetUp:
+def add_host(host: Host, store: Path, recall_on_prompt: bool | None, caller: Caller) -> SetUp:
     """Sets up one more host as `setup` with no name would, so the wired hosts keep their flags."""
     root = project_root(caller.cwd)
     had = {h.name: own for h in wired_hosts(root) if (own := installed_wiring(root, h))}
@@ -40,7 +41,8 @@ def add_host(host: Host, store: Path, caller: Caller) -> SetUp:
         store = root / STORE_NAME
     # As a variable, since nobody has asked to see a path of this machine in the host's files.
     caller = replace(caller, environ={**caller.environ, "ENGRAM_MD_STORE": str(store)})
-    return set_up(host, like_the_others(host, had), None, caller, dry_run=False)
+    wiring = like_the_others(host, had).updated(Wiring(recall_on_prompt=recall_on_prompt))
+    return set_up(host, wiring, None, caller, dry_run=False)
 
 
 def _is_installed(host: Host, caller: Caller) -> bool:

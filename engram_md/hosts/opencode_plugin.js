@@ -3,7 +3,7 @@
 import { execFile } from "node:child_process"
 
 const COMMAND = __COMMAND__
-const RECALLS_ON_PROMPT = __RECALLS_ON_PROMPT__
+const RECALLS_ON_PROMPT = !COMMAND.includes("--no-recall")
 const EDITS = new Set(["edit", "write", "multiedit", "patch", "apply_patch"])
 
 export const EngramMd = async ({ directory }) => {
@@ -52,9 +52,16 @@ export const EngramMd = async ({ directory }) => {
       const text = await send("UserPromptSubmit", sessionID, { prompt: typed.text })
       if (text) parts.push({ ...typed, id: `${typed.id}m`, text, synthetic: true })
     },
+    "tool.execute.before": async ({ tool, sessionID }, { args }) => {
+      if (tool !== "bash") return
+      const rule = await send("PreToolUse", sessionID, { tool_name: tool, tool_input: args })
+      if (rule) throw new Error(rule) // This holds the call back.
+    },
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
-      if (!EDITS.has(tool)) return
-      const text = await send("PostToolUse", sessionID, { tool_name: tool, tool_input: args })
+      if (tool !== "bash" && !EDITS.has(tool)) return
+      const failure = result.metadata?.exit ? { error: result.output } : {}
+      const call = { tool_name: tool, tool_input: args, ...failure }
+      const text = await send("PostToolUse", sessionID, call)
       if (text) result.output += `\n\n${text}`
     },
     dispose: end,

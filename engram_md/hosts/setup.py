@@ -88,6 +88,7 @@ def set_up(
     root = project_root(caller.cwd)
     store = WiredStore() if wiring.store else store_to_wire(root, store_path, caller)
     notes = _notes(root, host, wiring, caller)
+    wiring = wiring.recalling_as(installed_wiring(root, host) or Wiring())
     if store.name:
         wiring = replace(wiring, program=[*wiring.program, "--store", store.name])
     if store.note:
@@ -158,7 +159,7 @@ def like_the_others(host: Host, had: Mapping[str, Wiring]) -> Wiring:
     """A new host must get the same store, and must not change a server that it shares."""
     sharers = [own for name, own in had.items() if HOSTS[name].servers_file == host.servers_file]
     model = next(iter([*sharers, *had.values()]), Wiring())
-    return Wiring(model.program, model.server_options)
+    return Wiring(model.program, model.server_options).recalling_as(model)
 
 
 def _joined(parts: Sequence[SetUp]) -> SetUp:

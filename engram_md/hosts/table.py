@@ -17,8 +17,21 @@ class Moment(Enum):
     EDIT = auto()
     CALL = auto()
     """One of our tools is about to be called. This comes by the same event as an edit."""
+    BEFORE_COMMAND = auto()
+    AFTER_COMMAND = auto()
     COMPACTED = auto()
     END = auto()
+
+
+SHELL_MOMENTS = (Moment.BEFORE_COMMAND, Moment.AFTER_COMMAND)
+
+
+class Refusal(Enum):
+    """A hook holds a tool call back with one of these replies, named for a key that it has."""
+
+    PERMISSION_DECISION = auto()
+    DECISION = auto()
+    PERMISSION = auto()
 
 
 class HookForm(Enum):
@@ -33,6 +46,12 @@ class HookForm(Enum):
 class Hook(NamedTuple):
     moment: Moment
     matcher: str = ""
+    at_shell: Moment | None = None
+    """An edit's event means this when the tool is the shell."""
+
+    @property
+    def shell_moment(self) -> Moment | None:
+        return self.moment if self.moment in SHELL_MOMENTS else self.at_shell
 
 
 @dataclass(frozen=True)
@@ -63,6 +82,12 @@ class Host:
     end_seconds: int = HOOK_SECONDS
     reply_keys: tuple[str, ...] = ("hookSpecificOutput", "additionalContext")
     """These keys lead to the context in a hook's JSON reply. With none, the reply is plain text."""
+    shell_matcher: str = ""
+    """This matches the tools that run a command. Without it, our hooks get every tool's calls."""
+    refusal: Refusal | None = Refusal.PERMISSION_DECISION
+    adds_before_command: bool = True
+    """This says whether a hook can add context before a command. If not, we add it afterwards."""
+    tells_exit_status: bool = True
     briefs_late: bool = False
     """This says whether the briefing goes with the first prompt."""
     also_runs: tuple[str, ...] = ()
@@ -105,10 +130,16 @@ CLAUDE_CODE = Host(
         "SessionStart": Hook(Moment.START, "startup|resume|clear|compact"),
         "UserPromptSubmit": Hook(Moment.PROMPT),
         "SubagentStart": Hook(Moment.SUBAGENT),
-        "PreToolUse": Hook(Moment.EDIT, f"^(Edit|Write|MultiEdit|NotebookEdit|mcp__{SERVER}__.*)$"),
+        "PreToolUse": Hook(
+            Moment.EDIT,
+            f"^(Edit|Write|MultiEdit|NotebookEdit|mcp__{SERVER}__.*)$",
+            Moment.BEFORE_COMMAND,
+        ),
+        "PostToolUseFailure": Hook(Moment.AFTER_COMMAND),
         "PostCompact": Hook(Moment.COMPACTED),
         "SessionEnd": Hook(Moment.END),
     },
+    shell_matcher="Bash|PowerShell",
     guide_file=".claude/rules/engram-md.md",
     guide_header={},
     command_file=".claude/commands/engram.md",
@@ -129,9 +160,12 @@ CODEX = Host(
     hooks={
         "SessionStart": Hook(Moment.START),
         "UserPromptSubmit": Hook(Moment.PROMPT),
-        "PostToolUse": Hook(Moment.EDIT, "apply_patch|Edit|Write"),
+        "PreToolUse": Hook(Moment.BEFORE_COMMAND),
+        "PostToolUse": Hook(Moment.EDIT, "apply_patch|Edit|Write", Moment.AFTER_COMMAND),
         "SessionEnd": Hook(Moment.END),
     },
+    shell_matcher="Bash",
+    tells_exit_status=False,
     guide_file="AGENTS.md",
     command_file=None,
     next_step="Restart Codex, trust the project, and trust the hooks with /hooks.",
@@ -150,9 +184,14 @@ CURSOR = Host(
     hooks_file=".cursor/hooks.json",
     hooks={
         "sessionStart": Hook(Moment.START),
-        "postToolUse": Hook(Moment.EDIT, "Write"),
+        "preToolUse": Hook(Moment.BEFORE_COMMAND),
+        "postToolUse": Hook(Moment.EDIT, "Write", Moment.AFTER_COMMAND),
+        "postToolUseFailure": Hook(Moment.AFTER_COMMAND),
         "sessionEnd": Hook(Moment.END),
     },
+    shell_matcher="Shell",
+    refusal=Refusal.PERMISSION,
+    adds_before_command=False,
     hook_form=HookForm.FLAT,
     versions_hooks=True,
     reply_keys=("additional_context",),
@@ -173,9 +212,13 @@ GEMINI = Host(
     hooks={
         "SessionStart": Hook(Moment.START),
         "BeforeAgent": Hook(Moment.PROMPT),
-        "AfterTool": Hook(Moment.EDIT, "write_file|replace"),  # BeforeTool cannot add context.
+        "BeforeTool": Hook(Moment.BEFORE_COMMAND),
+        "AfterTool": Hook(Moment.EDIT, "write_file|replace", Moment.AFTER_COMMAND),
         "SessionEnd": Hook(Moment.END),
     },
+    shell_matcher="run_shell_command",
+    refusal=Refusal.DECISION,
+    adds_before_command=False,
     ticks_per_second=1000,
     briefs_late=True,  # With -p it puts a start's context first, and then sees no slash command.
     guide_file="GEMINI.md",
@@ -195,7 +238,11 @@ VSCODE = Host(
     servers_key="servers",
     server_type="stdio",
     hooks_file=".github/hooks/engram-md.json",
-    hooks={"SessionStart": Hook(Moment.START), "PreToolUse": Hook(Moment.EDIT)},
+    hooks={
+        "SessionStart": Hook(Moment.START),
+        "PreToolUse": Hook(Moment.EDIT, at_shell=Moment.BEFORE_COMMAND),
+        "PostToolUse": Hook(Moment.AFTER_COMMAND),
+    },
     hook_form=HookForm.FLAT,
     versions_hooks=True,
     also_runs=("copilot", "claude-code"),
@@ -216,9 +263,12 @@ COPILOT = Host(
     # Under names in this case, an event says which it is.
     hooks={
         "SessionStart": Hook(Moment.START),
-        "PostToolUse": Hook(Moment.EDIT),
+        "UserPromptSubmit": Hook(Moment.PROMPT),
+        "PreToolUse": Hook(Moment.BEFORE_COMMAND),
+        "PostToolUse": Hook(Moment.EDIT, at_shell=Moment.AFTER_COMMAND),
         "SessionEnd": Hook(Moment.END),
     },
+    shell_matcher="Bash",
     hook_form=HookForm.FLAT,
     versions_hooks=True,
     timeout_key="timeoutSec",
@@ -245,9 +295,11 @@ OPENCODE = Host(
         "SessionStart": Hook(Moment.START),
         "SubagentStart": Hook(Moment.SUBAGENT),
         "UserPromptSubmit": Hook(Moment.PROMPT),
-        "PostToolUse": Hook(Moment.EDIT),
+        "PreToolUse": Hook(Moment.BEFORE_COMMAND),
+        "PostToolUse": Hook(Moment.EDIT, at_shell=Moment.AFTER_COMMAND),
         "SessionEnd": Hook(Moment.END),
     },
+    adds_before_command=False,  # The plugin takes any reply there as a refusal.
     hook_form=HookForm.PLUGIN,
     reply_keys=(),
     guide_file="AGENTS.md",
@@ -263,7 +315,9 @@ KIRO = Host(
     signs=(".kiro",),
     servers_file=".kiro/settings/mcp.json",
     hooks_file=".kiro/hooks/engram-md.json",
-    hooks={"SessionStart": Hook(Moment.START)},
+    hooks={"SessionStart": Hook(Moment.START), "PreToolUse": Hook(Moment.BEFORE_COMMAND)},
+    shell_matcher="execute_bash|execute_pwsh|shell",
+    refusal=None,  # It takes exit status 2 as one, which a failing `uvx` would give to every call.
     hook_form=HookForm.TRIGGERS,
     reply_keys=(),
     guide_file=".kiro/steering/engram-md.md",

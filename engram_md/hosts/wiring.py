@@ -5,11 +5,10 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from importlib.resources import files
 
 from engram_md.errors import UsageError
 from engram_md.hosts.guide import BEGIN
-from engram_md.hosts.table import HOOK_SECONDS, SERVER, Hook, HookForm, Host, Moment
+from engram_md.hosts.table import HOOK_SECONDS, SERVER, SHELL_MOMENTS, Hook, HookForm, Host, Moment
 from engram_md.memory.text import Json
 
 LATE_BRIEFING, NO_RECALL = "--late-briefing", "--no-recall"
@@ -25,7 +24,8 @@ class Wiring:
     """These words come before a command, `--store` among them."""
     server_options: Sequence[str] = ()
     hooks: bool = True
-    recall_on_prompt: bool = False
+    recall_on_prompt: bool | None = None
+    """None means that nobody has chosen, and then it is on."""
 
     @property
     def store(self) -> str | None:
@@ -58,8 +58,14 @@ class Wiring:
         if "--tools" in given.server_options:
             options = [word for word in options if word == "--read-only"]
         options += [word for word in given.server_options if word not in options]
-        recalls = self.recall_on_prompt or given.recall_on_prompt
-        return Wiring(program, options, self.hooks and given.hooks, recalls)
+        updated = Wiring(program, options, self.hooks and given.hooks, given.recall_on_prompt)
+        return updated.recalling_as(self)
+
+    def recalling_as(self, earlier: "Wiring") -> "Wiring":
+        """Keeps the earlier choice of recall on a prompt, unless there is a new one."""
+        if self.recall_on_prompt is not None:
+            return self
+        return replace(self, recall_on_prompt=earlier.recall_on_prompt)
 
     @property
     def run(self) -> str:
@@ -92,16 +98,20 @@ def server_words(entry: Json) -> list[str]:
 
 
 def hook_entries(host: Host, wiring: Wiring) -> dict[str, Json]:
-    """Gives the entry for each event's hook."""
-    entries = {}
+    """Gives the entry for each event's hook.
+
+    The hook of the start records that recall on a prompt was turned off. The lack of a prompt hook
+    cannot, since wiring from before it was the default has none either.
+    """
+    entries, is_off = {}, wiring.recall_on_prompt is False
     for event, hook in host.hooks.items():
-        is_unwanted = hook.moment is Moment.PROMPT and not wiring.recall_on_prompt
+        is_unwanted = hook.moment is Moment.PROMPT and is_off
         is_late = host.briefs_late and hook.moment in (Moment.START, Moment.PROMPT)
         if is_late or not is_unwanted:
             flags = []
             if is_late:
                 flags.append(LATE_BRIEFING)
-            if is_unwanted:
+            if is_off and hook.moment in (Moment.START, Moment.PROMPT):
                 flags.append(NO_RECALL)
             entries[event] = _entry(host, hook, " ".join([wiring.run, "hook", host.name, *flags]))
     return entries
@@ -110,14 +120,19 @@ def hook_entries(host: Host, wiring: Wiring) -> dict[str, Json]:
 def hooks_file(host: Host, wiring: Wiring) -> str:
     """Gives the whole text of the file, for a host whose hooks get one of their own."""
     if host.hook_form is HookForm.PLUGIN:
+        from importlib.resources import files  # Every hook loads this module.
+
         plugin = (files(__package__) / "opencode_plugin.js").read_text("utf-8")
-        plugin = plugin.replace("__RECALLS_ON_PROMPT__", json.dumps(wiring.recall_on_prompt))
-        return plugin.replace("__COMMAND__", json.dumps([*wiring.program, "hook", host.name]))
+        command = [*wiring.program, "hook", host.name]
+        if wiring.recall_on_prompt is False:
+            command.append(NO_RECALL)
+        return plugin.replace("__COMMAND__", json.dumps(command))
     hooks = [
         {
             "name": f"{SERVER} {event}",
             "description": BEGIN,
             "trigger": event,
+            **_matcher(host, host.hooks[event]),
             "action": {"type": "command", "command": entry["command"]},
             "timeout": entry["timeout"],
         }
@@ -133,5 +148,16 @@ def _entry(host: Host, hook: Hook, command: str) -> Json:
         "command": command + HARMLESS,
         host.timeout_key: seconds * host.ticks_per_second,
     }
-    matcher = {"matcher": hook.matcher} if hook.matcher else {}
+    matcher = _matcher(host, hook)
     return {**matcher, "hooks": [runs]} if host.hook_form is HookForm.GROUPS else matcher | runs
+
+
+def _matcher(host: Host, hook: Hook) -> Json:
+    """An edit's hook that has no matcher gets every tool's calls, and so the shell's too."""
+    if hook.moment in SHELL_MOMENTS:
+        pattern = host.shell_matcher
+    elif hook.at_shell and hook.matcher:
+        pattern = f"{hook.matcher}|{host.shell_matcher}"
+    else:
+        pattern = hook.matcher
+    return {"matcher": pattern} if pattern else {}

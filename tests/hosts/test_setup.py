@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -94,7 +95,7 @@ def test_each_host_gets_its_own_shape(project):
     assert "ENGRAM_MD_LLM_URL" in codex.pop("env_vars") and codex == server
     assert read(".vscode/mcp.json") == {"servers": {"engram-md": {"type": "stdio", **server}}}
     hooks = read(".claude/settings.json")["hooks"]
-    assert list(hooks) == [event for event in HOSTS["claude-code"].hooks if "Prompt" not in event]
+    assert list(hooks) == list(HOSTS["claude-code"].hooks)
     assert "compact" in hooks["SessionStart"][0]["matcher"]
     assert read(".gemini/settings.json")["hooks"]["AfterTool"][0]["hooks"][0]["timeout"] == 10_000
     assert "{{args}}" in read(".gemini/commands/engram.toml")["prompt"]
@@ -120,6 +121,43 @@ def test_every_hook_is_harmless_where_the_command_is_missing(project, name):
     for command in commands:
         done = subprocess.run(["sh", "-c", command], capture_output=True)
         assert (done.returncode, done.stdout) == (0, b"")
+
+
+@pytest.mark.parametrize("name", ["claude-code", "gemini", "opencode"])
+def test_recall_on_a_prompt_is_on_until_turned_off_and_then_stays_off(project, name):
+    def hooks(host=name):
+        return (project.root / HOSTS[host].hooks_file).read_text()
+
+    project.run("setup", name)
+    usual = hooks()
+    assert project.json("setup", name, "--recall-on-prompt")["files"] == []
+    project.run("setup", "--no-recall-on-prompt")
+    assert hooks() != usual
+    assert project.json("setup")["files"] == project.json("setup", name)["files"] == []
+    project.write(".codex/config.toml", "")
+    project.run("setup")
+    assert "UserPromptSubmit" not in hooks("codex")
+    project.run("setup", "--recall-on-prompt")
+    assert sorted(hooks().replace(",", "").split()) == sorted(usual.replace(",", "").split())
+
+
+@pytest.mark.parametrize("neighbours", [[], [{"type": "command", "command": "format"}]])
+def test_wiring_from_before_the_shell_hooks_is_upgraded(project, monkeypatch, neighbours):
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), os.pathsep)
+    project.run("setup", "claude-code")
+    file = project.root / ".claude/settings.json"
+    hooks = json.loads(file.read_text())["hooks"]
+    del hooks["UserPromptSubmit"], hooks["PostToolUseFailure"]
+    hooks["PreToolUse"][0]["matcher"] = "Edit|Write"
+    hooks["PreToolUse"][0]["hooks"] += neighbours
+    file.write_text(json.dumps({"hooks": hooks}))
+    assert "outdated wiring" in project.run("doctor").stdout
+    project.run("setup")
+    assert "outdated wiring" not in project.run("doctor").stdout
+    hooks = json.loads(file.read_text())["hooks"]
+    assert hooks.keys() == HOSTS["claude-code"].hooks.keys()
+    [ours] = (group for group in hooks["PreToolUse"] if re.search(group["matcher"], "Bash"))
+    assert len(ours["hooks"]) == 1 and re.search(ours["matcher"], "Edit")
 
 
 def test_without_a_name_it_finds_the_hosts_and_keeps_their_flags(project):

@@ -69,6 +69,9 @@ class Host:
         """The steps that come before any use of our tools."""
         return []
 
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Run it."})
+
     def transcript(self):
         """What makes `save-session` read the latest one."""
         return ["--query-level", "1"]
@@ -83,7 +86,7 @@ class ClaudeCode(Host):
         self.environ |= dict.fromkeys(quiet, "1")
 
     def arguments(self, prompt):
-        return ["-p", prompt, "--allowedTools=mcp__engram-md,Read,Edit,Agent,EnterWorktree"]
+        return ["-p", prompt, "--allowedTools=mcp__engram-md,Read,Edit,Bash,Agent,EnterWorktree"]
 
     def opening(self):
         names = ",".join(f"mcp__engram-md__{name}" for name in ("recall", "save"))
@@ -95,6 +98,9 @@ class ClaudeCode(Host):
     def edit(self, file, old, new):
         path = {"file_path": str(file)}
         return [Call("Read", path), Call("Edit", {**path, "old_string": old, "new_string": new})]
+
+    def shell(self, command):
+        return Call("Bash", {"command": command})
 
     def subagent(self, **task):
         kind = {"subagent_type": "general-purpose", "run_in_background": False}
@@ -134,6 +140,9 @@ class Codex(Host):
     def tool(self, name, **arguments):
         return self.code(f"mcp__engram_md__{name}", arguments)
 
+    def shell(self, command):
+        return self.code("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
+
     def code(self, tool, argument):
         return Call("exec", f"text(await tools.{tool}({json.dumps(argument)}))")
 
@@ -164,6 +173,9 @@ class Gemini(Host):
     def edit(self, file, old, new):
         change = {"instruction": "Change it.", "old_string": old, "new_string": new}
         return [Call("replace", {"file_path": str(file), **change})]
+
+    def shell(self, command):
+        return Call("run_shell_command", {"command": command})
 
 
 class Opencode(Host):

@@ -20,6 +20,8 @@ ANSWER = "The staging database is rebuilt every Sunday night."
 BRIEFING, GUIDE = "Facts to start from", "This project keeps its memory as Markdown in git"
 SAID = "We decided to use Kafka for the event bus because it keeps order."
 NEW_FACT, NEW_RULE = "Invoices are archived after seven years.", "Never deploy on Fridays."
+OPENING = "The team wrote this down in the spring. " * 12  # A briefing gives no more of a note.
+HELD = "This command has not run."
 OLD, NEW = "print('hello')", "print('bye')"
 
 
@@ -38,9 +40,8 @@ def start(project, tmp_path):
     """Call it with a host's name, and flags for `setup`. No process may outlast the test."""
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "run `make test-hosts`"
     project.note("cards", RULE, type="rule")
-    opening = "The team wrote this down in the spring. " * 12  # All that a briefing gives of them.
-    project.note("ledger", f"# Ledger\n\n{opening}\n\n{ADVICE}")
-    project.note("staging", f"# Staging\n\n{opening}\n\n{ANSWER}")
+    project.note("ledger", f"# Ledger\n\n{OPENING}\n\n{ADVICE}")
+    project.note("staging", f"# Staging\n\n{OPENING}\n\n{ANSWER}")
     before = neighbours()
 
     def started(name, *flags):
@@ -65,7 +66,7 @@ def holding(project, text):
 
 def assert_closed_with_summary(project, saved):
     with project.open() as store:
-        assert store.workspace.main.sessions.open(store.workspace.seconds()) == []
+        assert store.folder.sessions.open(time.time()) == []
     assert f"[mem:{saved['id']}]" in project.json("show", saved["session"], "--full")["body"]
 
 
@@ -95,18 +96,46 @@ def test_a_whole_session(project, start, monkeypatch, name):
 
 @pytest.mark.parametrize("name", HOSTS)
 def test_a_teammate_without_engram_md_works_as_ever(project, start, name):
-    host = start(name, "--recall-on-prompt")
+    host = start(name)
     host.command.unlink()
-    requests = host.run("Change it.", *host.edit(project.root / "app.py", OLD, NEW))
-    assert NEW in (project.root / "app.py").read_text()
+    edit = host.edit(project.root / "app.py", OLD, NEW)
+    requests = host.run("Change it.", *edit, host.shell("touch ran"))
+    assert NEW in (project.root / "app.py").read_text() and (project.root / "ran").exists()
     assert "engram-md: " not in requests[-1].replace("<!-- engram-md: ", "")
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "opencode"])
+@pytest.mark.parametrize("name", HOSTS)
 def test_a_prompt_brings_its_answer(start, name):
-    host = start(name, "--recall-on-prompt")
+    host = start(name)
     [request] = host.run("When is the staging database rebuilt?")
     assert ANSWER in request and RULE in request
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_shell_commands_bring_their_memories(project, start, name):
+    rule, made = "Never touch files by hand.", project.root / "made"
+    note, remedy = "It prints the kernel's name.", "Start Postgres with make db."
+    project.note("touch", rule, type="rule", commands="touch")
+    project.note("uname", f"# Kernels\n\n{OPENING}\n\n{note}", commands="uname")
+    project.note("postgres", f"# Connection refused on port 5432\n\n{remedy}", type="error")
+    project.write("fail.sh", "echo 'error: connection to port 5432 refused' >&2\nexit 1\n")
+    host, existed = start(name), []
+
+    def again():
+        existed.append(made.exists())
+        return host.shell("touch made")
+
+    first, noted, held, retried, failed = host.run(
+        "Go on.",
+        host.shell("echo touch | uname"),
+        host.shell("true && touch made"),
+        again,
+        host.shell("sh fail.sh"),
+    )
+    assert note not in first and noted.count(note) == 1 and HELD not in noted
+    assert HELD in held and held.count(rule) > noted.count(rule) == 1
+    assert existed == [False] and made.exists() and retried.count(HELD) == held.count(HELD)
+    assert remedy not in retried and failed.count(remedy) == 1
 
 
 @pytest.mark.parametrize("name", ["claude-code", "gemini", "opencode"])
@@ -140,7 +169,7 @@ def test_a_subagent_gets_its_own_briefing_and_advice(project, start, name):
     assert RULE in own[0] and ADVICE not in own[0] and ADVICE in own[-1]
     assert own[0].count(BRIEFING) == 1 and requests[-1].count(BRIEFING) == 1
     with project.open() as store:
-        assert store.workspace.session() is None
+        assert store.folder.sessions.open(time.time()) == []
 
 
 def test_memory_follows_claude_code_into_a_worktree(project, start):
@@ -155,7 +184,7 @@ def test_memory_follows_claude_code_into_a_worktree(project, start):
     assert ADVICE in requests[-1] and "memories" not in project.dirty
     assert_closed_with_summary(tree, holding(tree, NEW_FACT))
     with project.open() as store:
-        assert store.workspace.session() is None
+        assert store.folder.sessions.open(time.time()) == []
 
 
 def test_codex_hands_our_variables_to_the_server(project, start):
@@ -167,8 +196,7 @@ def test_codex_hands_our_variables_to_the_server(project, start):
 
 def test_a_save_in_the_sandbox_of_codex_joins_the_session(project, start):
     host = start("codex")
-    command = {"cmd": f"engram-md save '{NEW_FACT}'", "login": False, "yield_time_ms": 30_000}
-    host.run("Save it.", host.code("exec_command", command))
+    host.run("Save it.", host.shell(f"engram-md save '{NEW_FACT}'"))
     assert_closed_with_summary(project, holding(project, NEW_FACT))
 
 

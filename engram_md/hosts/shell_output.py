@@ -1,0 +1,82 @@
+"""Tells from a host's event whether a command failed, and picks the lines that say why."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+_FAILURE_KEYS = ("error", "error_message")
+_RESULT_KEYS = ("tool_response", "tool_result", "tool_output")
+_OUTPUT_KEYS = ("llmContent", "text_result_for_llm", "output", "stdout", "stderr")
+_EACH_END = 20_000
+"""Of a longer output, only this many characters at the start and at the end are read."""
+_LINE_CHARACTERS = 200
+_FIRST_LINES, _LAST_LINES = 2, 3
+_CLOSING_LINES = 8
+_STYLING = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
+_STATUS = re.compile(
+    r"(?:Exit [Cc]ode:?|Command exited with code|<.{0,60}? with exit code) (-?\d+)>?"
+)
+_WRAPPING = re.compile(r"^(?:</?untrusted_context>|Process Group PGID: \d+|Output: (?:\(empty\))?)")
+_COMPLAINT = re.compile(
+    r"(?:error|exception|fatal|panic|abort)(?:ed|ked)?\b|\b(?:ERR|FAIL|fail(?:ed|ure)|denied|refused"
+    r"|rejected|cannot|can't|could(?: not|n't)|unable to|not found|no such|timed out)\b",
+    re.I,
+)
+_ASIDE = re.compile(r"""at |File "|raise |throw |\W*warning\b|.*\b(?:PASSED|ok)\b""", re.I)
+
+
+def complaint(given: Mapping[str, Any], tells_exit_status: bool) -> str:
+    """Gives the gist of a failed command's output, and nothing for a command that did not fail.
+
+    Where the host does not tell the exit status, output that ends in a complaint is a failure.
+    """
+    if given.get("is_interrupt") or given.get("failure_type") == "permission_denied":
+        return ""
+    output, has_failed = _outcome(given)
+    lines = _lines(output)
+    statuses = [found[1] for line in lines[-_CLOSING_LINES:] if (found := _STATUS.fullmatch(line))]
+    lines = [line for line in lines if not _STATUS.fullmatch(line)]
+    if not tells_exit_status:
+        has_failed |= any(map(_complains, lines[-_CLOSING_LINES:]))
+    if not has_failed and statuses[-1:] in ([], ["0"]):
+        return ""
+    return "\n".join(_telling([*dict.fromkeys(lines)]))
+
+
+def _outcome(given: Mapping[str, Any]) -> tuple[str, bool]:
+    """Gives the output, and whether the event itself says that the command failed."""
+    for key in _FAILURE_KEYS:
+        if isinstance(given.get(key), str):
+            return given[key], True
+    result = next((given[key] for key in _RESULT_KEYS if key in given), "")
+    if "tool_output" in given and isinstance(result, str):  # Cursor sends JSON inside a string.
+        try:
+            result = json.loads(result)
+        except (ValueError, RecursionError):
+            return result, False
+    if not isinstance(result, dict):
+        return str(result), False
+    parts = (result[key] for key in _OUTPUT_KEYS if isinstance(result.get(key), str))
+    return "\n".join(parts), bool(result.get("exitCode") or result.get("exit_code"))
+
+
+def _lines(output: str) -> list[str]:
+    if len(output) > 2 * _EACH_END:
+        output = f"{output[:_EACH_END]}\n{output[-_EACH_END:]}"
+    lines = (_WRAPPING.sub("", line).strip() for line in _STYLING.sub("", output).splitlines())
+    return [" ".join(line[:_LINE_CHARACTERS].split()) for line in lines if line]
+
+
+def _telling(lines: list[str]) -> list[str]:
+    """A compiler names the cause first and a traceback last, and the rest would drown both."""
+    if len(lines) <= _LAST_LINES:
+        return lines
+    complaints = [*filter(_complains, lines)]
+    if not complaints:
+        return lines[-_LAST_LINES:]
+    return [*dict.fromkeys([*complaints[:_FIRST_LINES], *complaints[-_LAST_LINES:]])]
+
+
+def _complains(line: str) -> bool:
+    return bool(_COMPLAINT.search(line)) and not _ASIDE.match(line)
