@@ -12,10 +12,9 @@ from engram_md.find.hits import (
     MOST_LEADS,
     Hit,
     RetentionState,
-    hits_of,
     retention_states,
-    stale_marks,
-    with_drift,
+    unmarked_hits,
+    with_marks,
 )
 from engram_md.find.query import Query, read_query
 from engram_md.index.cards import Card
@@ -118,12 +117,12 @@ def find(
         hits, total, leads, rest = view.with_corpus(searched, may_defer=True)
     else:
         newest = select(view.snapshot, query.filters, view.now)
-        hits, total, leads, rest = _Hits(hits_of(view, newest[:limit]), len(newest))
+        hits, total, leads, rest = _Hits(unmarked_hits(view, newest[:limit]), len(newest))
         if explains:
-            every = [replace(hit, why=_FILTERED) for hit in hits_of(view, newest)]
+            every = [replace(hit, why=_FILTERED) for hit in unmarked_hits(view, newest)]
             hits, rest = every[:limit], Rest(every[limit:])
     guidance = None if hits or unasked else miss_guidance(view, query)
-    marked = with_drift(view, [*hits, *leads])
+    marked = with_marks(view, [*hits, *leads])
     return Found(query, marked[: len(hits)], total - len(hits), guidance, marked[len(hits) :], rest)
 
 
@@ -283,8 +282,8 @@ def _as_hits(
     for n in best:
         memory, match = corpus.snapshot.memory(cards[n], now), matches[n]
         passages = tuple(number for number in match.passages if number < len(memory.passages))
-        kept, marks = alive[n].retention, stale_marks(memory, now)
-        hits[match.card] = Hit(memory, scores[n], parts[n], passages, match.similarity, kept, marks)
+        kept = alive[n].retention
+        hits[match.card] = Hit(memory, scores[n], parts[n], passages, match.similarity, kept)
     return hits
 
 

@@ -149,16 +149,8 @@ def _doubts(memory: Memory, drift: Drift | None, now: float) -> Iterator[str]:
         yield "disputed"
     if drift and drift.stale:
         yield "drifted" if drift.level is DriftLevel.BROKEN else "changed"
-    yield from stale_marks(memory, now)
-
-
-def stale_marks(memory: Memory, now: float) -> tuple[str, ...]:
-    """Past its `stale_after` a memory is in doubt, not false, so it is served with a mark."""
-    limit = stale_after(memory.extra)
-    return (f"stale since {format_day(limit)}",) if limit and limit.timestamp() <= now else ()
-
-
-with_drift = with_marks
+    if (limit := stale_after(memory.extra)) and limit.timestamp() <= now:
+        yield f"stale since {format_day(limit)}"
 
 
 def _drifts(
