@@ -10,7 +10,10 @@ _RESULT_KEYS = ("tool_response", "tool_result", "tool_output")
 _OUTPUT_KEYS = ("llmContent", "text_result_for_llm", "output", "stdout", "stderr")
 _EACH_END = 20_000
 """Of a longer output, only this many characters at the start and at the end are read."""
-_LINE_CHARACTERS = 200
+_LINE_END = 150
+"""A longer line keeps this many characters at each end, as a chain of causes ends in the root."""
+_TERSE = 120
+"""Complaints with fewer characters than this, such as `FAIL`, need the lines around them."""
 _FIRST_LINES, _LAST_LINES = 2, 3
 _CLOSING_LINES = 8
 _STYLING = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
@@ -20,10 +23,10 @@ _STATUS = re.compile(
 _WRAPPING = re.compile(r"^(?:</?untrusted_context>|Process Group PGID: \d+|Output: (?:\(empty\))?)")
 _COMPLAINT = re.compile(
     r"(?:error|exception|fatal|panic|abort)(?:ed|ked)?\b|\b(?:ERR|FAIL|fail(?:ed|ure)|denied|refused"
-    r"|rejected|cannot|can't|could(?: not|n't)|unable to|not found|no such|timed out)\b",
+    r"|rejected|cannot|can't|could(?: not|n't)|unable to|undefined|not found|no such|timed out)\b",
     re.I,
 )
-_ASIDE = re.compile(r"""at |File "|raise |throw |\W*warning\b|.*\b(?:PASSED|ok)\b""", re.I)
+_ASIDE = re.compile(r'at |File "|Traceback |raise |throw |ok |(?i:\W*warning\b)|.*\bPASSED\b')
 
 
 def complaint(given: Mapping[str, Any], tells_exit_status: bool) -> str:
@@ -38,7 +41,7 @@ def complaint(given: Mapping[str, Any], tells_exit_status: bool) -> str:
     statuses = [found[1] for line in lines[-_CLOSING_LINES:] if (found := _STATUS.fullmatch(line))]
     lines = [line for line in lines if not _STATUS.fullmatch(line)]
     if not tells_exit_status:
-        has_failed |= any(map(_complains, lines[-_CLOSING_LINES:]))
+        has_failed |= any(map(_COMPLAINT.search, lines[-_CLOSING_LINES:]))
     if not has_failed and statuses[-1:] in ([], ["0"]):
         return ""
     return "\n".join(_telling([*dict.fromkeys(lines)]))
@@ -62,21 +65,23 @@ def _outcome(given: Mapping[str, Any]) -> tuple[str, bool]:
 
 
 def _lines(output: str) -> list[str]:
-    if len(output) > 2 * _EACH_END:
-        output = f"{output[:_EACH_END]}\n{output[-_EACH_END:]}"
-    lines = (_WRAPPING.sub("", line).strip() for line in _STYLING.sub("", output).splitlines())
-    return [" ".join(line[:_LINE_CHARACTERS].split()) for line in lines if line]
+    lines = _STYLING.sub("", _ends(output, _EACH_END)).splitlines()
+    plain = (" ".join(_ends(_WRAPPING.sub("", line), _LINE_END).split()) for line in lines)
+    return [line for line in plain if line and not _ASIDE.match(line)]
+
+
+def _ends(text: str, each: int) -> str:
+    return text if len(text) <= 2 * each else f"{text[:each]}\n{text[-each:]}"
 
 
 def _telling(lines: list[str]) -> list[str]:
     """A compiler names the cause first and a traceback last, and the rest would drown both."""
     if len(lines) <= _LAST_LINES:
         return lines
-    complaints = [*filter(_complains, lines)]
-    if not complaints:
+    found = [at for at, line in enumerate(lines) if _COMPLAINT.search(line)]
+    if not found:
         return lines[-_LAST_LINES:]
-    return [*dict.fromkeys([*complaints[:_FIRST_LINES], *complaints[-_LAST_LINES:]])]
-
-
-def _complains(line: str) -> bool:
-    return bool(_COMPLAINT.search(line)) and not _ASIDE.match(line)
+    chosen = {*found[:_FIRST_LINES], *found[-_LAST_LINES:]}
+    if sum(len(lines[at]) for at in chosen) < _TERSE:
+        chosen |= {found[0] - 1, found[0] + 1}
+    return [line for at, line in enumerate(lines) if at in chosen]

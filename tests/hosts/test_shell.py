@@ -147,6 +147,12 @@ def test_a_failure_is_told_by_its_status(result):
     assert (complaint(result(2), True), complaint(result(0), True)) == ("boom", "")
 
 
+def test_a_terse_complaint_comes_with_the_lines_around_it():
+    output = "a\nb\n--- FAIL: TestSave\n  db_test.go:12: too many open files\nc\nd\nFAIL"
+    assert "too many open files" in complaint({"error": output}, True)
+    assert "a\n" not in complaint({"error": output}, True)
+
+
 def test_without_a_status_a_failure_is_told_by_how_the_output_ends():
     assert complaint({"tool_response": REFUSED}, False) == REFUSED
     assert complaint({"tool_response": REFUSED + "\nline" * 20}, False) == ""

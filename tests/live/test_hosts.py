@@ -113,11 +113,12 @@ def test_a_prompt_brings_its_answer(start, name):
 
 @pytest.mark.parametrize("name", HOSTS)
 def test_shell_commands_bring_their_memories(project, start, name):
-    rule, made = "Never touch files by hand.", project.root / "made"
+    rule, made = "Never touch files by hand", project.root / "made"
     note, remedy = "It prints the kernel's name.", "Start Postgres with make db."
     project.note("touch", rule, type="rule", commands="touch")
     project.note("uname", f"# Kernels\n\n{OPENING}\n\n{note}", commands="uname")
-    project.note("postgres", f"# Connection refused on port 5432\n\n{remedy}", type="error")
+    symptom = "The connection to port 5432 is refused"
+    project.note("postgres", f"# {symptom}\n\n{OPENING}\n\n{remedy}", type="error")
     project.write("fail.sh", "echo 'error: connection to port 5432 refused' >&2\nexit 1\n")
     host, existed = start(name), []
 
