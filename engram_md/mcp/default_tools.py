@@ -78,7 +78,7 @@ def save(
     ] = None,
     tags: Texts | None = None,
     anchors: Annotated[Texts | None, about("Code it is about, as path or path#symbol")] = None,
-    commands: Annotated[Texts | None, about("Shell commands it is about, as pip install")] = None,
+    commands: Annotated[Texts | None, about("Shell commands, as pip install")] = None,
     supersedes: Annotated[Texts | None, about("Ids that this replaces")] = None,
     importance: Annotated[float | None, about("0 to 1")] = None,
     expires: Annotated[str | None, about("A date, or a span such as 7d")] = None,
