@@ -166,8 +166,6 @@ def reply(event: HostEvent, lead: str, facts: str) -> str:
 def refusal(event: HostEvent, lead: str, facts: str) -> str:
     """Words a reply that holds the tool call back, and tells the agent why."""
     text = _quoted(lead, facts)
-    if not event.host.reply_keys:
-        return text
     match event.host.refusal:
         case Refusal.DECISION:
             return json.dumps({"decision": "deny", "reason": text})

@@ -54,8 +54,9 @@ export const EngramMd = async ({ directory }) => {
     },
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
       if (tool !== "bash") return
-      const rule = await send("PreToolUse", sessionID, { tool_name: tool, tool_input: args })
-      if (rule) throw new Error(rule) // This holds the call back.
+      const reply = send("PreToolUse", sessionID, { tool_name: tool, tool_input: args })
+      const said = await reply.then(JSON.parse).catch(() => undefined)
+      if (said?.decision === "deny") throw new Error(said.reason) // This holds the call back.
     },
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
       if (tool !== "bash" && !EDITS.has(tool)) return

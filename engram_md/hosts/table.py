@@ -299,7 +299,8 @@ OPENCODE = Host(
         "PostToolUse": Hook(Moment.EDIT, at_shell=Moment.AFTER_COMMAND),
         "SessionEnd": Hook(Moment.END),
     },
-    adds_before_command=False,  # The plugin takes any reply there as a refusal.
+    refusal=Refusal.DECISION,
+    adds_before_command=False,
     hook_form=HookForm.PLUGIN,
     reply_keys=(),
     guide_file="AGENTS.md",

@@ -117,6 +117,7 @@ def test_a_failure_brings_its_error_memory_once(project, fire):
         ("copilot", "Bash", "PreToolUse", "PostToolUse", "permissionDecisionReason"),
         ("vscode", "run_in_terminal", "PreToolUse", "PostToolUse", "permissionDecisionReason"),
         ("gemini", "run_shell_command", "BeforeTool", "AfterTool", "reason"),
+        ("opencode", "bash", "PreToolUse", "PostToolUse", "reason"),
         ("cursor", "Shell", "preToolUse", "postToolUse", "agent_message"),
     ],
 )
