@@ -37,7 +37,7 @@ WITH_MODEL = Weights(
 KEYWORDS_ONLY = Weights(
     answerable=(-1.68, -1.74, 12.27, 0.67, -0.18),
     among=(21.44, 9.38),
-    unasked=(-0.74, 19.23, -0.22, 2.11, -1.56, -2.59),
+    unasked=(-0.76, 18.63, -0.7, 2.19, -1.55, -2.26),
 )
 UNASKED_CANDIDATES = 3
 # Past the lengths that were fitted, more words must not make an answer likelier.
@@ -50,6 +50,7 @@ _PLAIN_SCORE = 0.8
 _PLAIN_MATCH = 0.95
 _MOST_CROWDING = 0.48  # That of the most crowded store that was fitted.
 _SAMPLED = 512
+_PROBES = 128
 _NEIGHBOURS = 8
 _ABSENT_NEIGHBOUR = 0.25  # The usual cosine of a memory's neighbours in a store of 20.
 
@@ -135,7 +136,8 @@ def crowding(corpus: Corpus, ranking: Ranking) -> float:
 
 def _crowding_of(corpus: Corpus, rows: Rows) -> float:
     vectors = vectors_of(corpus.stored(np.unique(rows)))
-    nearest = np.sort(vectors @ vectors.T)[:, -_NEIGHBOURS - 1 : -1]
+    probes = vectors[:: math.ceil(len(vectors) / _PROBES)]
+    nearest = np.sort(probes @ vectors.T)[:, -_NEIGHBOURS - 1 : -1]
     absent = _NEIGHBOURS - nearest.shape[1]
     found = float(nearest.sum(axis=1).mean() + absent * _ABSENT_NEIGHBOUR) / _NEIGHBOURS
     return min(found, _MOST_CROWDING)
