@@ -61,19 +61,20 @@ class Item(NamedTuple):
 
 
 def marks(hit: Hit) -> str:
-    """Gives what a reader must know before trusting the memory, as ` (global, superseded)`."""
+    """Gives what a reader must know before trusting the memory, as ` (disputed) (for web/)`."""
     memory, found = hit.memory, list(hit.marks)
     if memory.status is not Status.ACTIVE:
         successors = " by " + ", ".join(memory.superseded_by) if memory.superseded_by else ""
         found.insert(0, f"{memory.status}{successors}")
     if memory.scope is Scope.GLOBAL:
         found.insert(0, "global")
+    brackets = [", ".join(found)] if found else []
     if hit.applies_to:
         named = [clip(one_line(path), _PATH_CHARACTERS) for path in hit.applies_to[:_PATHS_NAMED]]
         if more := hit.applies_to[_PATHS_NAMED:]:
             named.append(f"{len(more)} more")
-        found.append("for " + ", ".join(named))
-    return f" ({', '.join(found)})" if found else ""
+        brackets.append("for " + ", ".join(named))
+    return "".join(f" ({text})" for text in brackets)
 
 
 def line(hit: Hit, query: str = "", with_time: bool = False) -> str:

@@ -9,7 +9,7 @@ from engram_md.budget.nearby import most_that_fit
 from engram_md.budget.rendering import Item
 from engram_md.find.commands import about_commands, holding_for
 from engram_md.find.filters import Filters
-from engram_md.find.hits import Hit, hits_of, with_drift
+from engram_md.find.hits import Hit, hits_of
 from engram_md.find.nearness import audience_of
 from engram_md.index.cards import Card
 from engram_md.read.hooks import recall_unasked
@@ -22,7 +22,7 @@ def advice_on_command(view: View, line: str, cwd: Path, ids: Collection[str], bu
     cards = [card for card in cards if card.id in ids]
     cards.sort(key=lambda card: (card.type != "rule", -card.importance))
     listed = cards[: most_that_fit(budget)]
-    hits = with_drift(view, hits_of(view, listed))
+    hits = hits_of(view, listed)
     # The line may hold anything, so the journal gets the memories' own words for it.
     asked = ", ".join(dict.fromkeys(entry for card in listed for entry in card.commands))
     request = Request(view, "hook", asked, bool(hits))
