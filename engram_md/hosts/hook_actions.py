@@ -1,5 +1,6 @@
 """What a hook does at each moment of a session, and what it tells the agent."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -20,6 +21,7 @@ _HELD_BACK = (
 _BRIEFING_BUDGET = 1200
 _EDIT_BUDGET = 800
 _PROMPT_BUDGET = 500
+_SLASH_COMMAND = re.compile(r"\s*/[^\s/]*(?!\S)")  # A pasted path has a second slash.
 
 
 def handle(store: Store, event: HostEvent) -> str:
@@ -61,7 +63,7 @@ def _briefing(store: Store, event: HostEvent) -> str:
 
 
 def _prompt(store: Store, event: HostEvent) -> str:
-    if event.text.lstrip().startswith("/") or NO_RECALL in event.flags:
+    if _SLASH_COMMAND.match(event.text) or NO_RECALL in event.flags:
         return ""
     given = AlreadyGiven(store, event)
     if (pack := store.recall_unasked(event.text, _PROMPT_BUDGET, given.ids())) is None:
