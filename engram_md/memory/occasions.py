@@ -38,6 +38,13 @@ def implied_when(extra: Mapping[str, Value]) -> str | None:
     return read_phrases(found) or None
 
 
+def when_field(extra: Mapping[str, Value], value: Value) -> dict[str, Value]:
+    """Puts a new `when` under another key if the user has data under that one."""
+    if WHEN in extra and not is_own_use(WHEN, value):
+        return {"applies_when": value}
+    return {WHEN: value}
+
+
 def joined_when(*lines: str | None) -> str | None:
     """Joins the lines of several memories, with each phrase once."""
     return read_phrases([part for line in lines for part in (line or "").split("; ")]) or None

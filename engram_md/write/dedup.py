@@ -24,7 +24,7 @@ from engram_md.index.corpus import Corpus
 from engram_md.index.embedder import Floats
 from engram_md.memory.fields import FIELDS, Memory, Merge
 from engram_md.memory.model import Scope, Severity, Status, Value, without_stale_tag
-from engram_md.memory.occasions import joined_when
+from engram_md.memory.occasions import joined_when, when_field
 from engram_md.memory.text import Json, clip, counted
 from engram_md.secrets.mask import MASK
 from engram_md.stores.open import OpenStores
@@ -325,7 +325,7 @@ def _merge(planner: Planner, keeper: Card, copies: list[Card]) -> Effect:
         if not set(added) <= set(getattr(kept, name)):
             fields[name] = list(dict.fromkeys([*getattr(kept, name), *added]))
     if (when := joined_when(*(memory.when for memory in memories))) != joined_when(kept.when):
-        fields["when"] = when
+        fields |= when_field(kept.extra, when)
     if (importance := max(memory.importance for memory in memories)) > keeper.importance:
         fields["importance"] = importance
     # Feedback against one copy is feedback against the statement.

@@ -52,7 +52,7 @@ from engram_md.memory.document import read_document
 from engram_md.memory.header import read_header
 from engram_md.memory.ids import new_id
 from engram_md.memory.model import DEFAULT_TYPE, STALE_TAG, Scope, Status, without_stale_tag
-from engram_md.memory.occasions import WHEN
+from engram_md.memory.occasions import WHEN, when_field
 from engram_md.memory.parse import parse
 from engram_md.memory.patch import render
 from engram_md.memory.text import Json, clip, counted, one_line
@@ -284,9 +284,10 @@ def rewrite(planner: Planner, card: Card, fields: dict[str, Any], text: str | No
     """
     said = {name: value for name, value in fields.items() if name != WHEN}
     is_restated = _restate(planner, card, said, text)
-    if WHEN in fields and planner.change(card, {WHEN: fields[WHEN]}, touch=False):
-        return True
-    return is_restated
+    if WHEN not in fields:
+        return is_restated
+    when = when_field(planner.memory(card).extra, fields[WHEN])
+    return planner.change(card, when, touch=False) or is_restated
 
 
 def _restate(planner: Planner, card: Card, fields: dict[str, Any], text: str | None) -> bool:

@@ -81,6 +81,8 @@ def test_data_under_that_key_stays_the_users_own(project, typed, value):
     assert project.json("dedup", "--yes")["results"] == []
     copy = project.save("--file", file, "--title", "A copy")
     assert shown(project, copy)["extra"] == {"when": value}
+    project.run("update", "a", "--when", WHEN)
+    assert (shown(project, "a")["when"], shown(project, "a")["extra"]["when"]) == (WHEN, value)
 
 
 def test_a_line_of_an_ordinary_note_is_no_front_matter(project):
