@@ -1,13 +1,16 @@
 """`graph`: shows part of the graph, as lines or as a Mermaid diagram."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from engram_md.budget import rendering
 from engram_md.budget.deliver import Pack, deliver
+from engram_md.budget.nearby import most_that_fit
 from engram_md.budget.rendering import Item
 from engram_md.budget.tokens import count_tokens
 from engram_md.find.edges import ENTITY, Edge, graph_of
+from engram_md.find.hits import Hit, hits_of
 from engram_md.index.cards import Card
 from engram_md.index.snapshot import Snapshot
 from engram_md.memory.model import canonical_type
@@ -59,10 +62,12 @@ def view_graph(
         [e for e in graph.edges_of(card) if _is_listed_under(e, card, within, closed)]
         for card in listed
     ]
-    packed = _pack(snapshot, listed, edges, mermaid, budget, len(cards) - len(listed))
+    hits = _first_hits(view, listed, edges, most_that_fit(budget))
+    marks = {card: rendering.marks(hit) for card, hit in hits.items()}
+    packed = _pack(snapshot, listed, edges, marks, mermaid, budget, len(cards) - len(listed))
     nodes = [
         {"id": c.id, "title": c.title, "type": c.type, "kind": _kind(snapshot, c)}
-        | {"aliases": list(c.aliases)}
+        | {"aliases": list(c.aliases), "marks": list(hits[c].marks) if c in hits else []}
         for c in (listed[n] for n in packed.forms)
     ]
     lines = [
@@ -76,6 +81,15 @@ def view_graph(
     return GraphView(text, tokens, budget, packed.omitted, nodes, lines)
 
 
+def _first_hits(
+    view: View, cards: Sequence[Card], edges: Sequence[Sequence[Edge]], most: int
+) -> dict[Card, Hit]:
+    """Marks the first few cards, and as many of those that their edges lead to."""
+    ends = (end for own in edges for edge in own for end in (edge.source, edge.target))
+    named = list(dict.fromkeys([*cards[:most], *list(dict.fromkeys(ends))[:most]]))
+    return dict(zip(named, hits_of(view, named), strict=True))
+
+
 def _is_listed_under(edge: Edge, card: Card, within: set[Card], closed: bool) -> bool:
     """Lists each edge once: under its source, or under its target when the source is not shown."""
     if edge.source in within and edge.target in within:
@@ -87,19 +101,21 @@ def _pack(
     snapshot: Snapshot,
     cards: Sequence[Card],
     edges: Sequence[Sequence[Edge]],
+    marks: Mapping[Card, str],
     mermaid: bool,
     budget: int,
     unlisted: int,
 ) -> Pack:
     pairs = list(zip(cards, edges, strict=True))
     if not mermaid:
-        items = [Item(_lines(snapshot, card, own)) for card, own in pairs]
+        items = [Item(_lines(snapshot, card, own, marks)) for card, own in pairs]
         empty = "Nothing in the graph matches."
         return deliver(items, budget, separator="\n", empty=empty, unlisted=unlisted)
     numbers: dict[Card, int] = {}
 
     def node(card: Card) -> str:
-        return f'n{numbers.setdefault(card, len(numbers))}["{_label(card.title)}"]'
+        label = _label(card.title) + _label(marks.get(card, ""))
+        return f'n{numbers.setdefault(card, len(numbers))}["{label}"]'
 
     blocks = [
         [f'  {node(e.source)} -->|"{_label(e.relation)}"| {node(e.target)}' for e in own]
@@ -113,13 +129,19 @@ def _pack(
     )
 
 
-def _lines(snapshot: Snapshot, card: Card, edges: Sequence[Edge]) -> list[str]:
+def _lines(
+    snapshot: Snapshot, card: Card, edges: Sequence[Edge], marks: Mapping[Card, str]
+) -> list[str]:
+    def other_end(end: Card) -> str:
+        return f"{end.id}{marks.get(end, '')} {clip(end.title, 50)}"
+
     also = f" (also {', '.join(card.aliases)})" if card.aliases else ""
-    head = f"{card.id} {_kind(snapshot, card) or card.type} {clip(card.title, 80)}{also}"
+    kind = _kind(snapshot, card) or card.type
+    head = f"{card.id} {kind}{marks.get(card, '')} {clip(card.title, 80)}{also}"
     lines = [
-        f"  {edge.relation} → {edge.target.id} {clip(edge.target.title, 50)}"
+        f"  {edge.relation} → {other_end(edge.target)}"
         if edge.source == card
-        else f"  ← {edge.relation} {edge.source.id} {clip(edge.source.title, 50)}"
+        else f"  ← {edge.relation} {other_end(edge.source)}"
         for edge in edges
     ]
     return ["\n".join([head, *lines]), f"{head} ({len(edges)} edges)"]

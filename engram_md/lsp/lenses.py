@@ -1,11 +1,14 @@
 """Code lenses: the memories about a symbol or a file, each of which opens with a click."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
+from engram_md.budget import rendering
+from engram_md.find.hits import hits_of
 from engram_md.index.cards import Card
 from engram_md.lsp.buffer import Buffer, Buffers
 from engram_md.lsp.code_files import groups_in
@@ -25,7 +28,9 @@ def lenses(buffer: Buffer, view: EditorView, buffers: Buffers) -> list[lsp.CodeL
     found = []
     for line, cards in groups_in(buffer, view):
         named = len(cards) if len(cards) <= _NAMED else _NAMED - 1
-        targets = [_target(card, view, buffers) for card in cards[: named + _MOST_TO_PICK]]
+        offered = tuple(cards[: named + _MOST_TO_PICK])
+        pairs = zip(offered, _marks(view, offered), strict=True)
+        targets = [_target(card, marks, view, buffers) for card, marks in pairs]
         titled = [(str(one["title"]), [one]) for one in targets[:named]]
         if rest := targets[named:]:
             titled.append((f"{len(cards) - named:,} more memories", rest))
@@ -34,9 +39,19 @@ def lenses(buffer: Buffer, view: EditorView, buffers: Buffers) -> list[lsp.CodeL
     return found
 
 
-def _target(card: Card, view: EditorView, buffers: Buffers) -> Json:
+def _marks(view: EditorView, cards: tuple[Card, ...]) -> list[str]:
+    """Marks are kept while a person types, since checking the code takes too long to repeat."""
+
+    def check() -> list[str]:
+        # A lens stands in a file that the memory applies to, so it need not say which those are.
+        return [rendering.marks(replace(hit, applies_to=())) for hit in hits_of(view.seen, cards)]
+
+    return view.kept(("marks", *(card.key for card in cards)), check)
+
+
+def _target(card: Card, marks: str, view: EditorView, buffers: Buffers) -> Json:
     at = location_of(card, view, buffers)
-    title = f"{card.type}: {clip(card.title, _TITLE_CHARACTERS)}"
+    title = f"{card.type}{marks}: {clip(card.title, _TITLE_CHARACTERS)}"
     return {"title": title, "uri": at.uri, "line": at.range.start.line}
 
 

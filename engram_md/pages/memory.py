@@ -14,7 +14,7 @@ from engram_md.memory.text import Json
 from engram_md.pages.attention import code_diffs
 from engram_md.pages.markup import render
 from engram_md.pages.query_string import PAGE_ROWS, Parameters
-from engram_md.pages.rows import mention, path_at_home, rows
+from engram_md.pages.rows import mentions, path_at_home, rows
 from engram_md.pages.suggested_commands import commands
 from engram_md.read.history import history as history_of
 from engram_md.read.lost import find_lost
@@ -35,11 +35,12 @@ def memory(view: View, asked: Parameters) -> Json:
     graph = graph_of(view.snapshot)
     [hit] = hits_of(view, [card])
     edges = [edge for edge in graph.edges_of(card) if edge.relation != _SUPERSEDES]
+    ends = [edge.target if edge.source == card else edge.source for edge in edges[:PAGE_ROWS]]
     links = [
-        mention(view, edge.target if edge.source == card else edge.source)
-        | {"relation": edge.relation, "outgoing": edge.source == card}
-        for edge in edges[:PAGE_ROWS]
+        end | {"relation": edge.relation, "outgoing": edge.source == card}
+        for edge, end in zip(edges, mentions(view, ends), strict=False)
     ]
+    chain = _chain(graph, card)
     [row] = rows(view, [card])
     has_drift = hit.drift and hit.drift.stale
     is_doubted = row["stale"] or row["overdue"] or has_drift or hit.memory.negatives
@@ -57,8 +58,8 @@ def memory(view: View, asked: Parameters) -> Json:
         "extra": hit.memory.extra,
         "curve": _curve(view, card),
         "chain": [
-            mention(view, step) | {"replaced_by": [new.path for new in _next_to(graph, step)]}
-            for step in _chain(graph, card)
+            named | {"replaced_by": [new.path for new in _next_to(graph, step)]}
+            for step, named in zip(chain, mentions(view, chain), strict=True)
         ],
         "links": links,
         "more_links": len(edges) - len(links),

@@ -12,7 +12,7 @@ from engram_md.index.catalog import with_ids
 from engram_md.memory.model import STALE_TAG, Scope
 from engram_md.memory.text import Json
 from engram_md.pages.query_string import PAGE_ROWS, Parameters
-from engram_md.pages.rows import mention, overdue
+from engram_md.pages.rows import mentions, overdue
 from engram_md.pages.suggested_commands import program
 from engram_md.read.status import status as status_of
 from engram_md.repo.folder import Folder, is_memory_path
@@ -49,7 +49,7 @@ def overview(view: View, asked: Parameters) -> Json:
         "stale": sum(c.title.startswith(STALE_TAG) for c in active) + len(overdue(view, active)),
         "included": status.included,
         "stores_above": status.stores_above,
-        "most_used": [mention(view, card) | {"uses": given[card.id]} for card in used],
+        "most_used": [one | {"uses": given[one["id"]]} for one in mentions(view, used)],
         "proposals": len(pending(view.folders, view.caller).proposals),
         "problems": [str(problem) for problem in status.problems[:_PROBLEMS]],
         "problem_count": len(status.problems),

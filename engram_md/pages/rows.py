@@ -36,17 +36,22 @@ def rows(view: View, cards: Sequence[Card]) -> list[Json]:
     ]
 
 
-def mention(view: View, card: Card) -> Json:
-    """Gives enough to link to a memory."""
-    return {
-        "id": card.id,
-        "scope": card.scope,
-        "path": card.path,
-        "type": card.type,
-        "title": without_stale_tag(card.title),
-        "status": view.status(card),
-        "at": card.created or card.updated,
-    }
+def mentions(view: View, cards: Sequence[Card]) -> list[Json]:
+    """Gives enough of each memory to link to it, with its marks."""
+    return [
+        {
+            "id": card.id,
+            "scope": card.scope,
+            "path": card.path,
+            "type": card.type,
+            "title": without_stale_tag(card.title),
+            "status": view.status(card),
+            "marks": list(hit.marks),
+            "stale": card.title.startswith(STALE_TAG),
+            "at": card.created or card.updated,
+        }
+        for card, hit in zip(cards, hits_of(view, cards), strict=True)
+    ]
 
 
 def cards_of(view: View, hits: Iterable[Hit]) -> list[Card]:

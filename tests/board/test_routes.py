@@ -68,6 +68,12 @@ def test_a_memory_has_its_chain_links_and_curve(ledger, board):
     assert (curve["fades_at"] - curve["last_use"]) / 86400 == pytest.approx(60.5, abs=0.1)
 
 
+def test_a_link_to_a_memory_has_its_marks(project, board):
+    project.note("a", "Orders go to DynamoDB.", type="decision", status="draft", negatives=1)
+    project.note("b", "Reports read the orders.", depends_on="a")
+    assert board.get("memory", id="b")["links"][0]["marks"] == ["proposed", "disputed"]
+
+
 def test_a_circle_of_supersession_ends(project, board):
     project.note("a", "A.", supersedes="b")
     project.note("b", "B.", supersedes="a")

@@ -37,6 +37,15 @@ def test_lenses_follow_the_unsaved_text(code, shop):
     assert lenses(code.type("# 😀\r\n" + CODE.replace("\n", "\r\n")))[1][0] == 7
 
 
+def test_a_lens_shows_doubt(code, shop):
+    assert lenses(code) == [(6, "decision: Ledger rows")]
+    shop.run("feedback", "ledger", "negative")
+    code.type(CODE.replace("write_row(", "write_row(*"))
+    code.save()
+    code.hover("post_entry")  # Unlike a lens, this waits for a new look at the files.
+    assert lenses(code) == [(6, "decision (disputed, changed): Ledger rows")]
+
+
 def test_a_lens_opens_its_memory_and_many_are_picked_from(code, editor, shop):
     for number in range(5):
         shop.note(f"n{number}", f"Fact {number}.", anchors="src/pay.py")

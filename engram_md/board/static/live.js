@@ -5,7 +5,7 @@ import { problems } from "./attention.js";
 import { decision } from "./decision.js";
 import { fill, h } from "./dom.js";
 import { address, ago, counted, number, words } from "./format.js";
-import { bar, card, empty, heading, legend, link, retentionTone, tile, tone } from "./parts.js";
+import { badges, bar, card, empty, heading, legend, link, retentionTone, tile, tone } from "./parts.js";
 
 const POLL_MILLISECONDS = 700;
 const MOST_SHOWN = 500;
@@ -121,7 +121,7 @@ function health({ retention, active }) {
 }
 
 function mostUsed({ most_used: used }) {
-  const items = used.map((one) => h("li", link(one), h("span.figure", `${number(one.uses)}×`)));
+  const items = used.map((one) => h("li", h("div.line", link(one), badges(one)), h("span.figure", `${number(one.uses)}×`)));
   return used.length > 0 && card("Most recalled here", h("ol.scored", items));
 }
 

@@ -71,7 +71,7 @@ function chain({ chain: all, path }) {
     const name = step.path === path ? h("strong", rich(step.title)) : link(step);
     const next = all.filter((other) => step.replaced_by.includes(other.path));
     const replaced = !isLine && next.length > 0 && h("p.summary", "Replaced by ", next.map((one, n) => [n > 0 && " and ", link(one)]));
-    return h("li", { "aria-current": String(step.path === path) }, h("div.line", name, badge(step.status), h("span.aside", step.at && day(step.at))), replaced);
+    return h("li", { "aria-current": String(step.path === path) }, h("div.line", name, step.status === "active" && badge("active"), badges(step), h("span.aside", step.at && day(step.at))), replaced);
   });
   return steps.length > 0 && card("Supersession", h(isLine ? "ol.steps" : "ul.steps.apart", steps));
 }
