@@ -124,10 +124,12 @@ class Store:
         stale: bool = False,
         touched: bool = False,
         disputed: bool = False,
+        marks: bool = True,
     ) -> engram_md.Results:
         """Lists memories, newest first, optionally only those that contain some text.
 
-        The last four keep those that are broken, disputed, tagged stale or touched, in that order.
+        `drifted`, `disputed`, `stale` and `touched` keep only such memories, in that order.
+        Otherwise `marks=False` leaves the marks out, which spares reading the code.
         """
         from engram_md.read.list import ReviewReason, list_memories
 
@@ -139,7 +141,7 @@ class Store:
         }
         wanted = [way for way, is_wanted in ways.items() if is_wanted]
         return self._stores.read(
-            lambda view: list_memories(view, containing, limit, filters, wanted)
+            lambda view: list_memories(view, containing, limit, filters, wanted, marks)
         )
 
     def evaluate(
@@ -881,11 +883,16 @@ class Store:
         return self._stores.read(lambda view: stated_in(view, files))
 
     @unlisted
-    def briefing(self, budget: int, given: Collection[str]) -> tuple[engram_md.Briefing, set[str]]:
-        """Gives a briefing without what has been `given`, and the keys of what it adds to that."""
+    def briefing(
+        self, budget: int, given: Collection[str], earlier: Collection[str] = ()
+    ) -> tuple[engram_md.Briefing, set[str]]:
+        """Gives a briefing without what has been `given`, and the keys of what it adds to that.
+
+        With the keys of an `earlier` briefing, it has only what is new or has changed since.
+        """
         from engram_md.read.hooks import briefing
 
-        return self._stores.read(lambda view: briefing(view, budget, given))
+        return self._stores.read(lambda view: briefing(view, budget, given, earlier))
 
     @unlisted
     def types_for_command(self, line: str, cwd: Path) -> dict[str, str]:

@@ -133,7 +133,8 @@ def list_(
       engram-md list --drifted --stale
       engram-md list --filter postgres --all --fields id,status,title
     """
-    results = run.store.list(containing, limit, filters=filters, **reasons)
+    marks = run.as_json or not fields  # Columns of text have no place for them.
+    results = run.store.list(containing, limit, filters=filters, marks=marks, **reasons)
     run.emit(results.viewed(full=full, fields=read_list(fields)))
 
 

@@ -60,6 +60,8 @@ class HostEvent:
     """This is the line for the shell."""
     command_folder: str = ""
     """The line starts in this folder, which is relative to `cwd`."""
+    is_resumed: bool = False
+    """This says whether the session starts with the context that it had before."""
 
 
 def read_json(descriptor: int, start: bytes = b"") -> dict[str, Any] | None:
@@ -119,6 +121,7 @@ def read_event(
         _text(given, "agent_id"),
         cwd,
         _text(given, "tool_use_id"),
+        is_resumed=host.restores_context and given.get("source") == "resume",
     )
     if tool.lower() in _SHELL_TOOLS and (at_shell := named.hooks[name].shell_moment):
         return _at_shell(replace(event, moment=at_shell), given)

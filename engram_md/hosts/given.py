@@ -32,13 +32,17 @@ class AlreadyGiven:
         """Gives the keys so far, with the memories that the host has loaded by itself."""
         keys = set(self._lines())
         if _HOST_FILES_READ not in keys:
-            from engram_md.hosts.instructions import loaded_files
-
-            files = loaded_files(self._event.host, self._store.folder.top, self._event.project)
-            loaded = self._store.stated_in(files) if files else set()
-            self.add([*loaded, _HOST_FILES_READ])
-            keys |= loaded
+            keys |= self.add_loaded()
         return keys
+
+    def add_loaded(self) -> set[str]:
+        """Notes the memories that the host loads by itself, and gives their ids."""
+        from engram_md.hosts.instructions import loaded_files
+
+        files = loaded_files(self._event.host, self._store.folder.top, self._event.project)
+        loaded = self._store.stated_in(files) if files else set()
+        self.add([*loaded, _HOST_FILES_READ])
+        return loaded
 
     def add(self, ids: Iterable[str]) -> None:
         if self._path:
@@ -66,7 +70,7 @@ class AlreadyGiven:
         return self._lines()[-1:] == [BRIEFED]
 
     def clear(self) -> None:
-        """Forgets what was given, and removes what sessions that never ended left behind."""
+        """Forgets what was given, and removes the records of sessions that are long over."""
         if self._path is None:
             return
         for path in self._path.parent.glob("*"):

@@ -41,7 +41,8 @@ def handle(store: Store, event: HostEvent) -> str:
 
 
 def _start(store: Store, event: HostEvent) -> str:
-    AlreadyGiven(store, event).clear()
+    if not event.is_resumed:
+        AlreadyGiven(store, event).clear()
     # A session that nothing closes would leave every later save in doubt about which to join.
     if event.session and event.host.ends_sessions:
         with suppress(OSError):  # A full disk must not stop the briefing.
@@ -57,7 +58,10 @@ def _late_briefing(store: Store, event: HostEvent) -> str:
 
 def _briefing(store: Store, event: HostEvent) -> str:
     given = AlreadyGiven(store, event)
-    briefing, keys = store.briefing(_BRIEFING_BUDGET, given.ids())
+    if event.is_resumed:
+        briefing, keys = store.briefing(_BRIEFING_BUDGET, given.add_loaded(), given.ids())
+    else:
+        briefing, keys = store.briefing(_BRIEFING_BUDGET, given.ids())
     given.add([*keys, BRIEFED])
     return briefing.text if briefing.results else ""
 
@@ -91,7 +95,8 @@ def _compacted(store: Store, event: HostEvent) -> str:
 
 def _end(store: Store, event: HostEvent) -> str:
     if event.session:
-        AlreadyGiven(store, event).clear()
+        if not event.host.restores_context:
+            AlreadyGiven(store, event).clear()
         opened = store.folder.sessions.open(store.caller.now().timestamp())
         goal = next((found.goal for found in opened if found.id == event.session), "")
         # First, so that it is closed even if the summary runs out of time.

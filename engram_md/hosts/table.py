@@ -90,6 +90,8 @@ class Host:
     tells_exit_status: bool = True
     briefs_late: bool = False
     """This says whether the briefing goes with the first prompt."""
+    restores_context: bool = False
+    """This says whether a resumed session still has what our hooks gave it."""
     also_runs: tuple[str, ...] = ()
     """The host may run these hosts' hooks beside its own."""
     guide_header: Mapping[str, object] | None = None
@@ -140,6 +142,7 @@ CLAUDE_CODE = Host(
         "SessionEnd": Hook(Moment.END),
     },
     shell_matcher="Bash|PowerShell",
+    restores_context=True,
     guide_file=".claude/rules/engram-md.md",
     guide_header={},
     command_file=".claude/commands/engram.md",
@@ -166,6 +169,7 @@ CODEX = Host(
     },
     shell_matcher="Bash",
     tells_exit_status=False,
+    restores_context=True,
     guide_file="AGENTS.md",
     command_file=None,
     next_step="Restart Codex, trust the project, and trust the hooks with /hooks.",

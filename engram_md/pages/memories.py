@@ -13,7 +13,7 @@ from engram_md.memory.model import STALE_TAG, without_stale_tag
 from engram_md.memory.text import CITATION, Json
 from engram_md.pages.query_string import Parameters
 from engram_md.pages.rows import cards_of, overdue, rows
-from engram_md.read.list import ReviewReason, list_memories
+from engram_md.read.list import ReviewReason, list_memories, listed_cards
 from engram_md.stores.view import View
 
 MOST_FOUND = 100
@@ -87,8 +87,7 @@ def _containing(view: View, text: str) -> set[tuple[str, str]]:
     """This reads every memory, so the answer is kept for other pages and filters."""
 
     def read() -> set[tuple[str, str]]:
-        hits = list_memories(view, text, None, Filters(all=True))
-        return {hit.memory.key for hit in hits}
+        return {card.key for card in listed_cards(view, text, Filters(all=True))}
 
     return view.snapshot.memo(("board containing", text), read)
 

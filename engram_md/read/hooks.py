@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from engram_md.budget.deliver import Pack, Request
-from engram_md.budget.rendering import gist
+from engram_md.budget.rendering import entry, gist
 from engram_md.find.filters import Filters
 from engram_md.find.find import find
+from engram_md.find.hits import Hit
 from engram_md.find.nearness import audience_of
 from engram_md.find.query import Query
 from engram_md.index.cards import text_digest
@@ -19,6 +20,7 @@ from engram_md.memory.text import one_line, printable
 from engram_md.read.advise import Advice, advise, gist_key
 from engram_md.read.prime import Briefing, prime
 from engram_md.read.recall import delivered
+from engram_md.repo.folder import short_hash
 from engram_md.stores.view import View
 
 _WORD = re.compile(r"\w+")
@@ -28,15 +30,28 @@ _SURE = 0.8
 """Only at this likelihood does a memory that nobody asked for count as used."""
 
 
-def briefing(view: View, budget: int, already_given: Collection[str]) -> tuple[Briefing, set[str]]:
+def briefing(
+    view: View, budget: int, already_given: Collection[str], earlier: Collection[str]
+) -> tuple[Briefing, set[str]]:
     """Gives a briefing, and the keys by which later hooks can leave out what it says."""
-    given = prime(view, budget, (), (), audience_of(view), True, already_given)
-    keys = set()
+    audience = audience_of(view)
+    if earlier:
+        # Merely leaving out what was said would fill its room with what mattered too little.
+        whole = prime(view, budget, (), (), audience, False, already_given)
+        news = {hit.id for hit in whole.results if _version_key(hit) not in earlier}
+        already_given = {card.id for card in view.snapshot.cards} - news
+    given = prime(view, budget, (), (), audience, True, already_given)
+    keys = {_version_key(hit) for hit in given.results}
     for hit in given.results:
         if hit.id not in given.shortened:
             is_whole = hit.type == "rule" or gist(hit.memory) == hit.memory.body
             keys.add(hit.id if is_whole else gist_key(hit.id))
     return given, keys
+
+
+def _version_key(hit: Hit) -> str:
+    """Keys what a memory says now, and what is known against it."""
+    return f"{hit.id} {short_hash(entry(hit, hit.memory.body))}"
 
 
 def advice_on_edit(

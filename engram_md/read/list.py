@@ -31,18 +31,26 @@ def list_memories(
     limit: int | None,
     filters: Filters | None,
     wanted: Collection[ReviewReason] = (),
+    marks: bool = True,
 ) -> Results:
     """With `wanted`, it lists only the memories that need a look for one of those reasons."""
-    cards = select(view.snapshot, filters or Filters(), view.now)
-    if containing:
-        text = containing.casefold()
-        cards = [card for card in cards if text in _searched_text(view.memory(card))]
+    cards = listed_cards(view, containing, filters or Filters())
     most = len(cards) if limit is None else checked_limit(limit)
     if wanted:
         hits = _to_review(view, cards, wanted)
         return Results(hits[:most], omitted=len(hits[most:]), with_reasons=True)
-    hits = with_marks(view, unmarked_hits(view, cards[:most]), _MOST_CHECKED)
+    hits = unmarked_hits(view, cards[:most])
+    if marks:
+        hits = with_marks(view, hits, _MOST_CHECKED)
     return Results(hits, omitted=len(cards[most:]))
+
+
+def listed_cards(view: View, containing: str | None, filters: Filters) -> list[Card]:
+    cards = select(view.snapshot, filters, view.now)
+    if not containing:
+        return cards
+    text = containing.casefold()
+    return [card for card in cards if text in _searched_text(view.memory(card))]
 
 
 def _searched_text(memory: Memory) -> str:

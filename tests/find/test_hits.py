@@ -27,6 +27,9 @@ def test_every_command_shows_every_doubt(project, doubted):
     for command in asked:
         assert "(proposed, disputed, changed" in project.run(*command).stdout, command
         assert f"'marks': {MARKS}" in str(project.json(*command)), command
+    assert project.run("graph").stdout.count("(proposed, disputed, changed)") == 2
+    assert "proposed, disputed, changed" in project.run("graph", "--mermaid").stdout
+    assert f"'marks': {MARKS}" in str(project.json("graph"))
     assert "Recent decisions" not in project.run("prime").stdout
     assert "Recent decisions" not in project.run("recall", "penguins").stdout
 
@@ -70,6 +73,7 @@ def test_a_long_listing_says_that_it_did_not_check_all_the_code(project, doubted
     listed = project.run("list")
     assert "(proposed, disputed)" in listed.stdout and "--touched" in listed.stderr
     assert project.ids("list", "--touched") == ["cut"]
+    assert project.run("list", "--fields", "id").stderr == ""
 
 
 def test_an_instruction_for_some_files_says_which(project):

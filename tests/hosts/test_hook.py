@@ -70,6 +70,20 @@ def test_a_memory_comes_once_by_any_hook_until_a_compaction(fire):
     assert fire("PreToolUse", **edit) == ""
 
 
+def test_a_resumed_session_is_told_only_what_is_new(project, fire):
+    for number in range(120):  # These are more than one briefing holds.
+        project.note(f"n{number}", f"Shelf {number} of the warehouse holds {number * 7} boxes.")
+    assert LEDGER in fire("SessionStart")
+    fire("SessionEnd")
+    assert fire("SessionStart", source="resume") == fire("PreToolUse", **editing("app.py")) == ""
+    project.note("cards", "Never log any part of a card.", type="rule")
+    project.note("quiet", "Never print.", type="rule")
+    said = fire("SessionStart", source="resume")
+    assert "any part" in said and "Never print." in said and LEDGER not in said
+    assert LEDGER in fire("SessionStart", source="resume", session_id="unknown")
+    assert LEDGER in fire("SessionStart", source="clear")
+
+
 def test_an_edit_brings_a_general_rule_only_if_the_file_breaks_it(project, fire):
     project.note("quiet", "Never print.", type="rule", check="print")
     project.write("web/memories/a.md", "---\ntype: rule\n---\nNever use jQuery.")

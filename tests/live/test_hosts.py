@@ -111,6 +111,20 @@ def test_a_prompt_brings_its_answer(start, name):
     assert ANSWER in request and RULE in request
 
 
+@pytest.mark.parametrize(
+    ("name", "flags"), [("claude-code", ["--continue"]), ("codex", ["resume", "--last", "Go on."])]
+)
+def test_a_resumed_session_still_has_its_briefing_and_gets_the_news(project, start, name, flags):
+    host = start(name)
+    host.run("Hello.")
+    project.note("fridays", NEW_RULE, type="rule")
+    if name == "codex":  # Its prompt must follow the subcommand.
+        arguments = host.arguments("")[:-1]
+        host.arguments = lambda _: arguments
+    [request] = host.run("Go on.", flags=flags)
+    assert "Hello." in request and request.count(RULE) == request.count(NEW_RULE) == 1
+
+
 @pytest.mark.parametrize("name", HOSTS)
 def test_shell_commands_bring_their_memories(project, start, name):
     rule, made = "Never touch files by hand", project.root / "made"
