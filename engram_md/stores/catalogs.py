@@ -4,11 +4,10 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from engram_md.caller import Caller
 from engram_md.index.catalog import Catalog
-from engram_md.index.included import IncludedCatalog
 from engram_md.index.layers import Layer, joined, unreviewed_overrides, without
 from engram_md.index.snapshot import Snapshot
 from engram_md.memory.model import Scope
@@ -17,6 +16,9 @@ from engram_md.repo.inbox import Inbox
 from engram_md.repo.settings import Settings
 from engram_md.repo.transaction import recover
 from engram_md.stores.folders import Folders
+
+if TYPE_CHECKING:
+    from engram_md.index.included import IncludedCatalog
 
 
 class _Joined(NamedTuple):
@@ -75,20 +77,19 @@ class Catalogs:
             self._joined[key] = _Joined(parts, unshared, snapshot)
             return snapshot
 
-    def included(self, folder: Folder, include: Sequence[str]) -> IncludedCatalog:
+    def included(self, folder: Folder, include: Sequence[str]) -> "IncludedCatalog":
         """Reads what a store includes, as it is now."""
         with self.lock:
-            if folder.root not in self._included:
-                self._included[folder.root] = IncludedCatalog(folder)
-            self._included[folder.root].refresh(include)
-            return self._included[folder.root]
+            catalog = self._included_by(folder)
+            catalog.refresh(include)
+            return catalog
 
     def discard(self) -> None:
         """Deletes all that has been parsed of the stores that were looked at."""
         with self.lock:
             for own in self._own.values():
                 own.discard()
-                self._included.setdefault(own.folder.root, IncludedCatalog(own.folder)).discard()
+                self._included_by(own.folder).discard()
 
     def close(self) -> None:
         with self.lock:
@@ -96,6 +97,13 @@ class Catalogs:
                 own.close()
             for included in self._included.values():
                 included.close()
+
+    def _included_by(self, folder: Folder) -> "IncludedCatalog":
+        from engram_md.index.included import IncludedCatalog  # Many stores include nothing.
+
+        if folder.root not in self._included:
+            self._included[folder.root] = IncludedCatalog(folder)
+        return self._included[folder.root]
 
     def _refreshed(self, folder: Folder, caller: Caller) -> Catalog:
         recover(folder, caller.warn)
