@@ -22,7 +22,7 @@ from engram_md.cli.commands import COMMANDS
 from engram_md.cli.servers import warm_path
 from engram_md.hosts import events
 from engram_md.hosts.hook_actions import handle
-from engram_md.hosts.table import HOSTS
+from engram_md.hosts.table import HOSTS, SHELL_MOMENTS, Moment
 from engram_md.mcp.agents import Agents
 from engram_md.mcp.server import SETS, build_server, choose_tools
 from engram_md.pages.routes import NAMES as PAGES
@@ -143,6 +143,8 @@ def plant(project, source):
     project.note("own-copy", f"Billing keeps its ledger with {MEMORY}.", title=MEMORY)
     project.note("own-old", f"Long ago, {MEMORY}.", created="2020-01-01", expires="2021-01-01")
     project.note("own-rule", f"No {MEMORY}, see [[{MEMORY}]].", type="rule", check="PASSWORD")
+    project.note("own-psql", f"Never run psql on {MEMORY}.", type="rule", commands="psql")
+    project.note("own-lock", f"If the ledger is locked, restart {MEMORY}.", type="error")
     project.commit()
     personal = project.save(f"I keep my billing ledger in {PERSONAL}.", "--scope", "global")
     source({"me.md": f"---\nname: me\ntype: user\n---\n{PERSONAL} is home.\n"}, "personal")
@@ -174,13 +176,23 @@ def run_hooks(project, store):
         "compact_summary": SAID,
         "last_assistant_message": SAID,
         "transcript_path": str(project.root.parent / "chat.jsonl"),
-        "tool_name": "Edit",
-        "tool_input": {"file_path": str(project.root / "settings.py")},
+    }
+    at_edit = {"tool_name": "Edit", "tool_input": {"file_path": str(project.root / "settings.py")}}
+    at_shell = {
+        "tool_name": "Bash",
+        "tool_input": {"command": f"DB_PASSWORD={SECRET} psql {QUESTION}"},
+        "error": f"error: the ledger is locked by {QUESTION}",
     }
     for host in HOSTS.values():
-        for name in host.hooks:
+        for name, hook in host.hooks.items():
             sent = {**given, "hook_event_name": name, "session_id": host.name}
-            yield handle(store, events.read_event(host, sent, project.root, {}))
+            if hook.moment is Moment.EDIT:
+                sent |= at_edit
+            if hook.moment not in SHELL_MOMENTS:
+                yield handle(store, events.read_event(host, sent, project.root, {}))
+            if hook.shell_moment:
+                sent |= {**at_shell, "agent_id": name}
+                yield handle(store, events.read_event(host, sent, project.root, {}))
     prompt = json.dumps({**given, "hook_event_name": "UserPromptSubmit", "session_id": "served"})
     with warm_path(store), project.process("hook", "claude-code", stdin=subprocess.PIPE) as hook:
         yield "".join(hook.communicate(prompt, 60))
@@ -264,6 +276,7 @@ def test_nothing_private_reaches_git_or_a_pull_request(project, source, editing,
     to_the_owner = "\n".join(said)
     assert all(marker in to_the_owner for marker in (MEMORY, PERSONAL, CHAT))
     assert QUESTION in board
+    assert "held back once" in to_the_owner and "bear on this failure" in to_the_owner
     assert "docs/private/: git ignores it" in to_the_owner
     assert "DB_PASSWORD" in pull_request
     assert "unused since" in pull_request
