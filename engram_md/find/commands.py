@@ -1,6 +1,8 @@
 """Finds the memories whose `commands` a shell line would run. It reads cards alone."""
 
 import os
+import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -12,9 +14,14 @@ from engram_md.find.nearness import audience_of
 from engram_md.find.packages import by_package
 from engram_md.find.paths import AskedFiles
 from engram_md.find.shell_line import commands_in
-from engram_md.find.shell_programs import Words, arguments, program_name
+from engram_md.find.shell_programs import WITH_TARGETS, Words, in_usual_spelling
 from engram_md.index.cards import Card
 from engram_md.stores.view import View
+
+_DECORATION = re.compile(r"^(?:\$ |`)|(?:[ :]\*| \.\.\.| …)?`?$")
+"""People write an entry as they would in a manual or in a host's permissions: `git push:*`."""
+_ALSO_SCRIPTS = ("test", "install")
+"""These programs of the system share their names with many projects' scripts."""
 
 
 class _Call(NamedTuple):
@@ -26,15 +33,22 @@ class _Call(NamedTuple):
 
     @classmethod
     def of(cls, words: Words) -> "_Call":
-        operands, options = arguments(words)
+        program, (operands, options) = in_usual_spelling(words)
         folders = PurePosixPath(words[0]).parent.parts[::-1]
-        plain = tuple(operand.removeprefix("./") for operand in operands)
-        return cls(program_name(words[0]), folders, plain, options)
+        if program in _ALSO_SCRIPTS and "/" in words[0]:
+            program = f"./{program}"
+        return cls(program, folders, tuple(map(posixpath.normpath, operands)), options)
 
     def starts(self, other: "_Call") -> bool:
         """Says whether the other call has these first operands, and these options anywhere."""
+        if "--help" in other.options - self.options:
+            return False
+        if self.program in WITH_TARGETS:
+            has_operands = {*self.operands} <= {*other.operands}
+        else:
+            has_operands = self.operands == other.operands[: len(self.operands)]
         return (
-            self.operands == other.operands[: len(self.operands)]
+            has_operands
             and self.options <= other.options
             and all(a == b for a, b in zip(self.folders, other.folders, strict=False))
         )
@@ -58,7 +72,7 @@ class Calls:
 
 @lru_cache(4096)
 def _calls_in(entry: str) -> list[_Call]:
-    return [_Call.of(command.words) for command in commands_in(entry)]
+    return [_Call.of(command.words) for command in commands_in(_DECORATION.sub("", entry))]
 
 
 def types_for_command(view: View, line: str, cwd: Path) -> dict[str, str]:

@@ -17,13 +17,14 @@ _WITH_VALUE = {
         **dict.fromkeys(("npx", "bunx"), "-p --package"),
         **dict.fromkeys(("kubectl", "helm"), "-n -f --namespace --context --kube-context "
                         "--kubeconfig"),
-        **dict.fromkeys(("docker", "podman", "docker-compose"), "-H -c -f -p --host --context "
-                        "--config --file --project-name --project-directory --profile --env-file"),
+        **dict.fromkeys(("docker", "podman"), "-H -c -f -p --host --context --config --file "
+                        "--project-name --project-directory --profile --env-file"),
         **dict.fromkeys(("uv", "uvx"), "-p --python --directory --project --package --with --from "
                         "--extra --group --env-file"),
         **dict.fromkeys(("sudo", "doas"), "-u -g -C -D -p -T -U --user --group --chdir"),
         "aws": "--profile --region --endpoint-url --output",
         "cargo": "-C -Z --config --color",
+        "conda": "-n -p --name --prefix",
         "env": "-u -C --unset --chdir",
         "exec": "-a",
         "flock": "-w -E --timeout",
@@ -48,18 +49,31 @@ _WITH_VALUE = {
 """These options take the next word. Any other is taken to stand alone, so no word is passed over
 on a guess: `git --no-pager log push` is no `git push`."""
 _WRAPPERS = frozenset({
-    "builtin", "bunx", "command", "doas", "env", "exec", "ionice", "nice", "nohup", "npx", "python",
-    "setsid", "stdbuf", "sudo", "time", "uvx", "xargs",
+    "builtin", "bunx", "command", "cross-env", "doas", "env", "exec", "ionice", "nice", "nohup",
+    "npx", "python", "setsid", "stdbuf", "sudo", "time", "uvx", "xargs",
 })  # fmt: skip
 _WRAPPERS_WITH_OPERAND = ("timeout", "flock")
 _RUNNERS = frozenset({
-    "bundle exec", "npm exec", "pdm run", "pipenv run", "pipx run", "pnpm dlx", "pnpm exec",
-    "poetry run", "uv run",
+    "bundle exec", "conda run", "coverage run", "hatch run", "mise exec", "npm exec", "pdm run",
+    "pipenv run", "pipx run", "pnpm dlx", "pnpm exec", "poetry run", "uv run", "yarn dlx",
+    "yarn exec",
 })  # fmt: skip
+WITH_TARGETS = ("make", "mvn", "gradle")
+"""These programs take several things to do, in any order."""
+_OTHER_PROGRAMS = {
+    "docker-compose": ("docker", "compose"),
+    "gradlew": ("gradle",),
+    "mvnw": ("mvn",),
+    "py": ("python",),
+}
+_OTHER_SUBCOMMANDS = {
+    "npm": {"i": ("install",), "start": ("run", "start"), "test": ("run", "test")},
+    **{program: {"i": ("install",), "run": ()} for program in ("bun", "pnpm", "yarn")},
+}
 _ONLY_LOOKING = {"command": {"-v", "-V"}, "sudo": {"-l", "-e"}, "python": {"-c"}}
 _CLUSTER = re.compile(r"-[A-Za-z]{1,4}")
 _SETTING = re.compile(r"[-+].|\w+=")
-_VERSIONED = re.compile(r"(?<=^python)[\d.]+$|(?<=^pip)[\d.]+$|\.(?:exe|cmd)$")
+_VERSIONED = re.compile(r"(?<=^python)[\d.]+$|(?<=^pip)[\d.]+$|\.(?:exe|cmd)$|(?<=.)@.*")
 
 
 class Arguments(NamedTuple):
@@ -69,9 +83,24 @@ class Arguments(NamedTuple):
 
 
 def program_name(word: str) -> str:
-    """Gives `pip` for `/usr/bin/pip3` and for `pip.exe`."""
+    """Gives `pip` for `/usr/bin/pip3`, `pip.exe` and `pip@latest`."""
     name = re.split(r"[/\\]", word)[-1]
     return _VERSIONED.sub("", _VERSIONED.sub("", name))
+
+
+def in_usual_spelling(words: Words) -> tuple[str, Arguments]:
+    """Gives a command's program and arguments, alike for `npm i` and `npm install`."""
+    program, *rest = _with_usual_program(words)
+    operands, options = arguments((program, *rest))
+    if operands:
+        subcommand = _OTHER_SUBCOMMANDS.get(program, {}).get(operands[0], operands[:1])
+        operands = (*subcommand, *operands[1:]) or operands
+    return program, Arguments(operands, options)
+
+
+def _with_usual_program(words: Words) -> Words:
+    program = program_name(words[0])
+    return (*_OTHER_PROGRAMS.get(program, (program,)), *words[1:])
 
 
 def arguments(words: Words, stops_at_operand: bool = False) -> Arguments:
@@ -83,6 +112,7 @@ def arguments(words: Words, stops_at_operand: bool = False) -> Arguments:
     while at < len(words):
         word, at = words[at], at + 1
         if word == "--":
+            options.add(word)
             break
         if not _SETTING.match(word):
             operands.append(word)
@@ -90,7 +120,7 @@ def arguments(words: Words, stops_at_operand: bool = False) -> Arguments:
                 break
             continue
         names = [f"-{letter}" for letter in word[1:]] if _CLUSTER.fullmatch(word) else [word]
-        options.update(names, [names[0].partition("=")[0]])
+        options.update(names, re.split("[=.]", names[0])[:1])
         if names[-1] in with_value and at < len(words) and not words[at].startswith("-"):
             options.add(f"{names[-1]}={words[at]}")
             at += 1
@@ -99,7 +129,8 @@ def arguments(words: Words, stops_at_operand: bool = False) -> Arguments:
 
 def run_by(words: Words) -> Iterator[Words | str]:
     """Yields what a command runs in turn on this machine, as words or as a line for a shell."""
-    program = program_name(words[0])
+    words = _with_usual_program(words)
+    program = words[0]
     operands, options = arguments(words, stops_at_operand=True)
     if not operands or options & _ONLY_LOOKING.get(program, set()):
         return
