@@ -138,8 +138,7 @@ def record_use(request: Request, result: Pack) -> None:
     view = request.view
     if view.is_past or not request.touch:
         return
-    used = [hit for hit in result.results if request.renews(hit)]
-    renew(view, (hit.memory for hit in used))
+    renew(view, (hit.memory for hit in result.results if request.renews(hit)))
     memories = [
         {
             "id": hit.id,
@@ -147,7 +146,7 @@ def record_use(request: Request, result: Pack) -> None:
             "score": round(hit.score, 3),
             "parts": {name: round(part, 3) for name, part in hit.parts.items() if part},
         }
-        for hit in used[:_RESULTS_JOURNALLED]
+        for hit in result.results[:_RESULTS_JOURNALLED]
     ]
     details = {
         "command": request.command,

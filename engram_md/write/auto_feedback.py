@@ -113,7 +113,10 @@ def _meant(view: View, message: str) -> Memory | None:
 
 
 def _just_recalled(view: View) -> list[str]:
+    """Passes over what hooks gave, since the message that is judged may itself have set one off."""
     for event in reversed(view.main.journal.events(limit=_EVENTS_READ)):
+        if event.details.get("command") == "hook":
+            continue
         if event.kind == "recalled" and view.seconds - event.at <= RECENT_SECONDS:
             return [memory["id"] for memory in event.details.get("memories", ())]
     return []

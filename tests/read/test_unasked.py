@@ -42,6 +42,18 @@ def test_only_a_sure_match_counts_as_use_and_silence_is_no_unanswered_question(t
     assert pushed(team, LOGS) == used(team) == ["n4"]
 
 
+def test_the_journal_names_what_was_given_though_it_is_no_use(team):
+    given = pushed(team, FAIR)
+    [*_, event] = team.folder.journal.events(limit=5)
+    assert [memory["id"] for memory in event.details["memories"]] == given != []
+
+
+def test_feedback_is_for_what_was_asked_and_not_for_what_a_hook_gave_since(team):
+    assert ids(team.recall("are the Postgres backups run every hour?", limit=1).results) == ["n17"]
+    assert pushed(team, LOGS) == ["n4"]
+    assert team.auto_feedback("No, that is wrong.").id == "n17"
+
+
 def test_a_session_summary_is_never_given(project, team):
     project.note("s", "We asked how long the logs are kept in production.", type="session")
     assert "s" in ids(team.recall(LOGS, touch=False).results)
