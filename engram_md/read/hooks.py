@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -67,13 +67,22 @@ def advice_on_edit(
 
 
 def recall_unasked(
-    view: View, text: str, budget: int, already_given: Collection[str], filters: Filters | None
+    view: View,
+    text: str,
+    budget: int,
+    already_given: Collection[str],
+    filters: Filters | None,
+    confirms: Callable[[Memory], bool] = lambda memory: True,
 ) -> Pack | None:
-    """Gives None if nothing new clears the bar. No filters or dates are read from the text."""
+    """Gives None unless something new clears the bar and the caller `confirms` it.
+
+    No filters or dates are read from the text.
+    """
     if not (words := one_line(printable(text.strip()[:_MOST_CHARACTERS]))):
         return None
     found = find(view, Query(words, filters or Filters()), None, _MOST_MEMORIES, unasked=True)
-    if not (new := [hit for hit in found.hits if hit.id not in already_given]):
+    new = [hit for hit in found.hits if hit.id not in already_given]
+    if not any(confirms(hit.memory) for hit in new):
         return None
     request = Request(view, "hook", words, True, lambda hit: (hit.likelihood or 0) >= _SURE)
     found = replace(found, hits=new)

@@ -1,6 +1,7 @@
 """Makes what a host's hooks give an agent before a shell command, and after one has failed."""
 
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 from engram_md.budget import rendering
@@ -12,8 +13,15 @@ from engram_md.find.filters import Filters
 from engram_md.find.hits import Hit, hits_of
 from engram_md.find.nearness import audience_of
 from engram_md.index.cards import Card
+from engram_md.memory.fields import Memory
 from engram_md.read.hooks import recall_unasked
 from engram_md.stores.view import View
+
+_OF_ANY_FAILURE = (
+    "error err exception fail failure fatal panic abort cannot could unable not no found exit code"
+)
+_LONG_TERM = 8
+_SHORTEST_CODE = 4
 
 
 def advice_on_command(view: View, line: str, cwd: Path, ids: Collection[str], budget: int) -> Pack:
@@ -46,7 +54,23 @@ def advice_on_failure(
         return None
     others = {card.id for card in view.active() if card.type == "error"}
     others -= {card.id for card in cards}
-    return recall_unasked(view, complaint, budget, others, Filters(type="error"))
+    confirms = partial(_has_words_of, complaint)
+    return recall_unasked(view, complaint, budget, others, Filters(type="error"), confirms)
+
+
+def _has_words_of(complaint: str, memory: Memory) -> bool:
+    """Says whether the memory shares two terms with a failure, or a long one or a code.
+
+    Any two errors are more alike than a store's other notes are, so standing out is not enough.
+    """
+    from engram_md.index.analyzer import terms, words
+
+    own = terms(f"{memory.title} {memory.when or ''} {memory.body}")
+    shared = {*own}.intersection(terms(complaint)).difference(terms(_OF_ANY_FAILURE))
+    codes = [word for word in words(complaint) if word.isupper() and len(word) >= _SHORTEST_CODE]
+    if len(shared) > 1 or shared.intersection(terms(" ".join(codes))):
+        return True
+    return any(len(term) >= _LONG_TERM for term in shared)
 
 
 def _item(hit: Hit) -> Item:

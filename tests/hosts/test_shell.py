@@ -110,6 +110,15 @@ def test_a_failure_brings_its_error_memory_once(project, fire):
     assert fire("make", **failure) == ""
 
 
+def test_an_error_that_only_sounds_like_a_known_one_brings_nothing(project, fire):
+    project.note("venv", "ModuleNotFoundError: No module named 'yaml': run uv sync.", type="error")
+    project.note("watch", "ENOSPC in vite is the inotify limit.", type="error")
+    for other in ("NameError: name 'x' is not defined", "bash: pytest: command not found"):
+        assert fire("make", "PostToolUseFailure", error=other) == ""
+    assert "uv sync" in fire("make", "PostToolUseFailure", error="No module named yaml")
+    assert "inotify" in fire("make", "PostToolUseFailure", error="Error: ENOSPC")
+
+
 @pytest.mark.parametrize(
     ("host", "tool", "before", "after", "key"),
     [
