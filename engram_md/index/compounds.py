@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from engram_md.index import analyzer
 from engram_md.index.analyzer import Languages
-from engram_md.index.languages import ENGLISH, language_of
+from engram_md.index.languages import is_surely_english
 
 _COMPOUNDING = frozenset({"da", "de", "et", "fi", "hu", "nl", "no", "sv"})
 _SHORTEST_PART = 4
@@ -21,7 +21,7 @@ def long_terms(passages: Iterable[tuple[str, list[str]]]) -> str:
     found = {
         term
         for text, terms in passages
-        if language_of(text) != ENGLISH
+        if not is_surely_english(text)
         for term in terms
         if len(term) >= _SHORTEST_PART + _SHORTEST_REST and term.isalpha()
     }

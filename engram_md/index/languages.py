@@ -32,6 +32,22 @@ def language_of(text: str) -> str:
     return ENGLISH if english > count else ""
 
 
+def is_surely_english(text: str) -> bool:
+    """Says whether an English text has more to show for it than words that others share."""
+    if language_of(text) != ENGLISH:
+        return False
+    found = STOP_WORDS.intersection(analyzer.words(text[:_READ_CHARACTERS].lower()))
+    return bool(found - _shared_words())
+
+
+@cache
+def _shared_words() -> set[str]:
+    """Lists the other languages' stop words, some of which are English ones too, like "in"."""
+    from whoosh.lang.stopwords import stoplists
+
+    return {word for code in stoplists.keys() - {ENGLISH} for word in stoplists[code]}
+
+
 @cache
 def _languages_by_word() -> dict[str, list[str]]:
     from whoosh.lang.stopwords import stoplists

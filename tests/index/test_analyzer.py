@@ -58,9 +58,11 @@ def test_a_word_is_found_in_a_compound_and_a_compound_by_its_words(project, monk
     project.note("sundays", "Die Datenbankmigration läuft nur an den Sonntagen.")
     project.note("numbers", "Die Nummer der Rechnung wird spätestens bei der Berechnung vergeben.")
     project.note("dutch", "De wachtwoordcontrole is niet voor het beheer.")
+    project.note("terse", "Lastverteilung in Staging prüfen.")
     project.note("english", "The transport is chosen by the platform.")
     for word, found in {
         "Migration": ["sundays"], "Datenbanken": ["sundays"], "Rechnungsnummer": ["numbers"],
         "wachtwoord": ["dutch"], "Test": [], "Port": [], "Form": [], "Rechnungsadresse": [],
+        "Verteilung": ["terse"],
     }.items():  # fmt: skip
         assert project.ids("search", word) == found, word
