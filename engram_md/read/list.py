@@ -54,7 +54,7 @@ def listed_cards(view: View, containing: str | None, filters: Filters) -> list[C
 
 
 def _searched_text(memory: Memory) -> str:
-    parts = [memory.id, memory.path, memory.type, memory.title, memory.summary]
+    parts = [memory.id, memory.path, memory.type, memory.title, memory.summary, memory.when or ""]
     return "\n".join([*parts, memory.topic_key or "", *memory.tags, memory.body]).casefold()
 
 

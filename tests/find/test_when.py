@@ -21,5 +21,5 @@ def test_a_memory_is_found_by_the_meaning_of_its_when_which_is_not_printed(proje
 )
 def test_keywords_find_a_when_in_any_form(without_a_model, project, when):
     project.note("jitter", TEXT, when=when)
-    assert project.ids("search", "herd") == ["jitter"]
+    assert project.ids("search", "herd") == project.ids("list", "--filter", "herd") == ["jitter"]
     project.run("lint")
