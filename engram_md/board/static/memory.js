@@ -85,7 +85,7 @@ function anchors({ drift, code_diff: change }) {
 
 function links({ links: linked, more_links: more }) {
   const label = ({ relation, outgoing }) => (outgoing ? words(relation) : (INCOMING[relation] ?? `← ${words(relation)}`));
-  const pairs = linked.map((one) => [h("dt", label(one)), h("dd", link(one), " ", badges(one))]);
+  const pairs = linked.map((one) => [h("dt", label(one)), h("dd.line", link(one), badges(one))]);
   return pairs.length > 0 && card("Linked memories", h("dl", pairs), more > 0 && h("p.summary", `and ${number(more)} more`));
 }
 
