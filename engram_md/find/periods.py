@@ -14,7 +14,7 @@ _NUMBERS = ("a", "two", "three", "four", "five", "six", "seven", "eight", "nine"
 _MONTH = "(?P<month>" + "|".join([*MONTHS, "sept", *(name[:3] for name in MONTHS)]) + r")\b\.?"
 # A part of a version, a time or a name is no day: "3.12", "10:30", "#12", "node-18".
 _DAY = r"(?<!\d[.:])(?<![#$])(?<![a-z]-)(?P<day>\d\d?)(?![.:]\d)(?:st|nd|rd|th)?"
-_BEFORE_DAY = "on|since|until|by|before|after|around|of"
+_BEFORE_DAY = r"on|since|until|by|before|after|around|(?<!\d )of"
 _BEFORE_MONTH = "in|during|of|from|last|early|late|mid"
 _MAY_BEFORE_WORD = re.compile(
     rf"(?i:(?P<cue>\b(?:{_BEFORE_MONTH}|\d\d?(?:st|nd|rd|th)|(?:{_BEFORE_DAY}) \d\d?)[ -])?)"

@@ -33,6 +33,7 @@ def test_words_that_only_look_like_dates_are_not():
     [
         "python 3.12 may break", "node 18 may fail", "this may be slow", "issue #12 may come back",
         "on 3.12 may it break?", "clients of v2 MAY retry", "the 10:30 march", "dec 1.5 rounds",
+        "1 of 3 may fail",
     ],
 )  # fmt: skip
 def test_a_number_or_a_verb_beside_a_months_name_is_no_date(text):
