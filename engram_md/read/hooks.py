@@ -34,19 +34,31 @@ def briefing(
     view: View, budget: int, already_given: Collection[str], earlier: Collection[str]
 ) -> tuple[Briefing, set[str]]:
     """Gives a briefing, and the keys by which later hooks can leave out what it says."""
-    audience = audience_of(view)
+    audience, touch = audience_of(view), True
     if earlier:
         # Merely leaving out what was said would fill its room with what mattered too little.
         whole = prime(view, budget, (), (), audience, False, already_given)
-        news = {hit.id for hit in whole.results if _version_key(hit) not in earlier}
+        news = {hit.id for hit in whole.results if _is_news(hit, earlier)}
         already_given = {card.id for card in view.snapshot.cards} - news
-    given = prime(view, budget, (), (), audience, True, already_given)
-    keys = {_version_key(hit) for hit in given.results}
+        touch = bool(news)  # The journal would show silence as a question with no answer.
+    given = prime(view, budget, (), (), audience, touch, already_given)
+    keys = set()
     for hit in given.results:
+        keys |= {_briefed_key(hit), _version_key(hit)}
         if hit.id not in given.shortened:
             is_whole = hit.type == "rule" or gist(hit.memory) == hit.memory.body
             keys.add(hit.id if is_whole else gist_key(hit.id))
     return given, keys
+
+
+def _is_news(hit: Hit, earlier: Collection[str]) -> bool:
+    if _briefed_key(hit) in earlier:
+        return _version_key(hit) not in earlier
+    return hit.id not in earlier
+
+
+def _briefed_key(hit: Hit) -> str:
+    return f"{hit.id} (briefed)"
 
 
 def _version_key(hit: Hit) -> str:

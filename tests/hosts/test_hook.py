@@ -78,7 +78,10 @@ def test_a_resumed_session_is_told_only_what_is_new(project, fire):
     assert fire("SessionStart", source="resume") == fire("PreToolUse", **editing("app.py")) == ""
     project.note("cards", "Never log any part of a card.", type="rule")
     project.note("quiet", "Never print.", type="rule")
+    project.note("sync", "Never use async.", type="rule", anchors="app.py")
+    assert "async" in fire("PreToolUse", **editing("app.py"))
     said = fire("SessionStart", source="resume")
+    assert "async" not in said
     assert "any part" in said and "Never print." in said and LEDGER not in said
     assert LEDGER in fire("SessionStart", source="resume", session_id="unknown")
     assert LEDGER in fire("SessionStart", source="clear")
