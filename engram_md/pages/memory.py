@@ -51,11 +51,10 @@ def memory(view: View, asked: Parameters) -> Json:
     if file := row["included_from"]:
         log = f"git log --follow -- {shlex.quote(f':/{file}')}"
         offered = [{"label": "Its history", "command": log}]
-    values = rendering.as_json(hit, _FIELDS)  # It adds the marks and drift, which the row has.
     return row | {
         "html": render(hit.memory, lambda target: graph.resolve(card.scope, target, card.home)),
         "lead": hit.memory.stated_summary,
-        "fields": {name: values[name] for name in _FIELDS},
+        "fields": rendering.as_json(hit, _FIELDS),
         "extra": hit.memory.extra,
         "curve": _curve(view, card),
         "chain": [

@@ -72,7 +72,6 @@ def test_a_link_to_a_memory_has_its_marks(project, board):
     project.note("a", "Orders go to DynamoDB.", type="decision", status="draft", negatives=1)
     project.note("b", "Reports read the orders.", depends_on="a")
     assert board.get("memory", id="b")["links"][0]["marks"] == ["proposed", "disputed"]
-    assert "marks" not in board.get("memory", id="a")["fields"]
 
 
 def test_a_circle_of_supersession_ends(project, board):

@@ -90,7 +90,8 @@ function links({ links: linked, more_links: more }) {
 }
 
 function fields(found) {
-  const pairs = [["file", found.included_from ?? found.path], ...Object.entries(found.fields), ...Object.entries(found.extra)]
+  const { marks, drift, ...stated } = found.fields; // The heading shows those two.
+  const pairs = [["file", found.included_from ?? found.path], ...Object.entries(stated), ...Object.entries(found.extra)]
     .filter(([name, value]) => flat(value) !== "" && !(name === "anchors" && found.drift))
     .map(([name, value]) => [h("dt", words(name)), h("dd", flat(value))]);
   return card("Fields", h("dl", pairs));
