@@ -254,7 +254,7 @@ def test_a_missing_model_is_not_fetched(project, fire, tmp_path):
 def test_slow_work_is_given_up(project):
     script = (
         "import time; from engram_md import cli; from engram_md.hosts import hook; "
-        "hook.handle = lambda *_: time.sleep(600); cli.run()"
+        "hook.client.HOOK_SECONDS = 2; hook.handle = lambda *_: time.sleep(600); cli.run()"
     )
     done = subprocess.run(
         [sys.executable, "-c", script, "hook", "claude-code"],
