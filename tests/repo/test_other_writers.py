@@ -269,7 +269,7 @@ class Team:
 
 
 @can_swap
-@pytest.mark.parametrize("seed", range(int(os.environ.get("MIXES", 1))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MIXES", 2))))
 def test_whatever_the_mix_every_text_is_kept_and_our_commits_hold_only_memories(aged, clock, seed):
     aged.git("branch", "other")
     team = Team(aged, seed)
