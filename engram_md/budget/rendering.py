@@ -14,6 +14,7 @@ from engram_md.index import analyzer
 from engram_md.lazy_regex import lazy_regex
 from engram_md.memory.dates import format_day, format_time
 from engram_md.memory.fields import Memory
+from engram_md.memory.globs import patterns_in
 from engram_md.memory.model import DEFAULT_TYPE, STALE_TAG, TYPES, Scope, Status, without_stale_tag
 from engram_md.memory.statements import excerpt, has_clutter, statements
 from engram_md.memory.text import Json, clip, one_line, without_link_targets
@@ -83,10 +84,11 @@ def paths_in_words(hit: Hit) -> str:
 
 
 def _in_words(anchor: str) -> str:
-    """Spells `*.ts !tests/**` as `*.ts except tests/**`, with a class as its owner wrote it."""
-    wanted, *excluded = one_line(anchor).replace("{[", "[").replace("]}", "]").split(" !")
-    exceptions = f" except {clip(' and '.join(excluded), _PATH_CHARACTERS)}" if excluded else ""
-    return clip(wanted, _PATH_CHARACTERS) + exceptions
+    """Gives a rule file's patterns as they were typed, with as much room as separate anchors."""
+    if (patterns := patterns_in(anchor)) is None:
+        return clip(one_line(anchor), _PATH_CHARACTERS)
+    typed = clip(one_line(", ".join(patterns.typed)), _PATHS_NAMED * _PATH_CHARACTERS)
+    return f"{typed} in {clip(patterns.folder, _PATH_CHARACTERS)}/" if patterns.folder else typed
 
 
 def line(hit: Hit, query: str = "", with_time: bool = False) -> str:

@@ -1,20 +1,18 @@
 """Reads anchors, which are the paths, globs and symbols that a memory is about."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
 from engram_md.lazy_regex import lazy_regex
+from engram_md.memory.globs import matches_glob, patterns_in
 from engram_md.memory.text import Json
 
-_GLOB = lazy_regex(r"[*?]|\{[^{}]*(?:,|\w\.\.\w)[^{}]*\}|\{\[[^/]+\]\}| !")
-_CLASS_OR_LITERAL = lazy_regex(r"\{(\[[^/]+?\])\}|[\[\]$]")
+_GLOB = lazy_regex(r"[*?]|\{[^{}]*,[^{}]*\}")
 # In `src/C#/a.cs` the sign ends a folder's name, and in `api.yaml#/paths` it starts a symbol.
 _SYMBOL_MARK = lazy_regex(r"(?<![CF])#|#(?!/)")
-_MAX_CHOICES = 256
 _MOST_TOLD = 4
 
 
@@ -24,7 +22,7 @@ class Anchor(NamedTuple):
 
     @property
     def is_glob(self) -> bool:
-        return bool(_GLOB.search(self.path))
+        return bool(_GLOB.search(self.path) or patterns_in(self.path))
 
     @property
     def is_inside(self) -> bool:
@@ -33,23 +31,20 @@ class Anchor(NamedTuple):
     @property
     def fixed_start(self) -> str:
         """Gives what every path that the anchor covers begins with."""
+        if patterns := patterns_in(self.path):
+            return patterns.folder
         if not self.is_glob:
             return self.path
-        return re.split(r"[*?{]| !", self.path)[0].rpartition("/")[0]
+        return re.split(r"[*?{]", self.path)[0].rpartition("/")[0]
 
     def covers(self, file: str) -> bool:
-        """Says whether the file is, or is inside, what this names.
-
-        `*.py` means any Python file, and `*.py !tests/**` leaves out those in `tests`.
-        """
+        """Says whether the file is, or is inside, what this names. `*.py` is any Python file."""
         if file == self.path or not self.is_glob:
             return not self.path or f"{file}/".startswith(f"{self.path}/")
-        if not file.startswith(self.fixed_start):  # This spares most hooks the import of wcmatch.
-            return False
-        return _matcher(self.path.partition(" !")[0])(f"{file}/") and not self.excludes(file)
-
-    def excludes(self, file: str) -> bool:
-        return any(_matcher(pattern)(f"{file}/") for pattern in self.path.split(" !")[1:])
+        if patterns := patterns_in(self.path):
+            return patterns.verdict(file) is True
+        # The first test spares most hooks the import of wcmatch.
+        return file.startswith(self.fixed_start) and matches_glob(self.path, file)
 
     def closeness(self, file: str) -> float:
         """Gives 1 for the file itself, less for a glob, less again for a folder, and else 0."""
@@ -66,6 +61,8 @@ class Anchor(NamedTuple):
 @lru_cache(maxsize=4096)
 def parse_anchor(text: str) -> Anchor:
     """A leading slash is the top of the repository. Line numbers mean the whole file."""
+    if patterns_in(text.strip()):
+        return Anchor(text.strip())
     path, *rest = _SYMBOL_MARK.split(text.strip().replace("\\", "/"), 1)
     symbol = "".join(rest)
     if not symbol:
@@ -74,37 +71,6 @@ def parse_anchor(text: str) -> Anchor:
     parts = [part for part in path.split("/") if part not in ("", ".")]
     symbol = "" if re.fullmatch(r"L\d+(-L?\d+)?", symbol) else symbol
     return Anchor("/".join(parts), symbol.replace("::", ".").removesuffix("()"))
-
-
-@lru_cache(maxsize=1024)
-def _matcher(pattern: str) -> Callable[[str], bool]:
-    """A pattern with too many choices matches nothing, so `lint` names it."""
-    import bracex
-    from wcmatch import glob
-
-    try:
-        escaped = _CLASS_OR_LITERAL.sub(_escaped, pattern)
-        choices = bracex.expand(escaped, keep_escapes=True, limit=_MAX_CHOICES)
-    except (bracex.ExpansionLimitException, RecursionError):
-        choices = []
-    paths = [choice.strip("/") if "/" in choice else f"**/{choice}" for choice in choices]
-    # A pattern that ends in a plain name may name a folder.
-    paths += [f"{path}/**" for path in paths if not re.search(r"[*?][^/]*$", path)]
-    # A file is matched with a slash at its end, and `a/*/**` would take it for a folder.
-    paths = [f"{path}/*" if path.endswith("*/**") else path for path in paths]
-    return glob.compile(paths, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX).match
-
-
-def _escaped(found: re.Match[str]) -> str:
-    """Brackets are part of a name, as in `app/[id]`, so a class is written in braces: `{[a-c]}`.
-
-    A class that could be such a name also matches that name.
-    """
-    if not (letters := found[1]):
-        return "\\" + found[0]
-    if re.match(r"\[(?:[!^]|.-.)", letters):
-        return letters
-    return "{" + letters + "," + re.sub(r"(\W)", r"\\\1", letters) + "}"
 
 
 class AnchorState(NamedTuple):

@@ -12,6 +12,7 @@ from engram_md.code.trees import WorkTree
 from engram_md.find.packages import Package
 from engram_md.find.paths import AskedFiles
 from engram_md.index.cards import Card
+from engram_md.memory.globs import patterns_in
 from engram_md.memory.model import Scope
 from engram_md.stores.view import View
 
@@ -148,8 +149,10 @@ class _Anchors:
 
     def is_kept_out(self, card: Card) -> bool:
         """Says whether an anchor with `!` leaves out every one of the files."""
-        anchors = (parse_anchor(text) for text in card.anchors if " !" in text)
-        return any(all(map(anchor.excludes, self._asked)) for anchor in anchors)
+        return any(
+            all(patterns.verdict(file) is False for file in self._asked)
+            for patterns in filter(None, map(patterns_in, card.anchors))
+        )
 
     def _find_place(self, text: str) -> tuple[Reach, float] | None:
         anchor = parse_anchor(text)

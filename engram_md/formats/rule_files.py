@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from engram_md.formats.entry import Entry
 from engram_md.formats.instruction_files import HOSTS, RULE_NAMES, RULE_SUFFIXES, RULES_FOLDER
+from engram_md.memory.globs import Patterns, is_exclusion
 from engram_md.memory.model import Value
 from engram_md.memory.readers import read_list
 
@@ -18,10 +19,8 @@ _ALWAYS = ("always", "always_on")
 _ON_REQUEST = ("manual", "auto", "model_decision")
 _MODES = (*_ALWAYS, *_ON_REQUEST, "filematch", "glob")
 _EVERY_FILE = ("*", "**", "**/*", "**/**", "*.*", "**/*.*")
-_ESCAPE_OR_CLASS = re.compile(r"\\([^\w*])|\[[!^]?(?:\[:\w+:\]|[^/])[^/\]]{0,80}\]")
-# Without its sign or a bar, `(auth)` is a folder's name.
-_CHOICE = re.compile(r"(?:([@+?])|(?<!!)(?=\([^()/]*\|))\(([^()]*)\)")
-_ALL_BUT = re.compile(r"!\(([^()/]*)\)")
+# An ordinary anchor would read these signs, or a slash at only one end, in another way.
+_NO_ANCHOR = re.compile(r"[\[\\(#:]|\.\.|^\.?/[^/]*$|/$")
 
 
 def is_rule_file(page: Entry) -> bool:
@@ -57,24 +56,38 @@ def anchors(page: Entry) -> list[str]:
     """Gives a file's patterns from the top of the repository. An empty list means everywhere."""
     is_dotfile = posixpath.basename(page.file).lower() in RULE_NAMES
     folder = posixpath.dirname(page.from_top) if is_dotfile else folder_above_host(page) or ""
-    patterns = [*_patterns(page)]
-    wanted = [n for n, pattern in enumerate(patterns) if not pattern.startswith("!")]
-    if not wanted:
-        patterns, wanted = ["**", *patterns], [0]
-    found = []
-    for n in wanted:
-        # As in .gitignore, a later pattern takes back what an exclusion has left out.
-        others = [*patterns[: wanted[0]], *patterns[n:]]
-        excluded = [_within(folder, other[1:]) for other in others if other.startswith("!")]
-        if patterns[n] in _EVERY_FILE and not excluded:
-            return [f"{folder}/"] if folder else []
-        own = _within(folder, patterns[n])
-        if re.search(r"[^*]/\*$", own) and "/.claude/" in f"/{page.from_top}":
-            own += "*"  # Claude Code matches as git does, where a folder brings all that is in it.
-        if re.fullmatch(r"/[^/]*[*?{][^/]*", own):  # An anchor like this would match at any depth.
-            excluded.append("*/**/*")
-        found.append(" !".join([own, *excluded]))
-    return list(dict.fromkeys(found))
+    patterns = [_from_folder(folder, pattern) for pattern in _patterns(page)]
+    if "/.claude/" in f"/{page.from_top}":
+        # Claude Code matches as git does, where a folder brings all that is in it.
+        patterns = [f"{p}*" if p.endswith("/*") and not p.endswith("*/*") else p for p in patterns]
+    if any(map(is_exclusion, patterns)):
+        return [str(Patterns(folder, _wanted_first(patterns)))]
+    if not patterns or any(pattern in _EVERY_FILE for pattern in patterns):
+        return [f"{folder}/"] if folder else []
+    return list(dict.fromkeys(_anchor(folder, pattern) for pattern in patterns))
+
+
+def _from_folder(folder: str, pattern: str) -> str:
+    """The owner of `web/.cursor/rules/` may start a pattern from the top, as in `web/src/**`."""
+    if folder and pattern.removeprefix("!").startswith(f"{folder}/"):
+        return pattern.replace(folder, "", 1)
+    return pattern
+
+
+def _wanted_first(patterns: list[str]) -> tuple[str, ...]:
+    """The last pattern that matches decides, so an exclusion before all others would be idle."""
+    for number, pattern in enumerate(patterns):
+        if not is_exclusion(pattern):
+            return (*patterns[number:], *patterns[:number])
+    return ("**", *patterns)
+
+
+def _anchor(folder: str, pattern: str) -> str:
+    if _NO_ANCHOR.search(pattern):
+        return str(Patterns(folder, (pattern,)))
+    if "/" not in pattern and (folder or "*" not in pattern):
+        pattern = f"**/{pattern}"
+    return posixpath.join(folder, pattern.removeprefix("./").lstrip("/"))
 
 
 def _mode(page: Entry) -> str:
@@ -86,8 +99,10 @@ def _patterns(page: Entry) -> Iterator[str]:
         return  # The hosts then ignore the patterns.
     for key in _PATTERN_KEYS:
         for text in _texts(page.header.get(key)):
-            typed = read_list(text.partition(" #")[0].replace("\n", ","))
-            yield from (plain for one in typed for plain in _plain_patterns(one) if plain)
+            listed = text.partition(" #")[0].replace("\n", ",")
+            if "(" not in listed:
+                listed = listed.replace("|", ",")
+            yield from filter(None, map(_tidied, read_list(listed)))
 
 
 def _texts(value: Value) -> Iterator[str]:
@@ -98,38 +113,7 @@ def _texts(value: Value) -> Iterator[str]:
         yield value
 
 
-def _plain_patterns(typed: str) -> Iterator[str]:
-    """Says with braces and `!` what minimatch's `@(a|b)`, `?(a)` and `!(a)` say."""
-    typed = _CHOICE.sub(lambda found: _in_braces(found[2] + "|" * (found[1] == "?")), typed)
-    for pattern in re.split(r"\|(?![^()]*\))", typed.strip("\"'`")):
-        yield _tidied(_ALL_BUT.sub("*", pattern))
-        if _ALL_BUT.search(pattern):
-            yield "!" + _tidied(_ALL_BUT.sub(lambda found: _in_braces(found[1]), pattern))
-
-
-def _in_braces(choices: str) -> str:
-    return f"{{{choices.replace('|', ',')}}}" if "|" in choices else choices
-
-
 def _tidied(typed: str) -> str:
-    pattern = re.sub(r"(,|^!) +", r"\1", typed.strip())
-    pattern = re.sub(r"(?<![{\\])\{(?!\w+\.\.\w)([\w.]+)\}", r"\1", pattern)
-    return re.sub(r"^(!?)\./", r"\1/", pattern)
-
-
-def _within(folder: str, pattern: str) -> str:
-    pattern = _ESCAPE_OR_CLASS.sub(_as_in_anchor, pattern)
-    if pattern.endswith("/"):
-        pattern = f"{pattern}**" if "/" in pattern[:-1] else f"**/{pattern}**"
-    if "/" not in pattern and pattern != "**" and (folder or "*" not in pattern):
-        pattern = f"**/{pattern}"
-    if not folder or pattern.startswith(f"{folder}/"):
-        return pattern.lstrip("/") if pattern.count("/") > 1 else pattern
-    return f"{folder}/{pattern.lstrip('/')}"
-
-
-def _as_in_anchor(found: re.Match[str]) -> str:
-    """An anchor has no escapes, and has its classes in braces."""
-    if escaped := found[1]:
-        return {"?": "{[?]}", "{": "?", "}": "?"}.get(escaped, escaped)
-    return f"{{{found[0]}}}"
+    """Drops quotes, the spaces in `*.{js, jsx}` and `! a`, and the braces in `*.{py}`."""
+    pattern = re.sub(r"(,|^!) +", r"\1", typed.strip("\"'` "))
+    return re.sub(r"(?<![{\\])\{(\.?\w+(?:\.\w+)*)\}", r"\1", pattern)

@@ -193,9 +193,9 @@ def test_what_people_wrote_between_marks_is_kept(text):
         ("a.mdc", "globs: [*.{ts,tsx}]", ("*.{ts,tsx}",)),
         ("a.mdc", "globs: *.ts\nalwaysApply: true", ()),
         ("rules/a.mdc", "globs:\nalwaysApply: true", ()),
-        ("web/.cursor/rules/ui/a.mdc", "globs: *.[jt]s,lib/**", ("web/**/*.{[jt]}s", "web/lib/**")),
+        ("web/.cursor/rules/ui/a.mdc", "globs: *.[jt]s,lib/**", ("web/glob:*.[jt]s", "web/lib/**")),
         (".github/instructions/a.instructions.md", 'applyTo: "**"', ()),
-        ("a.instructions.md", "applyTo: '**/*.py,!tests/**'", ("**/*.py !tests/**",)),
+        ("a.instructions.md", "applyTo: '**/*.py,!tests/**'", ("glob:**/*.py, !tests/**",)),
         ("a.md", "inclusion: fileMatch\nfileMatchPattern: ['api/**']", ("api/**",)),
         ("a.md", "trigger: glob\nglobs: **/*.go", ("**/*.go",)),
         ("a.md", "paths:\n  - src/**/*.rs", ("src/**/*.rs",)),
@@ -219,17 +219,20 @@ def test_a_rule_file_gives_rules_that_are_anchored_by_its_patterns(path, header,
         ("src/,!src/gen/,src/gen/own.ts", "src/a.ts src/gen/own.ts", "src/gen/a.ts"),
         ("web/*.{css,{ts,tsx}},{a,b/{c,d}}/*", "web/a.css web/a.tsx b/d/x", "web/a.js b/x"),
         ("m/[0-9][0-9]_[!x]*,src/[ab].c", "m/01_a src/b.c", "m/01_x m/a1_a src/c.c"),
-        ("app/[id]/*.[jt]s", "app/[id]/a.js app/i/a.ts", "app/x/a.js"),
+        ("app/[id]/*.js,b/*.[jt]s", "app/[id]/a.js app/i/a.js b/a.ts", "app/x/a.js"),
+        ("src/**/!(index.ts)", "src/b/a.ts", "src/b/index.ts"),
+        ("v+([0-9])/*,a/*(x)b", "v12/a a/b a/xxb", "v/a a/yb"),
         (r"app/\[id\]/\(a\)/*", "app/[id]/(a)/b", "app/i/(a)/b"),
         ("app/[[]id[]]/*,b/[[...c]]/*", "app/[id]/a b/[[...c]]/a", "app/i/a"),
         ("v{1..3}/*", "v2/a", "v4/a"),
         ("/*.ts", "a.ts", "b/a.ts"),
         ("!(tests|docs)/**", "src/a.ts", "tests/a.ts docs/a.md"),
         ("src/**/!(*.test).@(ts|js)?(x)", "src/a.ts src/b/a.jsx", "src/a.test.ts src/a.go"),
-        ("*.ts|*.(c|h),app/(auth)/*", "a.ts a.h app/(auth)/a", "a.js app/auth/a"),
+        ("*.(c|h),app/(auth)/*", "a.h app/(auth)/a", "a.js app/auth/a"),
+        ("*.ts|*.{py}", "b/a.ts a.py", "a.js"),
         ("packages/*/,!__tests__/", "packages/a/b", "packages/c packages/a/__tests__/b"),
         ("src/C#/*.[[:digit:]]", "src/C#/a.1", "src/C/a.1 src/C#/a.x"),
-        (r"\{a,b\}/*", "{a,b}/c", "a/c"),
+        (r"\{a,b\}/*", "{a,b}/c", "a/c xa,bx/c"),
     ],
 )
 def test_a_rule_reaches_the_files_that_its_patterns_mean(globs, inside, outside):
@@ -239,13 +242,22 @@ def test_a_rule_reaches_the_files_that_its_patterns_mean(globs, inside, outside)
     assert [file for file in files if any(a.covers(file) for a in anchors)] == inside.split()
 
 
+def test_patterns_start_from_the_folder_whatever_its_name():
+    text = "---\nglobs: '*.ts, !gen/**, !app/[id]/old/**'\n---\nOne.\n"
+    [anchor] = read(text, "app/[id]/.cursor/rules/a.mdc")[0][0].get("anchors")
+    files = ["app/[id]/b/a.ts", "app/[id]/gen/a.ts", "app/[id]/old/a.ts", "app/i/a.ts", "a.ts"]
+    assert [*filter(parse_anchor(anchor).covers, files)] == files[:1]
+
+
 @pytest.mark.parametrize("anchor", ["app/[id]/page.tsx", "app/[id]", "app/[id]/**/*.tsx"])
 def test_brackets_in_an_anchor_are_part_of_a_name(anchor):
     covers = parse_anchor(anchor).covers
     assert covers("app/[id]/page.tsx") and not covers("app/i/page.tsx")
 
 
-@pytest.mark.parametrize("anchor", ["{a,b}" * 40, "*a" * 40 + "b", "**/a/" * 40 + "b"])
+@pytest.mark.parametrize(
+    "anchor", ["{a,b}" * 40, "*a" * 40 + "b", "**/a/" * 40 + "b", "glob:+(a|aa)b"]
+)
 def test_no_pattern_takes_exponential_time(anchor):
     assert not parse_anchor(anchor).covers("a/" * 80 + "a" * 80)
 

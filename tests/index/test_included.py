@@ -102,7 +102,7 @@ def test_a_rule_stays_away_from_what_it_excludes_and_names(project, without_a_mo
     project.write("a.mdc", "---\nglobs: '*.[jt]s,!tests/**'\n---\nNo mocks but in `tests/a.ts`.\n")
     including(project, "a.mdc")
     assert "mocks" not in project.run("advise", "tests/a.ts").stdout
-    assert "(for *.[jt]s except tests/**)" in project.run("advise", "b.ts", "tests/a.ts").stdout
+    assert "(for *.[jt]s, !tests/**)" in project.run("advise", "b.ts", "tests/a.ts").stdout
 
 
 @pytest.mark.parametrize("typed", ["SRC\\CAFÉ.py", "src/cafe\u0301.py", "Src/new.py"])
