@@ -12,6 +12,7 @@ from engram_md.code.stamps import statement
 from engram_md.errors import EngramError, FormatError
 from engram_md.memory.document import is_text
 from engram_md.memory.fields import Memory
+from engram_md.prose import without_comments
 from engram_md.repo.folder import Folder, path_from
 from engram_md.repo.git import Repository, repository_at
 from engram_md.repo.later import later_version
@@ -117,5 +118,9 @@ def _part_of(memory: Memory) -> str:
 def _has_the_words(file: Memory, included: Memory) -> bool:
     """Compares an included memory with a file by its words, since a reader has reshaped it."""
     if included.path == included.file:
-        return file.body == included.body
-    return set(re.findall(r"\w+", included.body)) <= set(re.findall(r"\w+", file.body))
+        return _words(without_comments(file.body)) == _words(without_comments(included.body))
+    return set(_words(included.body)) <= set(_words(file.body))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text)

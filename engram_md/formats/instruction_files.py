@@ -3,10 +3,13 @@
 Every command of a store with `include` comes here, so this loads no reader.
 """
 
+import os
 import posixpath
 import re
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 from urllib.parse import unquote
 
 from engram_md.errors import FormatError
@@ -25,11 +28,11 @@ NAMES = ("CLAUDE", "CLAUDE.LOCAL", "AGENTS", "AGENTS.OVERRIDE", "GEMINI", "COPIL
 OVERRIDE = "AGENTS.override.md"
 MOST_HOPS = 5  # Claude Code and Gemini CLI go no deeper.
 _CODE_SPAN = r"(?<!`)(`++)(?:[^`\n]|\n(?![ \t]*\n))++\1"
-_SUFFIX = "|".join(map(re.escape, MARKDOWN + RULE_NAMES))
+_SUFFIX = "|".join(map(re.escape, (*MARKDOWN, *RULE_NAMES, ".txt")))
 # Japanese and Chinese put no space around a path, so only Latin letters join one to a word.
 _IMPORT = lazy_regex(
-    rf"{_CODE_SPAN}|(?<![a-zà-ÿ\d/.@\\-])@(?![~/])"
-    rf"((?:\\ |[\w./@+%-]|(?<=/)[(\[][\w.-]+[)\]]){{0,300}}?(?:{_SUFFIX}))(?!\.?[a-z\d]|[/-])",
+    rf"{_CODE_SPAN}|(?<![a-zà-ÿ\d/.@\\-])@((?:\\ |[\w./@+%~-]|(?<=/)[(\[][\w.-]+[)\]]){{0,300}}?"
+    rf"(?:{_SUFFIX}|(?<=[@/])(?-i:[A-Z][A-Z_]+)(?!\.?\w)))(?!\.?[a-z\d]|[/-])",
     re.I,
 )
 
@@ -39,6 +42,21 @@ def is_includable(path: str) -> bool:
     return path.lower().endswith(MARKDOWN) or posixpath.basename(path) in RULE_NAMES
 
 
+def is_importable(path: str) -> bool:
+    """An import may also bring in plain text: `notes.txt`, or a name in capitals like `README`."""
+    name = posixpath.basename(path)
+    return (
+        is_includable(name) or name.lower().endswith(".txt") or (name.isupper() and "." not in name)
+    )
+
+
+def is_of_its_kind(path: str, target: str) -> bool:
+    """Says whether a link may be read as what its name says. `README` may lead to `README.md`."""
+    if is_includable(path):
+        return is_includable(target)
+    return is_importable(path) == is_importable(target)
+
+
 def may_import(path: str) -> bool:
     name = path.rpartition("/")[2]
     if name.rpartition(".")[0].upper() in NAMES or name.endswith(RULE_NAMES + RULE_SUFFIXES):
@@ -46,34 +64,29 @@ def may_import(path: str) -> bool:
     return (path.startswith(".") or "/." in path) and bool(RULES_FOLDER.search(path))
 
 
-def imports_of(path: str, text: str) -> list[str]:
-    """Gives the Markdown and rule files that `@path` names outside code and comments, from where
-    `path` starts. Those in the home folder are one person's, and are left out.
+@lru_cache(maxsize=256)
+def imports_of(path: str, text: str) -> tuple[str, ...]:
+    """Gives the files that `@path` names outside code and comments, from where `path` starts.
+
+    Those in the home folder are one person's, and are left out.
     """
     if "@" not in text:
-        return []
+        return ()
     found = _IMPORT.findall(without_comments(without_code(text)))
-    names = (unquote(name.replace("\\ ", " ")) for _, name in found if name)
+    names = (unquote(name.replace("\\ ", " ")) for _, name in found if name and name[0] not in "~/")
     paths = (posixpath.normpath(f"./{posixpath.dirname(path)}/{name}") for name in names)
-    return [other for other in paths if other.isprintable() and is_includable(other)]
+    return tuple(other for other in paths if other.isprintable() and is_importable(other))
+
+
+def has_only_imports(text: str) -> bool:
+    rest = _IMPORT.sub(lambda found: "" if found[2] else found[0], text)
+    return rest != text and not rest.strip("-*+ \t\n")
 
 
 def override_of(path: str) -> str | None:
     """Gives the file that would replace this one."""
     folder, name = posixpath.split(path)
     return posixpath.join(folder, OVERRIDE) if name == "AGENTS.md" else None
-
-
-def brought_by(path: str, data: bytes, known: Container[str]) -> list[str]:
-    """A file that one of the `known` replaces imports nothing."""
-    if override_of(path) not in known:
-        with suppress(FormatError):  # The file's reader reports that.
-            return imports_of(path, unix_newlines(decode_text(data)))
-    return []
-
-
-def with_overrides(paths: Iterable[str]) -> list[str]:
-    return [name for path in paths for name in (path, override_of(path)) if name]
 
 
 def follow(starts: Iterable[str], visit: Callable[[list[str]], Iterable[str]]) -> list[str]:
@@ -97,11 +110,33 @@ def with_brought(
     found = dict(files)
 
     def visit(paths: list[str]) -> list[str]:
-        paths = with_overrides(paths)
+        paths = [name for path in paths for name in (path, override_of(path)) if name]
         if unread := [path for path in paths if path not in found]:
             found.update(read(unread))
         readable = (path for path in paths if path in found)
-        return [other for path in readable for other in brought_by(path, found[path], found)]
+        return [other for path in readable for other in _brought_by(path, found[path], found)]
 
     follow(filter(may_import, files), visit)
     return found
+
+
+def missed_imports(top: Path, files: Mapping[str, bytes]) -> Iterator[tuple[str, str]]:
+    """Yields each of the files with every path that it imports and that is not among them.
+
+    `@TODO` may be a word, and `@scope/pkg/README.md` a file of a package, so neither counts.
+    """
+    for path, data in files.items():
+        for other in _brought_by(path, data, files):
+            first, *rest = other.removeprefix(f"{posixpath.dirname(path)}/").split("/")
+            start = other.removesuffix("/".join(rest))
+            is_package = len(rest) > 1 and first != ".." and not os.path.isdir(top / start)
+            if other not in files and "." in posixpath.basename(other) and not is_package:
+                yield path, other
+
+
+def _brought_by(path: str, data: bytes, known: Container[str]) -> tuple[str, ...]:
+    """A file that one of the `known` replaces imports nothing."""
+    if override_of(path) not in known:
+        with suppress(FormatError):  # The file's reader reports that.
+            return imports_of(path, unix_newlines(decode_text(data)))
+    return ()

@@ -33,7 +33,6 @@ _RULE_HEADING = re.compile(
     re.I,
 )
 _CODE = re.compile(r"`[^`\n]*`")
-_NUMBER = re.compile(r"(?m)^ *\d+[.)] ")
 
 
 def binds(label: str) -> bool:
@@ -53,4 +52,4 @@ def is_rule(labels: Sequence[str], text: str) -> bool:
 
 def _prose(markdown: str) -> str:
     prose = _CODE.sub("code", without_code(markdown))
-    return _NUMBER.sub("", prose.replace("*", "").replace("_", " "))
+    return prose.replace("*", "").replace("_", " ")

@@ -6,7 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise, zip_longest
 
+from markdown_it.common.html_blocks import block_names
+
 from engram_md.formats.generated import lines_outside_code
+from engram_md.formats.instruction_files import has_only_imports
 from engram_md.formats.obligations import binds
 from engram_md.memory.opening import is_navigation
 from engram_md.memory.text import clip, one_line
@@ -19,6 +22,7 @@ LABEL_CHARACTERS = 400
 _SENTENCE_CHARACTERS = 160
 _DEEPEST = 6  # Of tags, and of lead-ins above lead-ins.
 _TICK = r"\\?\[ ?[ xX~/✓✔-]? ?\\?\]\s|[☐☑☒]"
+_CLOSED = frozenset("xX✓✔☑☒-")
 _BULLET = re.compile(rf" *(?:[-*+]|\d+[.)](?=[ \t]+(?:{_TICK})))[ \t]+")
 _BOX = re.compile(rf"(?m)^(?:[ \t>]*(?:[-*+]|\d+[.)])[ \t]+|\A)({_TICK})")
 # Lists that are pasted from a word processor, or typed in Japanese, are none to Markdown.
@@ -30,7 +34,6 @@ _BOLD_LINE = re.compile(r"[^\w\n*]{0,9}(\*\*|__)(?:(?!\1).){1,80}(?<![.。])\1[^
 _SHORT_LINE = re.compile(r"[^\s.,;!?]+(?: [^\s.,;!?]+){0,5}")
 _AS_A_WHOLE = re.compile(r"\b(?:all|one of|either|both|only|unless|except|order)\b", re.I)
 _LOOKS_AHEAD = re.compile(r"\b(?:following|follows|below|these|this section)\b", re.I)
-_ANNOUNCES = re.compile(r"\b(?:the following|as follows|below|of these)\W*$", re.I)
 _NAMES_THE_FILE = re.compile(
     r"\.mdc?\b|\b(?:agents?|claude|gemini|copilot|memory|instructions|guide|guidance|guidelines"
     r"|conventions|rules)\b",
@@ -38,11 +41,8 @@ _NAMES_THE_FILE = re.compile(
 )
 _PROPER_NAME = re.compile(r"[!-~]+(?: [^a-z ][!-~]*){0,3}")
 _NUMBERING = re.compile(r"^\d+(?:\.\d+)*[.)] +|^\d+(?:\.\d+)+ +")
-_IMPORTS = re.compile(r"(?i)(?:(?:[-*+] )?@(?:\\ |\S)++(?<=\.md)\s*)+")
-_NO_CONTENT = re.compile(r"[-*_\s]*")
 _NO_PARAGRAPH = re.compile(rf"\s*(?:{FENCE}|[|>#<]|[-*+]\s|\d+[.)]\s)| {{4}}|\t|.*\n *:?-+:? *\|")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]{0,60})>")
-_HTML = ("details", "div", "p", "ul", "ol", "li", "table", "tr", "td", "pre", "code", "summary")
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Point:
     def tasks(self) -> tuple[str, list[bool]]:
         """Gives the text before the first box of a task list, and whether each task is closed."""
         opening, *rest = _BOX.split(without_code(self.text))
-        return opening, [bool(re.search("[xX✓✔☑☒-]", box)) for box in rest[::2]]
+        return opening, [not _CLOSED.isdisjoint(box) for box in rest[::2]]
 
 
 @dataclass(frozen=True)
@@ -86,12 +86,13 @@ class _Part:
 
     @property
     def leads_in(self) -> bool:
-        text = _BULLET.sub("", self.text, count=1) if self.is_bullet else self.text
-        if self.kind != "paragraph" and (not self.is_bullet or "\n" in text):
+        if self.kind == "paragraph":
+            return _is_lead_in(self.text)
+        if not self.is_bullet or "\n" in self.text:
             return False
-        if self.is_bullet:
-            return _is_lead_in(text) or bool(_ANNOUNCES.search(text) and binds(text))
-        return _is_lead_in(text) or _is_binding_label(text)
+        text = _BULLET.sub("", self.text, count=1)
+        # "Never do the following." leads in, and "Never edit these files." does not.
+        return _is_label(text) or bool(_LOOKS_AHEAD.search(text.rpartition(" ")[2]) and binds(text))
 
 
 def points(body: str) -> Iterator[Point]:
@@ -126,12 +127,12 @@ def points(body: str) -> Iterator[Point]:
 
 def only_points_elsewhere(text: str) -> bool:
     """Recognises imports, badges or a table of contents with no words of their own."""
-    return bool(_IMPORTS.fullmatch(text)) or is_navigation(text)
+    return has_only_imports(text) or is_navigation(text)
 
 
 def uncommented(body: str) -> tuple[str, list[int]]:
     """Gives the text without the comments outside its code, and the number that each line had."""
-    code = [*code_spans(body)]
+    code = [*code_spans(body)] if _COMMENT.search(body) else []
 
     def replacement(found: re.Match[str]) -> str:
         at = bisect_right(code, (found.start(), len(body)))
@@ -157,7 +158,7 @@ def _without_tags(body: str) -> tuple[list[str], list[tuple[str, ...]]]:
     """Gives the lines without tags that prompts use as headings, and the tags around each line."""
     lines = body.split("\n")
     found = {n: tag for n, line in lines_outside_code(body) if (tag := _TAG.fullmatch(line))}
-    last_closed = {tag[2]: n for n, tag in found.items() if tag[1] and tag[2] not in _HTML}
+    last_closed = {tag[2]: n for n, tag in found.items() if tag[1] and tag[2] not in block_names}
     around: list[tuple[str, ...]] = []
     inside: tuple[str, ...] = ()
     for number in range(len(lines)):
@@ -179,10 +180,10 @@ def _parts(lines: Sequence[str]) -> Iterator[_Part]:
         before, _, last = text.rpartition("\n")
         if block.is_heading:
             yield _Part(block.kind, range(line, end), block.text)
-        elif _NO_CONTENT.fullmatch(text.strip()):
+        elif not "".join(text.split()).strip("-*_"):
             if block.kind != "item":
                 yield _Part("break", range(line, end), "")
-        elif block.kind == "item" and before and _starts_a_list(last):
+        elif block.kind == "item" and before and not last[0].isspace() and _is_lead_in(last):
             # With no blank line above it, Markdown takes the next list's lead-in for this item's.
             yield _Part("item", range(line, end - 1), before)
             yield _Part("paragraph", range(end - 1, end), last)
@@ -204,18 +205,15 @@ def _with_numbered_headings(parts: list[_Part]) -> list[_Part]:
     return [_Part("h7", p.lines, found[n]) if n in found else p for n, p in enumerate(parts)]
 
 
-def _starts_a_list(line: str) -> bool:
-    return not line[:1].isspace() and (_is_lead_in(line) or _is_binding_label(line))
-
-
-def _is_lead_in(text: str) -> bool:
+def _is_label(text: str) -> bool:
     return text.rstrip("*_ ").endswith((":", "：")) or bool(_BOLD_LINE.fullmatch(text.strip()))
 
 
-def _is_binding_label(text: str) -> bool:
-    return bool(_SHORT_LINE.fullmatch(text.strip().rstrip("!.…"))) and (
-        binds(text) and (not text.endswith(".") or text.endswith("..."))
-    )
+def _is_lead_in(text: str) -> bool:
+    """Recognises a label, or a few words like "Never" that bind and are no sentence."""
+    is_sentence = text.endswith(".") and not text.endswith("...")
+    is_short = _SHORT_LINE.fullmatch(text.strip().rstrip("!.…"))
+    return _is_label(text) or bool(is_short and not is_sentence and binds(text))
 
 
 def _lone_title(parts: Sequence[_Part]) -> _Part | None:

@@ -23,7 +23,13 @@ from engram_md.formats import (
     vaults,
 )
 from engram_md.formats.entry import Entry, Remark, from_markdown
-from engram_md.formats.instruction_files import OVERRIDE, is_includable, may_import, with_brought
+from engram_md.formats.instruction_files import (
+    OVERRIDE,
+    is_of_its_kind,
+    may_import,
+    missed_imports,
+    with_brought,
+)
 from engram_md.formats.personal import is_local_name
 from engram_md.formats.surroundings import Role, Surroundings, traits_of
 from engram_md.memory.document import MAX_FILE_BYTES, decode_text
@@ -84,25 +90,24 @@ def _brought_in(found: Sequence[File | Remark], base: Path, store: Path) -> Iter
     """Follows imports within the source's repository, or else within its folder."""
     files = {item.path: item.data for item in found if isinstance(item, File)}
     fence = _fence(base, store) if find_repository(base) else Fence(base)
-    refused: set[str] = set()
 
     def read(paths: list[str]) -> dict[str, bytes]:
         names = {fence.name(base / path): path for path in paths if path not in files}
         for name, real in fence.readable(names).items():
             if is_local_name(name) or is_local_name(real.name) or real.is_relative_to(store):
                 continue
-            if is_includable(real.name) and isinstance(item := _read(name, real), File):
+            if is_of_its_kind(name, real.name) and isinstance(item := _read(name, real), File):
                 files[names[name]] = item.data
-        refused.update(path for path in paths if path not in files and not path.endswith(OVERRIDE))
         shared = (path for path in paths if path in files and not _is_own_override(base / path))
         return {path: files[path] for path in shared}
 
+    missed: set[str] = set()
     for owner in [*filter(may_import, files)]:
         known = {*files}
-        for path, data in with_brought({owner: files[owner]}, read).items():
-            if path not in known:
-                yield File(path, data, owner)
-    yield from (Remark(path, _NOT_FOLLOWED) for path in refused)
+        reached = with_brought({owner: files[owner]}, read)
+        yield from (File(path, data, owner) for path, data in reached.items() if path not in known)
+        missed.update(other for _, other in missed_imports(base, reached))
+    yield from (Remark(path, _NOT_FOLLOWED) for path in sorted(missed.difference(files)))
 
 
 def _is_own_override(file: Path) -> bool:

@@ -79,7 +79,7 @@ def traits_of(page: Entry) -> Traits:
         engram_root=engram_folders.root_of(page),
         bundle=okf.signs_of(page),
         anchors=tuple(agents_md.anchors_of(page)) if agents_md.is_instructions(page) else None,
-        imports=() if is_on_request else tuple(imports_of(page.file, page.memory.body)),
+        imports=() if is_on_request else imports_of(page.file, page.memory.body),
         stem=page.stem,
         name=decision_records.name_in_force(page) if is_record or is_numbered else "",
         supersedes=decision_records.superseded_in(page) if is_record or is_numbered else (),

@@ -15,6 +15,7 @@ from engram_md.errors import FormatError
 from engram_md.formats import vaults
 from engram_md.formats.entry import Entry, Remark, from_markdown
 from engram_md.formats.link_targets import Links, SourceAddress, Target, address_of
+from engram_md.formats.points import uncommented
 from engram_md.formats.source import File, Opened, open_file, read_page
 from engram_md.formats.surroundings import Role, Surroundings, Traits, traits_of
 from engram_md.index import cards
@@ -175,7 +176,7 @@ def _finish(
     """Links stay as they were typed, so that a note's new name costs nothing in those that link."""
     entry = entries(page_key)[number]
     try:
-        data = patch(entry.data, {**entry.fields, **fields})
+        data = patch(entry.data, {**entry.fields, **fields}, uncommented(entry.memory.body)[0])
         memory = parse(data, entry.file).memory
     except FormatError as error:
         return cards.pack_reading(cards.unreadable(entry.file, error)), b""

@@ -10,11 +10,11 @@ from pathlib import Path, PurePosixPath
 
 from engram_md.errors import FormatError, GitError
 from engram_md.formats.instruction_files import (
-    brought_by,
-    follow,
     is_includable,
+    is_of_its_kind,
     may_import,
-    with_overrides,
+    missed_imports,
+    with_brought,
 )
 from engram_md.locate import SETTINGS_NAME, STORE_NAME
 from engram_md.memory.model import Problem, Severity
@@ -57,7 +57,7 @@ class IncludedFiles:
                 self._refuse(path, "is ignored by git, and so is private", Severity.WARNING)
             else:
                 self._add(path, public)
-        follow(filter(may_import, self.stamps), self._bring_in)
+        self._follow_imports()
         for path in [path for path in self.stamps if self._is_duplicate(path)]:
             del self.stamps[path]
 
@@ -69,27 +69,33 @@ class IncludedFiles:
         if path.endswith("/"):
             return b""
         real = contained(self._folder.top, self._folder.top / path)
-        if real is None or is_includable(path) != is_includable(real.name):
+        if real is None or not is_of_its_kind(path, real.name):
             raise FormatError("the link leads outside the repository, or not to Markdown")
         return read_limited(str(real)) if real.is_file() else None
 
-    def _bring_in(self, paths: Sequence[str]) -> Iterator[str]:
-        """Adds those of the files that may be read, and yields the files that they lead to."""
-        top, paths = self._fence.top, with_overrides(paths)
+    def _follow_imports(self) -> None:
+        top = self._fence.top
+        reached = with_brought(self._bring_in([*filter(may_import, self.stamps)]), self._bring_in)
+        for path, other in missed_imports(top, reached):
+            real = contained(top, top / other)
+            with suppress(GitError):
+                if not real or not (os.path.isfile(real) or self._fence.ignored([other])):
+                    message = f"the import of {other} leads to no file of the repository"
+                    self.notes.append(Problem(path, 1, message, Severity.WARNING))
+
+    def _bring_in(self, paths: Sequence[str]) -> dict[str, bytes]:
+        """Adds those of the files that may be read, and gives their bytes."""
         new = [path for path in paths if path not in self.stamps and may_be_brought(path)]
-        new = [path for path in new if os.path.isfile(top / path)]  # This spares a call of git.
+        # This spares a call of git.
+        new = [path for path in new if os.path.isfile(self._fence.top / path)]
         for path, file in self._fence.readable(new).items():
             if not file.is_relative_to(self._folder.root):
                 self._add(path, {path: self._fence.name(file)})
-        for path in filter(self.stamps.__contains__, paths):
-            with suppress(FormatError, GitError):  # A bad file is reported when it is read.
-                for other in brought_by(path, self.content(path) or b"", self.stamps):
-                    real = contained(top, top / other)
-                    if real and os.path.isfile(real):
-                        yield other
-                    elif not (real and self._fence.ignored([other])):
-                        message = f"the import of {other} leads to no file of the repository"
-                        self.notes.append(Problem(path, 1, message, Severity.WARNING))
+        found = dict.fromkeys(filter(self.stamps.__contains__, paths), b"")
+        for path in found:
+            with suppress(FormatError):  # A bad file is reported when it is read.
+                found[path] = self.content(path) or b""
+        return found
 
     def _is_duplicate(self, path: str) -> bool:
         """Says whether a path links to a file that is included itself, as CLAUDE.md may to

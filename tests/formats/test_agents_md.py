@@ -127,11 +127,13 @@ def test_a_pasted_bullet_is_a_bullet_outside_code(bullet):
         ("詳細は@a.mdを参照。 _@b.md_", ["a.md", "b.md"]),
         ("@My%20Notes.md @app/(shop)/a.md#top", ["My Notes.md", "app/(shop)/a.md"]),
         ("A stray `\n\n@.cursorrules\n\n`@a.md`", [".cursorrules"]),
+        ("See @README, @a/notes.txt and @README_ja.md.", ["README", "a/notes.txt", "README_ja.md"]),
+        ("@package.json @.env @.ENV @Makefile @param @API.md.bak @/a.md", []),
         ("josé@b.md @types/node @a.md.bak @a.md/b @~/a.md [@kim](a.md) @a%00.md @a.clinerules", []),
     ],
 )
 def test_an_import_is_told_from_the_words_around_it(text, found):
-    assert imports_of("CLAUDE.md", text) == found
+    assert list(imports_of("CLAUDE.md", text)) == found
 
 
 def test_a_page_of_a_manual_is_no_instructions():

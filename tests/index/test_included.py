@@ -51,17 +51,19 @@ def test_a_rule_file_advises_on_its_own_paths_and_a_spare_pattern_is_no_drift(te
 @pytest.fixture
 def importing(project, without_a_model):
     names = "@../docs/1.md @gone.md @own.md @../../out.md <!-- @unused.md -->"
+    names += " @README @TODO @scope/pkg/README.md @own.txt"
     project.write("web/CLAUDE.md", f"{names}\n\nSay ` @unused.md`.\n")
     for n in range(1, 7):
         project.write(f"docs/{n}.md", f"Hop {n}.\n\n@{n + 1}.md @1.md\n")
-    for path in ("web/own.md", "web/unused.md", "../out.md"):
+    project.write("web/README", "Plain text.\n")
+    for path in ("web/own.md", "web/own.txt", "web/unused.md", "../out.md"):
         project.write(path, "Not for the team.\n")
-    project.write(".gitignore", "own.md\n")
+    project.write(".gitignore", "own.*\n")
     project.commit()
     return project
 
 
-HOPS = {"Say ` @unused.md`.", *(f"Hop {n}." for n in range(1, 6))}
+HOPS = {"Say ` @unused.md`.", "Plain text.", *(f"Hop {n}." for n in range(1, 6))}
 
 
 def test_imports_are_served_for_the_folder_that_imports_them(importing):
@@ -74,6 +76,15 @@ def test_imports_are_served_for_the_folder_that_imports_them(importing):
     importing.write("docs/2.md", "Changed.\n")
     assert "Changed." in importing.run("advise", "web/a.ts").stdout
     assert "Hop 3." in importing.run("recall", "hop 3", "--as-of", "HEAD").stdout
+
+
+def test_a_comment_in_a_skill_is_not_served(project, without_a_model):
+    text = "<!-- Ask Kim -->\nTag it. <!-- Until May -->\n\n```html\n<!-- sample -->\n```\n"
+    project.write("skills/release/SKILL.md", f"---\nname: release\n---\n{text}")
+    including(project, "skills")
+    [skill] = served(project)
+    shown = project.run("show", skill["id"], "--full").stdout
+    assert "Tag it." in shown and "sample" in shown and "Kim" not in shown and "May" not in shown
 
 
 def test_import_takes_imports_as_part_of_the_file(importing):
