@@ -33,6 +33,7 @@ _DAY_FORMS = (
     rf"(?P<y>\d{{4}})[-/ ]{_MONTH}[-/ ](?P<d>\d\d?)",
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_CLOCK = r"(?:[t ](?:[01]?\d|2[0-3])(?::[0-5]\d){1,2}(?: ?[ap]m\b|z)?)?"
 _TIME = (
     r"(?:(?:t|,? (?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<zh>\d\d?):?(?P<zm>\d\d)?)?)?"
@@ -55,7 +56,7 @@ def date_in(text: str) -> datetime | None:
     text = " ".join(text.lower().replace("\u2011", "-").split())
     with suppress(ValueError):
         return parse_date(text.upper())
-    days = (re.search(rf"(?<!\d){form}(?!\d)", text) for form in _DAY_FORMS)
+    days = (re.search(rf"(?<!\d){form}(?!\d){_CLOCK}", text) for form in _DAY_FORMS)
     if first := min(filter(None, days), key=lambda day: day.start(), default=None):
         with suppress(ValueError):
             return parse_date(first[0])
@@ -66,7 +67,7 @@ def without_dates(text: str) -> str:
     """Puts a space for each day, month with its year, or year. The text is in lower case."""
     months = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS)
     for form in (*_DAY_FORMS, rf"(?:\b(?:{months})\.? )?(?:19|20)\d\d(?:[-/]\d\d)?"):
-        text = re.sub(rf"(?<!\d){form}(?!\d)(?:[t ]\d\d?:[\d:]+z?)?", " ", text)
+        text = re.sub(rf"(?<!\d){form}(?!\d){_CLOCK}", " ", text)
     return text
 
 

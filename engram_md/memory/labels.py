@@ -27,6 +27,8 @@ class Label(Enum):
     """This is any other heading that many documents share, and so names none of them."""
 
 
+Field = tuple[Label | None, str]
+"""This is what the key of a `Key: value` line stands for, and its value."""
 _NAMES = {
     Label.TITLE: "title, feature name",
     Label.STATUS: """status, state, current status, decision status, adr status, statut, état,
@@ -62,8 +64,8 @@ _NAMES = {
         résultat de la décision, resultado de la decisión, resultado da decisão, результат решения,
         決定結果, 决策结果, 決策結果, 결정 결과""",
     Label.SECTION: """summary, abstract, overview, introduction, description, details, notes,
-        goal, goals, purpose, problem, motivation, content, tl;dr, consequences, 概要, 概述,
-        개요""",
+        goal, goals, purpose, problem, motivation, content, tl;dr, consequences,
+        implementation details, 概要, 概述, 개요""",
 }
 _LABELS = {" ".join(name.split()): of for of, names in _NAMES.items() for name in names.split(",")}
 _LONGEST = 80
@@ -79,7 +81,17 @@ def label_of(name: str) -> Label | None:
     return next((_LABELS[part] for part in bare if part in _LABELS), None)
 
 
-def labelled(line: str) -> tuple[Label | None, str] | None:
+def is_unfilled(value: str) -> bool:
+    """Recognises what a template's field holds when there is nothing to put in it."""
+    return value.lower().strip("-—–.*_`() ") in ("", "none", "n/a", "na", "not applicable", "tbd")
+
+
+def fields_in(text: str) -> list[Field]:
+    """Gives the label and value of each `Key: value` line."""
+    return list(filter(None, map(labelled, text.split("\n"))))
+
+
+def labelled(line: str) -> Field | None:
     """Splits a line such as `**Date:** 2026-03-02` into what its label stands for and its value."""
     found = re.match(_LABELLED, line)
     return (label_of(found[1]), found[2].strip()) if found else None

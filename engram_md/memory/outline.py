@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from engram_md.lazy_regex import lazy_regex
 from engram_md.memory.dates import date_in
-from engram_md.memory.labels import Label, label_of, labelled
+from engram_md.memory.labels import Field, Label, fields_in, is_unfilled, label_of
 from engram_md.memory.model import Passage
 from engram_md.memory.opening import ABOUT_THE_DOCUMENT, as_shown, is_aside, wording
 from engram_md.memory.text import clip, one_line, without_link_targets
@@ -22,7 +22,6 @@ MAX_KEY_FACTS = 12
 VERDICT = lazy_regex(r"\b(decision|outcome|conclusion|summary|result|resolution|fix)$", re.I)
 _BREAKS = (r"\n", None, r"\s+", rf"(?s).{{{PASSAGE_BYTES // 4}}}")  # None is a sentence's end.
 _LEAD_IN = lazy_regex(r"(?s).*[:：][*_]*|(\*\*|__)[^*_]+(?<![.!?。])\1|[^\n.!?。]{1,40}")
-_UNFILLED = lazy_regex(r"(?i)\W*$|\(|\W*(?:n/?a|none|not applicable|tbd)\b")
 Places = dict[int, list[Block]]
 """This holds, by a block's offset, what the block stands under."""
 
@@ -60,7 +59,7 @@ def names_itself(body: str) -> bool:
     return bool(_title_in(header) or _own_heading(parts, _said(text, parts)))
 
 
-def _without_header(found: list[Block]) -> tuple[list[Block], list[tuple[Label | None, str]]]:
+def _without_header(found: list[Block]) -> tuple[list[Block], list[Field]]:
     """Takes off the `Key: value` lines with which an RFC opens, and gives their labels and values.
 
     They must name, date or describe a document that follows, or they may be what a note has to say.
@@ -68,26 +67,29 @@ def _without_header(found: list[Block]) -> tuple[list[Block], list[tuple[Label |
     if len(found) < 2:
         return found, []
     start = int(found[0].kind in ("h1", "other"))  # A comment may come first.
-    items = list(takewhile(lambda b: b.kind == "item" and labelled(b.text), found[start:]))
-    lines = [item.text.partition("\n")[0] for item in items]
-    if not items and found[start].kind == "paragraph":
-        items = [found[start]]
-        lines = re.sub(r",\n", ", ", found[start].text).split("\n")
-    pairs = list(filter(None, map(labelled, lines)))
-    rest = found[start + len(items) :]
-    labels = {label for label, _ in pairs}
-    is_known = labels & ABOUT_THE_DOCUMENT or (not start and any(date_in(v) for _, v in pairs))
+    items = takewhile(lambda block: block.kind == "item" and _keys(block), found[start:])
+    keyed = list(items) or [block for block in found[start : start + 1] if _keys(block)]
+    header = [field for block in keyed for field in _keys(block)]
+    rest, labels = found[start + len(keyed) :], {label for label, _ in header}
+    is_known = labels & ABOUT_THE_DOCUMENT or (not start and any(date_in(v) for _, v in header))
     has_sections = any(block.is_heading for block in (rest[:1] if start else rest))
-    if len(pairs) == len(lines) and (
-        (is_known and has_sections) or (Label.TITLE in labels and rest)
-    ):
-        return found[:start] + rest, pairs
+    if (is_known and has_sections) or (Label.TITLE in labels and rest):
+        return found[:start] + rest, header
     return found, []
 
 
-def _title_in(header: list[tuple[Label | None, str]]) -> str:
+def _keys(block: Block) -> list[Field]:
+    """Gives the fields of a block that has nothing else, and that does not state the subject."""
+    lines = block.text.replace(",\n", ", ").split("\n")[: 1 if block.kind == "item" else None]
+    fields = fields_in("\n".join(lines))
+    is_subject = any(label in (Label.CONTEXT, Label.DECISION) for label, _ in fields)
+    return [] if block.is_heading or is_subject or len(fields) < len(lines) else fields
+
+
+def _title_in(header: list[Field]) -> str:
     values = (as_shown(value).strip("`") for label, value in header if label is Label.TITLE)
-    return next((clip(v, 4 * TITLE_CHARACTERS) for v in values if not _UNFILLED.match(v)), "")
+    filled = (value for value in values if not is_unfilled(value.partition("(")[0]))
+    return clip(next(filled, ""), 4 * TITLE_CHARACTERS)
 
 
 def _places(found: list[Block], title: Block | None) -> Places:

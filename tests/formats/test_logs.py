@@ -16,6 +16,8 @@ LOGS = {
     "stamps above sections": "[2025-01-02] - {0}\n\n## Why\n\nIt is simple, and all of us know "
     "how to edit a file.\n\n## Cost\n\n- None, since the parser is there already.\n"
     "[2025-06-02] - {1}\n\n## Why\n\nIt is shared by all of the servers that we run today.\n",
+    "rules below text": "### Decision\n[2025-01-02] - {0}\n\n**Why:**\nIt is simple.\n---\n"
+    "### Decision\n[2025-06-02] - {1}\n",
     "dates last": "- {1} (2025-06-02)\n- {0} — Jan 2, 2025\n",
     "days first": "## 02.01.2025\n\n{0}\n\n## 22.06.2025\n\n{1}\n",
     "table": "| Date | Decision |\n|--|--|\n| 2025-01-02 | {0} |\n| 2025-06-02 | {1} |\n",
@@ -32,6 +34,7 @@ def test_each_entry_is_a_decision_with_its_date(form):
     rest, older, newer = entries("decisionLog.md", text)
     assert (rest.get("title"), rest.get("type")) == ("Decision Log", "fact")
     assert OLD in older.get("title") and NEW in newer.get("title")
+    assert "simple" not in newer.get("title")
     assert older.get("created") < newer.get("created") and newer.get("type") == "decision"
     served = {line for entry in (rest, older, newer) for line in entry.memory.body.split("\n")}
     assert served >= set(text.split("\n")) - {"---"}
@@ -74,6 +77,12 @@ def test_a_note_that_only_has_dates_stays_whole(text):
 def test_a_long_log_is_known_without_its_name(form):
     text = "".join(form.format(month, OLD * 9) for month in (1, 2, 3))
     assert len(entries("verlauf.md", f"# Entscheidungen\n\n{text}")) == 4
+
+
+def test_a_heading_that_comes_twice_still_governs_its_items():
+    area = "## {}\n\n### Rejected\n\nNot these.\n\n- 2025-01-02 {}\n- 2025-02-02 {}\n\n"
+    text = "# Log\n\n" + area.format("Web", OLD, NEW) + area.format("API", OLD, NEW)
+    assert entries("a.md", text)[3].get("title") == f"API > Rejected: 2025-01-02 {OLD}"
 
 
 def test_a_blank_template_is_no_part_of_a_title():

@@ -106,6 +106,11 @@ def test_a_leading_list_of_keys_is_a_header(header, title):
     assert (found.title, found.summary, found.key_facts) == (title, "Allow it.", ())
 
 
+def test_a_header_ends_where_the_subject_starts():
+    text = "# Shop\n\n- Status: Accepted\n- Decision: Ship one program.\n\n## Effects\n\nFew.\n"
+    assert memory(text).key_facts == ("Decision: Ship one program.",)
+
+
 def test_a_header_may_be_followed_by_prose():
     found = memory(
         "- Feature Name: N/A\n- Start Date: 2025-04-02\n\nAllow it.\n", "0001-imports.md"
