@@ -4,14 +4,15 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import dropwhile
 from urllib.parse import unquote
 
 from engram_md.formats import notes, statuses, vaults
 from engram_md.formats.entry import Entry
 from engram_md.formats.stated import Stated, stated
-from engram_md.formats.statuses import Standing, StatusLine
+from engram_md.formats.statuses import StatusLine, Word
 from engram_md.memory.dates import date_in
-from engram_md.memory.labels import Label, label_of
+from engram_md.memory.labels import Label, is_unfilled, label_of
 from engram_md.memory.links import without_suffix
 from engram_md.memory.model import MAY_BE_SUPERSEDED, MAY_SUPERSEDE, Relation, Status
 from engram_md.memory.opening import as_shown
@@ -65,8 +66,7 @@ def is_index_or_template(page: Entry) -> bool:
 
 def superseded_in(page: Entry) -> tuple[str, ...]:
     """Gives the references, as they are typed, to what the page says that it supersedes."""
-    given = stated(page)
-    return tuple(name for line in _status_lines(given) + _claims(given) for name in line.supersedes)
+    return tuple(name for line in _claim(stated(page)) for name in line.supersedes)
 
 
 def name_in_force(page: Entry) -> str:
@@ -81,8 +81,9 @@ def names_a_part(typed: str, names: Mapping[str, str]) -> bool:
     if not (link := _LINK.fullmatch(typed)):
         return False
     target = (link[1] or link[3] or "").partition(' "')[0]
-    name = names.get(without_suffix(posixpath.basename(unquote(target))))
-    words = re.findall(r"[^\W\d_]+", folded(typed.replace(target, " ")))
+    stem = without_suffix(posixpath.basename(unquote(target)))
+    name = names.get(stem, folded(f"{USUAL_SERIES} {target}"))
+    words = re.findall(r"[^\W\d_]+|[1-9]\d*|§", folded(typed.replace(target, " ")))
     return bool(name and any(word not in name for word in words))
 
 
@@ -95,102 +96,98 @@ def read(page: Entry, own: str, others: Collection[str], parts: Collection[str])
     page = replace(notes.titled(page), format="decision-records").retyped("decision")
     if number := _NUMBER.match(page.stem):
         page = page.adding("aliases", _name(own, number["number"]))
-    lines = _status_lines(given)
-    claims = _claims(given)
     page = with_status(page)
+    status = _lines(given, Label.STATUS)
 
     def records(typed: Iterable[str]) -> list[str]:
         return [found for text in typed if (found := _referred(text, own, {own, *others}))]
 
-    said = [*lines, *claims]
-    unsure = [
-        line
-        for line in said
-        if not statuses.is_sure(line, lines) or any(name in parts for name in line.supersedes)
-    ]
-    newer = records(name for line in said for name in line.superseded_by)
+    field = _lines(given, Label.SUPERSEDED_BY)
+    newer = records(name for line in status + field for name in line.superseded_by)
     if page.get("status") is not Status.ACTIVE:
         page = _referring(page, "superseded_by", newer)
-    elif any(line.retiring for line in lines):  # The status has been reported, or is past.
+    elif any(line.speaks_of_end for line in status):  # `with_status` has reported it.
         page = _linking(page, "superseded_by", newer)
-    elif doubts := [line for line in unsure if records(line.superseded_by)]:
-        page = _linking(page, "superseded_by", newer).noting(_retires_nothing(doubts[0].typed))
-    else:
-        page = _referring(page, "superseded_by", newer)
-        if page.fields.get("superseded_by"):
-            page = page.having(status=Status.SUPERSEDED)
-    if _was_accepted(lines):
-        doubts = [line for line in unsure if records(line.supersedes)]
-        doubted = records(name for line in doubts for name in line.supersedes)
-        if doubts:
-            page = _linking(page, "supersedes", doubted).noting(_retires_nothing(doubts[0].typed))
-        older = records(name for line in said for name in line.supersedes)
-        page = _referring(page, "supersedes", [name for name in older if name not in doubted])
-    else:
+    elif newer and not statuses.are_plain(field):
+        page = _linking(page, "superseded_by", newer).noting(_retires_nothing(field))
+    elif (page := _referring(page, "superseded_by", newer)).fields.get("superseded_by"):
+        page = page.having(status=Status.SUPERSEDED)
+
+    claim = _claim(given)
+    typed = [name for line in claim for name in line.supersedes]
+    older = records(typed)
+    if not _was_accepted(status):
         page = _linking(page, "supersedes", [])
-    return _dated_by_status(page, given, lines)
+    elif older and (set(typed) & set(parts) or not statuses.are_plain(claim)):
+        page = _linking(page, "supersedes", older).noting(_retires_nothing(claim))
+    else:
+        page = _referring(page, "supersedes", older)
+    return _dated_by_status(page, given, status)
 
 
 def with_status(page: Entry) -> Entry:
     """Sets the status that the page states, and notes one that leaves it in doubt."""
-    lines = _status_lines(stated(page))
-    if page.memory.status in (Status.DECAYED, Status.EXPIRED) or not lines:
+    lines = _lines(stated(page), Label.STATUS)
+    if page.memory.status in (Status.DECAYED, Status.EXPIRED) or _says_no_standing(lines):
         return page
-    first = lines[0]
-    is_in_header = first.typed == page.memory.status_text
-    deciding = statuses.deciding([first] if is_in_header and first.retiring else lines)
-    if deciding and deciding.standing:
-        lines = [deciding]
-    elif all(line.supersedes and not line.retiring for line in lines):
-        return page
-    typed = "; ".join(line.typed for line in lines)
-    if typed != page.memory.status_text:
-        typed = clip(as_shown(typed), _STATUS_CHARACTERS)
-    if deciding and deciding.standing:
-        return page.with_status(deciding.standing.status, typed)
-    page = page.with_status(Status.ACTIVE, typed)
-    if any(line.retiring for line in lines):
-        return page.noting(_retires_nothing(typed))
-    return page.noting(
-        f"its status '{clip(typed, 80)}' is not understood, so it stays active; "
+    if lines[0].typed == page.memory.status_text and lines[0].speaks_of_end:
+        lines = lines[:1]  # The front matter retires a record, whatever its text still says.
+
+    def having(status: Status, shown: Sequence[StatusLine]) -> Entry:
+        is_as_typed = [line.typed for line in shown] == [page.memory.status_text]
+        typed = page.memory.status_text if is_as_typed else _quoted(shown, _STATUS_CHARACTERS)
+        return page.with_status(status, typed)
+
+    if from_end := list(dropwhile(lambda line: not line.speaks_of_end, lines)):
+        if not (ending := statuses.ending(lines)):
+            return having(Status.ACTIVE, from_end).noting(_retires_nothing(lines))
+        status = Status.SUPERSEDED if ending is Word.SUPERSEDED else Status.RETRACTED
+        return having(status, from_end[:1])
+    for standing in (Word.IN_FORCE, Word.PROPOSED):
+        if known := [line for line in lines if line.opening is standing]:
+            return having(Status.ACTIVE, known[:1])
+    return having(Status.ACTIVE, lines).noting(
+        f"its status '{_quoted(lines, 80)}' is not understood, so it stays active; "
         "write accepted, rejected, deprecated or superseded"
     )
 
 
-def _status_lines(given: Sequence[Stated]) -> list[StatusLine]:
-    typed = (text for label, text in given if label is Label.STATUS)
-    lines = [statuses.read_line(text) for text in typed if not text.startswith("[ ]")]
-    return statuses.without_reason(lines)
+def _lines(given: Sequence[Stated], label: Label) -> list[StatusLine]:
+    """Reads what is stated under a label, but for blanks and boxes that are not ticked."""
+    texts = [text for of, text in given if of is label and not text.startswith("[ ]")]
+    if label in _VERBS:
+        texts = [f"{_VERBS[label]} {text}" for text in texts if not is_unfilled(text)]
+    return [statuses.read_line(text) for text in texts]
 
 
-def _claims(given: Sequence[Stated]) -> list[StatusLine]:
-    """A line that names no record goes on with the claim above it, which it may limit."""
-    claims: list[StatusLine] = []
-    for label, verb in _VERBS.items():
-        above = len(claims)
-        for text in (text for of, text in given if of is label):
-            line = statuses.read_line(f"{verb} {text}")
-            if claims[above:] and not (line.supersedes or line.superseded_by or _is_nothing(text)):
-                line = statuses.read_line(f"{claims.pop().typed} {text}")
-            claims.append(line)
-    return claims
+def _claim(given: Sequence[Stated]) -> list[StatusLine]:
+    """Gives the lines that say what the record supersedes, with any that may limit them."""
+    field, status = _lines(given, Label.SUPERSEDES), _lines(given, Label.STATUS)
+    return field + status if any(line.supersedes for line in status) else field
 
 
-def _retires_nothing(typed: str) -> str:
-    return (
-        f"'{clip(as_shown(typed), 80)}' has further words in or near it, so it leaves the "
-        "record in force; to retire all of it, keep only the status, a link to the whole record "
-        "and a date"
-    )
+def _says_no_standing(status: Sequence[StatusLine]) -> bool:
+    """Says whether there is no status, or one that only names what the record supersedes."""
+    return all(line.supersedes and not (line.opening or line.speaks_of_end) for line in status)
 
 
-def _was_accepted(lines: Sequence[StatusLine]) -> bool:
+def _was_accepted(status: Sequence[StatusLine]) -> bool:
     """A proposal has replaced nothing, and a status that is not understood may be one."""
-    deciding = statuses.deciding(lines)
-    if deciding:
-        return deciding.standing not in (Standing.PROPOSED, Standing.DECLINED)
-    openings = {line.opening for line in lines} - {None, Standing.PROPOSED, Standing.DECLINED}
-    return bool(openings) or all(line.supersedes for line in lines)
+    if statuses.ending(status) is Word.DECLINED:
+        return False
+    has_held = any(line.opening in (Word.IN_FORCE, Word.ENDED, Word.SUPERSEDED) for line in status)
+    return has_held or _says_no_standing(status)
+
+
+def _quoted(lines: Sequence[StatusLine], characters: int) -> str:
+    return clip(as_shown("; ".join(line.typed for line in lines)), characters)
+
+
+def _retires_nothing(lines: Sequence[StatusLine]) -> str:
+    return (
+        f"'{_quoted(lines, 80)}' has further words, so it leaves the record in force; to retire "
+        "all of it, keep only the status, a link to the whole record and a date"
+    )
 
 
 def _section(heading: str) -> Label | None:
@@ -222,7 +219,7 @@ def _dated_by_status(page: Entry, given: Sequence[Stated], lines: Sequence[Statu
     """Takes the date from a status like "Accepted on 2024-05-01", if the record has no other."""
     if page.get("created") or any(label is Label.DATE for label, _ in given):
         return page
-    taken = (line for line in lines if line.opening and not line.opening.retires)
+    taken = (line for line in lines if line.opening in (Word.PROPOSED, Word.IN_FORCE))
     openings = (re.split(r"[;—]|\. |(?i:amend|updat|revis|super)", line.typed)[0] for line in taken)
     return page.defaulting(created=next(filter(None, map(date_in, openings)), None))
 
@@ -240,15 +237,11 @@ def _referring(page: Entry, name: str, references: Sequence[str]) -> Entry:
     kept = [
         item
         for item in typed
-        if not (references and re.search(r"\d|\]\(", item)) and not _is_nothing(item)
+        if not (references and re.search(r"\d|\]\(", item)) and not is_unfilled(item)
     ]
     if not references and len(kept) == len(typed):
         return page
     return page.having(**{name: list(dict.fromkeys([*kept, *references]))})
-
-
-def _is_nothing(item: str) -> bool:
-    return item.lower().strip("-—–. ") in ("", "none", "n/a", "tbd")
 
 
 def _referred(typed: str, own: str, known: Collection[str]) -> str | None:

@@ -89,7 +89,9 @@ def _lines(text: str) -> Iterator[str]:
         line = _plain(typed[opening.end() if opening else 0 :])
         is_item = bool(opening and opening[1])
         last = lines[-1][-1] if lines else ""
-        is_wrapped = line.lstrip("(")[:1].islower() and not labelled(line)
+        label = labelled(line)
+        is_indented = typed.startswith("  ") and not (label and label[0])
+        is_wrapped = is_indented or (line.lstrip("(")[:1].islower() and not label)
         goes_on = is_wrapped or _UNFINISHED.search(last[-12:])
         if last and line and not is_item and (goes_on or last.endswith((":", "："))):
             lines[-1].append(line)

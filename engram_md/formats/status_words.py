@@ -43,8 +43,8 @@ SUPERSEDES = r"""super[sc]edes|replaces|obsoletes|ersetzt(?= @)|remplace|reempla
 PREFIX = r"已经?|已經"
 ENDING = r"済み?|中|されました|された|られました|られた|します|됨|되었음|되었습니다|함"
 AND = r"and|und|et|y|e|и"
-FILLER = r"""(?:this|the)(?: (?:decision|adr|record|proposal|rfc))?|it|is|was|has been|but|also
+FILLER = rf"""(?:this|the)(?: (?:decision|adr|record|proposal|rfc))?|it|is|was|has been|but|also
     |status|now|later|then|since|subsequently|fully|entirely|completely|in (?:full|favou?r of)|as of
     |by|on|in|at|with|see|amends|clarifies|durch|von|am|seit|par|le?|depuis|por|pel[oa]|el|em|en
-    |desde|da|dall|il|door|av|przez|на|в|с|от|решением"""
+    |desde|da|dall|il|door|av|przez|на|в|с|от|решением|{AND}"""
 """These only join a status to a date or a reference, so they are no further words."""

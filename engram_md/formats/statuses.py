@@ -1,75 +1,77 @@
 """Reads a decision's status, and what it supersedes, from the words that people use.
 
-Only a plain line retires a record: words of the table, references and dates, and nothing else.
-A line is judged by its shape, which has one letter for each word. The letter is that of a
-`Standing`, `V` for "supersedes", `@` for a reference, `f` for a filler or `x` for any other word.
+Only a plain status retires a record: words of the table, then references, and dates anywhere.
+A further word may limit it in a way that only a reader can judge.
 """
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import IntEnum, auto
 from functools import cache
+from itertools import islice, takewhile
 
 from engram_md.formats import status_words as words
 from engram_md.memory.dates import date_in, without_dates
-from engram_md.memory.model import Status
 from engram_md.memory.readers import without_struck
 
 _REFERENCE = re.compile(
+    # A link, an address or a file's name.
     r"\[\[[^\[\]]{1,400}\]\]|\[[^\[\]]{0,300}\]\([^()]{1,500}\)|https?://[^\s)]+"
     r"|(?<![\w./-])[\w./-]{1,200}\.md\b"
+    # A number with its series, such as ADR-12.
     r"|\[?(?<![A-Za-z])(?:(?i:adr)[- _]?|[A-Z]{1,6}-|[A-Z]{2,6} (?!(?:19|20)\d\d))#?\d{1,5}"
     r"(?![\d/]|[-.]\d)(?:-[a-z\d]+)*\]?"
+    # A bare number, where only a record can be meant.
     r"|(?:(?<=by )|(?<=by: )|(?<=edes )|(?<=edes: )|(?<=\d, )|(?<=\d and ))"
     r"\[?#?(?:0\d{1,4}|\d{1,3})(?![\d/a-z]|[-.]\d| (?!and\b|on\b|in\b)[A-Za-z])(?:-[a-z\d]+)*\]?"
 )
-# A link names a section, or has words around the record's number where no title has them.
-_LINK_TO_A_PART = re.compile(
-    r"(?:\]\(|://|\[\[)[^|]*#|^\[(?:[^\]]*\w ADR\W?\d+\]|[A-Z]*\W?\d+(?:,| ?[(§]|['’]s))"
-)
+_LINK_TO_A_SECTION = re.compile(r"(?:\]\(|://|\[\[)[^|]*#")
+_CHOICE = "|/／"  # A template parts the statuses that it offers with these.
 _MARKUP = re.compile(r"^\[[xX]\]|:[a-z_]+:|</?[a-z]+\b[^<>]*>|(?<=\])\[[^\[\]]*\]|@")
-_KINDS = {
-    "V": words.SUPERSEDES, "P": words.PROPOSED, "A": words.IN_FORCE, "S": words.SUPERSEDED,
-    "D": words.DECLINED, "E": words.ENDED, "f": words.FILLER, "skip": words.AND,
-}  # fmt: skip
-_PLAIN = re.compile(r"[PA]*(?:[DE]?@*|S+@*|[DE]S+@+)(?:V@*)?")
-_RETIRING = re.compile(r"S(?=[fx]{0,4}@)|^[PAf]*[DES]")
 
 
-class Standing(Enum):
-    PROPOSED = "P"
-    IN_FORCE = "A"
-    SUPERSEDED = "S"
-    DECLINED = "D"
-    ENDED = "E"
+class Word(IntEnum):
+    """Tells what a word means. A plain line has its words in this order."""
 
-    @property
-    def status(self) -> Status:
-        if self in (Standing.PROPOSED, Standing.IN_FORCE):
-            return Status.ACTIVE
-        return Status.SUPERSEDED if self is Standing.SUPERSEDED else Status.RETRACTED
+    PROPOSED = auto()
+    IN_FORCE = auto()
+    DECLINED = auto()
+    ENDED = auto()
+    SUPERSEDED = auto()
+    SUPERSEDES = auto()
+    REFERENCES = auto()
+    FURTHER = auto()
 
-    @property
-    def retires(self) -> bool:
-        return self.status is not Status.ACTIVE
+
+_ENDINGS = frozenset({Word.DECLINED, Word.ENDED, Word.SUPERSEDED})
+_TABLE = {
+    Word.SUPERSEDES: words.SUPERSEDES,
+    Word.PROPOSED: words.PROPOSED,
+    Word.IN_FORCE: words.IN_FORCE,
+    Word.SUPERSEDED: words.SUPERSEDED,
+    Word.DECLINED: words.DECLINED,
+    Word.ENDED: words.ENDED,
+}
 
 
 @dataclass(frozen=True)
 class StatusLine:
     typed: str
     is_plain: bool
-    opening: Standing | None
-    """The line starts with a word for this standing."""
-    retiring: Standing | None
-    """The line speaks of this end to the record. That is sure only if it is plain."""
+    standings: tuple[Word, ...]
+    """The line opens with these words about the record's own state."""
     supersedes: tuple[str, ...]
     superseded_by: tuple[str, ...]
     """The references are as they were typed."""
 
     @property
-    def standing(self) -> Standing | None:
-        return self.retiring or self.opening
+    def opening(self) -> Word | None:
+        return self.standings[0] if self.standings else None
+
+    @property
+    def speaks_of_end(self) -> bool:
+        return bool(self.superseded_by or _ENDINGS.intersection(self.standings))
 
 
 @cache
@@ -77,76 +79,56 @@ def read_line(typed: str) -> StatusLine:
     text = " ".join(_MARKUP.sub(" ", without_struck(typed)).split()).replace("\u2011", "-")
     references = _REFERENCE.findall(text)
     text = without_dates(_REFERENCE.sub("@", text).lower().replace("ё", "е").replace("_", " "))
-    shape = "".join(map(_letters, _word_pattern().finditer(text)))
-    is_choice = not references and re.search(r"\w.*[|/／].*\w", text)  # As a template lists them.
-    is_plain = _PLAIN.fullmatch(shape.replace("f", "")) and not (
-        is_choice or re.search("@f+@", shape) or any(map(_LINK_TO_A_PART.search, references))
+    meanings: list[Word] = []
+    named: dict[Word | None, tuple[str, ...]] = {}
+    verb, remaining = None, iter(references)
+    for found in _word_pattern().finditer(text):
+        if found.lastgroup:
+            meanings.append(word := Word[found.lastgroup])
+            verb = word if word in (Word.SUPERSEDES, Word.SUPERSEDED) else verb
+        # In some languages the reference stands inside the words for "superseded by".
+        if names := tuple(islice(remaining, found[0].count("@"))):
+            meanings.append(Word.REFERENCES)
+            named.setdefault(verb, names)
+    is_plain = (
+        Word.FURTHER not in meanings
+        and meanings == sorted(meanings)
+        and meanings.count(Word.REFERENCES) <= 1
+        and set(text).isdisjoint(_CHOICE)
+        and not any(map(_LINK_TO_A_SECTION.search, references))
     )
-
-    def named_after(verb: str) -> tuple[str, ...]:
-        found = re.search(rf"{verb}[fx]*(@+)", shape)
-        if not found:
-            return ()
-        return tuple(references[shape.count("@", 0, found.start()) :][: len(found[1])])
-
-    has_steps = re.search("→|[-=]>", text)  # "Proposed → Accepted"
-    opening = re.match("f*[PA]*[PASDE]" if has_steps else "f*[PASDE]", shape)
-    retiring = [found[0][-1] for found in _RETIRING.finditer(shape)]
-    return StatusLine(
-        typed,
-        bool(is_plain),
-        Standing(opening[0][-1]) if opening else None,
-        Standing(retiring[-1]) if retiring else None,
-        named_after("V"),
-        named_after("S"),
-    )
+    standings = tuple(takewhile(lambda word: word < Word.SUPERSEDES, meanings))
+    older, newer = named.get(Word.SUPERSEDES, ()), named.get(Word.SUPERSEDED, ())
+    return StatusLine(typed, is_plain, standings, older, newer)
 
 
-def without_reason(lines: list[StatusLine]) -> list[StatusLine]:
-    """Leaves out the prose below a plain "Rejected". What never held cannot hold in part."""
-    if not (lines and lines[0].is_plain and lines[0].opening is Standing.DECLINED):
-        return lines
-    return [
-        line
-        for line in lines
-        if line.is_plain or line.superseded_by or line.opening is Standing.IN_FORCE
-    ]
+def are_plain(lines: Sequence[StatusLine]) -> bool:
+    return all(line.is_plain for line in lines)
 
 
-def is_sure(line: StatusLine, lines: Sequence[StatusLine]) -> bool:
-    """Further words count anywhere in the status, but for those of an earlier standing."""
-    if line not in lines:
-        return line.is_plain
-    at = lines.index(line)
-    return all(other.is_plain or (n < at and other.opening) for n, other in enumerate(lines))
-
-
-def deciding(lines: Sequence[StatusLine]) -> StatusLine | None:
-    """Picks the line that gives the status, or None if the lines leave it open."""
-    known = [line for line in lines if line.standing]
-    dated = [(day, n) for n, line in enumerate(known) if (day := date_in(line.typed))]
-    if dated and len(dated) == len(known) and not known[max(dated)[1]].retiring:
-        return known[max(dated)[1]]
-    retiring = [line for line in known if line.retiring]
-    if not retiring:
-        in_force = [line for line in known if line.opening is Standing.IN_FORCE]
-        return next(iter(in_force + known), None)
-    if not is_sure(retiring[0], lines):
+def ending(lines: Sequence[StatusLine]) -> Word | None:
+    """Tells how the record ended, if its status is plain and names a successor or ends so."""
+    if not are_plain(lines):
         return None
-    if named := [line for line in retiring if line.superseded_by]:
-        return named[0]
-    # Several kinds beside "accepted" are the template's list of them all.
-    is_last = known[-1].retiring and len({line.retiring for line in retiring}) == 1
-    return retiring[0] if is_last or retiring == known or len(dated) == len(known) else None
-
-
-def _letters(word: re.Match[str]) -> str:
-    """In some languages the reference stands inside the words for "superseded by"."""
-    return (word.lastgroup or "").removeprefix("skip") + "@" * word[0].count("@")
+    days = [(day, n) for n, line in enumerate(lines) if (day := date_in(line.typed))]
+    if days and len(days) == len(lines):  # A history may have its newest line first.
+        lines = [lines[max(days)[1]]]
+    if any(line.superseded_by for line in lines):
+        return Word.SUPERSEDED
+    standings = [word for line in lines for word in line.standings]
+    # Several endings are a template's list of them all.
+    endings = _ENDINGS.intersection(standings)
+    return standings[-1] if endings and endings == {standings[-1]} else None
 
 
 @cache
 def _word_pattern() -> re.Pattern[str]:
-    kinds = "|".join(f"(?P<{letter}>{listed})" for letter, listed in _KINDS.items())
-    known = rf"(?:{words.PREFIX})?(?:{kinds})(?:{words.ENDING})?(?![a-zà-ÿа-я])"
-    return re.compile(re.sub(r"\n *", "", rf"{known}|@|(?P<x>[a-zà-ÿа-я\d]+|[\w?？§%])"))
+    """Matches a word, in a group named for its meaning, a filler, or a list of references."""
+    known = "|".join(f"(?P<{word.name}>{listed})" for word, listed in _TABLE.items())
+    forms = (
+        rf"(?:{words.PROPOSED})\W*?(?:→|[-=]>)",  # A step that is past: "Proposed → Accepted".
+        rf"(?:{words.PREFIX})?(?:{known}|{words.FILLER})(?:{words.ENDING})?(?![a-zà-ÿа-я])",
+        rf"@(?:(?:[ ,&、]|{words.AND})*@)*",
+        r"(?P<FURTHER>[a-zà-ÿа-я\d]+|[\w?？§%])",
+    )
+    return re.compile("|".join(forms).replace("\n    ", ""))

@@ -37,7 +37,6 @@ def with_status(words):
         "Accepted. We weighed cron, rejected in 2023.",
         "Accepted\n\nWe weighed cron, rejected in 2023.",
         "~~Rejected~~ Accepted",
-        "- 2023-01-05 Rejected\n- 2024-05-01 Accepted",
         "- [ ] Proposed\n- [x] Accepted\n- [ ] Deprecated",
         "Accepted <!-- Proposed | Accepted | Deprecated -->",
         "已接受",
@@ -56,7 +55,6 @@ def test_a_record_in_force_stays_active_with_nothing_to_report(words):
         "Withdrawn",
         "Obsolete",
         "Withdrawn in May 2024",
-        "Rejected\n\nThe licence costs too much.",
         "2024-05-01 — Rejected",
         "~~Accepted~~ Deprecated",
         "<del>Accepted</del> Deprecated",
@@ -88,7 +86,7 @@ def test_a_record_that_is_given_up_is_retracted(words):
         "Superseded by 3",
         "Superseded by ADR-0003-use-kafka (2024-05-01)",
         "Superseded\xa0by [ADR-0003][next] as of 1 May 2024",
-        "Accepted by the board\n\nSuperseded by ADR-3\n\nAmends ADR-2",
+        "Accepted\n\nSuperseded by ADR-3\n\nAmended by ADR-2",
         "Superseded by: ADR-0003",
         "Superseded by [Use Kafka (v2), at last](https://example.com/adr/0003-kafka.md)",
         "Superseded on May 1, 2024 by ADR-0003",
@@ -127,6 +125,8 @@ def test_what_is_no_record_is_no_successor(by):
         "Deprecated in v3; still applies to v2",
         "Deprecated\n\nOnly for the app. The site still follows this.",
         "Rejected until the vendor answers",
+        "Rejected\n\nThe licence costs too much.",
+        "- 2024-05-01 Accepted\n- 2023-01-05 Rejected",
         "Accepted\n\nRejected: the cron job",
         "~~Accepted~~",
         "Proposed | Accepted | Deprecated",
@@ -164,6 +164,9 @@ def test_a_status_that_is_not_understood_is_reported_and_retires_nothing(words):
         "Superseded by ADR-0003 §2",
         "Deprecated\n\nIts retries are superseded by ADR-0003.",
         "Superseded by ADR-0003?",
+        "Superseded, pending ADR-0003",
+        "Accepted by the board\n\nSuperseded by ADR-3",
+        "- Superseded by ADR-0003\n  (2024-05-01): the index is still built.",
         "Superseded by [ADR-0003](https://example.com/0003-kafka.md#retries)",
         "Superseded by ADR-0003\n\nOnly the retries.",
         "Accepted\n\nSuperseded by: ADR-0003 (Wiederholungen)",
@@ -235,7 +238,7 @@ def test_the_status_is_kept_as_it_was_typed(top, status, typed):
         ("Accepted\n\nSupersedes ADR-2, see ADR-3", ()),
         ("Accepted\n\nSupersedes [[0002-a#Retries]]", ()),
         ("Accepted\n\nSupersedes ADR-2\n\nOnly its retries.", ()),
-        ("Accepted\n\nSupersedes [2. Only use a cache](0002-a.md)", ("0002-a.md",)),
+        ("Accepted\n\nSupersedes [2. Only RAM](0002-only-ram.md)", ("0002-only-ram.md",)),
         ("Accepted\n\nSupersedes ADR-2 in full", ("ADR-0002",)),
         ("Accepted\n\nSupersedes ADR-2 on 2024-05-01", ("ADR-0002",)),
         ("Supersedes ADR-2", ("ADR-0002",)),
@@ -268,6 +271,11 @@ def test_a_link_retires_a_record_only_by_that_records_name(link, status, is_whol
     newer = f"# Wait\n\nStatus: Accepted\n\nSupersedes {link}\n"
     memory, notes = read({"0001-http.md": older, "0002-wait.md": newer})["0002-wait.md"]
     assert bool(memory.supersedes) == is_whole != bool(notes)
+
+
+def test_a_superseded_record_does_not_take_the_one_before_it_for_its_successor():
+    memory, _ = with_status("Superseded. Supersedes ADR-2")
+    assert (memory.superseded_by, memory.supersedes) == ((), ("ADR-0002",))
 
 
 def test_a_header_whose_supersedes_cannot_be_read_is_reported():
