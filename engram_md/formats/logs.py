@@ -140,8 +140,9 @@ def _parts(body: str, is_named: bool) -> list[_Part]:
 def _only_date(section: Sequence[_Part]) -> datetime | None:
     """A section with one date, in a `Date:` field or at its start, is one entry."""
     fields = (field for part in section for field in fields_in(part.block.text))
-    days = [date_in(value) for label, value in fields if label is Label.DATE] or [section[0].moment]
-    return days[0] if len(days) == 1 and not any(part.moment for part in section[1:]) else None
+    if days := [date_in(value) for label, value in fields if label is Label.DATE]:
+        return days[0] if len(days) == 1 else None
+    return None if any(part.moment for part in section[1:]) else section[0].moment
 
 
 def _parts_of(block: Block, body: str, is_named: bool) -> Iterator[_Part]:

@@ -8,7 +8,8 @@ LOGS = {
     "## Decision\n\n[2025-06-02 09:30] - {1}\n\n## Rationale\n\n* It is shared.\n",
     "dated headings": "## 2 June 2025: {1}\n\nWe agreed.\n\n## 2 January 2025: {0}\n\nWe agreed.\n",
     "one day": "### 2025-06-02\n\n{0}\n\n### 2025-06-02\n\n{1}\n",
-    "date lines": "## {0}\n\n- **Date:** 2025-01-02\n\n## {1}\n\nDate: 2025-06-02\n",
+    "date lines": "## {0}\n\n- **Date:** 2025-01-02\n- Review it (2026-01-02)\n\n"
+    "## {1}\n\nDate: 2025-06-02\n",
     "bullets": "- **2025-01-02**: {0}\n  - It is simple.\n- **2025-06-02**: {1}\n",
     "appended": "## Decision\n\n* [2025-01-02] {0}\n\n## Details\n\n* None.\n\n"
     "[2025-06-02 09:30:00] - {1}\n\n## Decision\n\n## Details\n",
