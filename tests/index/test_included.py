@@ -78,6 +78,15 @@ def test_imports_are_served_for_the_folder_that_imports_them(importing):
     assert "Hop 3." in importing.run("recall", "hop 3", "--as-of", "HEAD").stdout
 
 
+def test_an_import_may_link_to_markdown_but_not_to_another_kind(project, without_a_model):
+    project.write("CLAUDE.md", "@README @NOTES\n")
+    for link, target in (("README", "README.md"), ("NOTES", "settings.ini")):
+        project.write(target, f"From {target}.\n")
+        (project.root / link).symlink_to(target)
+    including(project, "CLAUDE.md")
+    assert [memory["title"] for memory in served(project)] == ["From README.md."]
+
+
 def test_a_comment_in_a_skill_is_not_served(project, without_a_model):
     text = "<!-- Ask Kim -->\nTag it. <!-- Until May -->\n\n```html\n<!-- sample -->\n```\n"
     project.write("skills/release/SKILL.md", f"---\nname: release\n---\n{text}")
