@@ -1,13 +1,14 @@
-"""Gives shells an `engram-md` that starts quickly. PYTEST_DONT_REWRITE
+"""Gives tests an `engram-md` that starts quickly. PYTEST_DONT_REWRITE
 
 Imports are most of a short command. So a server does them once, and runs each command in a fork,
-with the streams, folder and environment of the shell that asked.
+with the streams, folder and environment of the process that asked.
 """
 
 import gc
 import json
 import multiprocessing
 import os
+import pkgutil
 import select
 import shlex
 import socket
@@ -20,14 +21,23 @@ from pathlib import Path
 
 import pytest
 
-_IMPORTED = "entry cli.options decay.decay checks.diff_stores checks.lint repo.git_history"
+import engram_md
+from engram_md.index.libraries import require_libraries
+from tests.project import COMMAND
+
+# Elsewhere, a fork of a process that has loaded native libraries may crash.
+_FORKS_ANYTHING = sys.platform == "linux"
 _CLIENT = """
-import json, os, socket, sys
+import json, os, signal, socket, sys
 with socket.socket(socket.AF_UNIX) as server:
     server.connect(sys.argv[1])
     socket.send_fds(server, [b"."], [0, 1, 2])
     server.sendall(json.dumps([sys.argv[2:], os.getcwd(), dict(os.environ)]).encode() + b"\\n")
-    sys.exit(int(server.recv(8)))
+    replies = server.makefile()
+    pid = int(replies.readline())
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: os.kill(pid, number))
+    sys.exit(int(replies.readline()))
 """
 
 
@@ -44,6 +54,16 @@ def forked_command():
         with subprocess.Popen([sys.executable, "-m", __name__, address], **options) as server:
             assert server.stdout.readline()
             yield [sys.executable, "-I", "-S", "-c", _CLIENT, address]
+
+
+@pytest.fixture
+def forked(request):
+    """Makes `COMMAND` a fork. It is not for tests of what the program imports, or how it starts."""
+    usual = [*COMMAND]
+    if _FORKS_ANYTHING:
+        COMMAND[:] = request.getfixturevalue("forked_command")
+    yield
+    COMMAND[:] = usual
 
 
 @pytest.fixture
@@ -64,12 +84,20 @@ def _serve(address):
             given = (streams, *json.loads(client.makefile().readline()))
             process = multiprocessing.get_context("fork").Process(target=_run, args=given)
             process.start()
+            client.sendall(b"%d\n" % process.pid)
+            if client in select.select([client, process.sentinel], [], [])[0]:
+                process.kill()  # As the client was.
+                return
             process.join()
-            client.sendall(b"%d" % process.exitcode)
+            client.sendall(b"%d\n" % process.exitcode)
 
+    gc.set_threshold(200_000)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As the program has it. A fork loses threads.
-    for name in _IMPORTED.split():
-        import_module(f"engram_md.{name}")
+    if _FORKS_ANYTHING:
+        require_libraries(is_local=True)
+        for module in pkgutil.walk_packages(engram_md.__path__, "engram_md."):
+            if module.name != "engram_md.__main__":
+                import_module(module.name)
     gc.freeze()
     with Server(address, None) as server:
         print("ready", flush=True)
@@ -81,7 +109,7 @@ def _serve(address):
 def _run(streams, arguments, folder, environ):
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
-    sys.stdin, sys.stdout, sys.stderr = map(os.fdopen, (0, 1, 2), "rww")
+    sys.stdin, sys.stdout, sys.stderr = map(os.fdopen, (0, 1, 2), "rww", (-1, -1, 1))
     sys.argv = ["engram-md", *arguments]
     os.chdir(folder)
     os.environ.clear()

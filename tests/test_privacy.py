@@ -7,7 +7,6 @@ import json
 import os
 import shlex
 import subprocess
-import sys
 from contextlib import nullcontext
 from urllib.parse import urlencode, urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
@@ -27,6 +26,7 @@ from engram_md.mcp.agents import Agents
 from engram_md.mcp.server import SETS, build_server, choose_tools
 from engram_md.pages.routes import NAMES as PAGES
 from tests.lsp.client import Client as Editor
+from tests.project import COMMAND
 from tests.sessions.test_learn import chat
 from tests.team import publish, refs
 
@@ -231,9 +231,8 @@ def browse(store):
 
 
 def use_editor(project):
-    command = [sys.executable, "-m", "engram_md", "lsp"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=project.root, **pipes) as server:
+    with subprocess.Popen([*COMMAND, "lsp"], cwd=project.root, **pipes) as server:
         try:
             editor = Editor(server.stdout, server.stdin).start(project.root)
             editor.open(project.memories / "ledger.md")
@@ -258,6 +257,7 @@ def leaks(text, markers=MARKERS):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs symlinks")
+@pytest.mark.usefixtures("forked")
 def test_nothing_private_reaches_git_or_a_pull_request(
     project, source, editing, clock, host_program
 ):

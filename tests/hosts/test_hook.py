@@ -286,6 +286,7 @@ def test_a_briefing_that_cursor_may_have_dropped_does_not_count_as_told(fire):
     assert LEDGER in fire("postToolUse", "cursor", **editing("app.py"))
 
 
+@pytest.mark.usefixtures("forked")
 def test_gemini_gets_the_briefing_once_with_the_first_prompt(project, fire):
     def said(name, *flags):
         given = {"hook_event_name": name, "session_id": "s", "prompt": "how do we post entries?"}
@@ -298,6 +299,7 @@ def test_gemini_gets_the_briefing_once_with_the_first_prompt(project, fire):
     assert "at midnight" in said("BeforeAgent")
 
 
+@pytest.mark.usefixtures("forked")
 def test_a_late_briefing_that_failed_comes_with_the_next_prompt(project, fire):
     given = {"hook_event_name": "BeforeAgent", "session_id": "s", "prompt": "Hello."}
     arguments = ("hook", "gemini", "--late-briefing", "--no-recall")
@@ -305,6 +307,7 @@ def test_a_late_briefing_that_failed_comes_with_the_next_prompt(project, fire):
     assert "card numbers" in run(project, given, *arguments)[0]
 
 
+@pytest.mark.usefixtures("forked")
 def test_vs_code_is_briefed_once_when_it_runs_the_hooks_of_claude_code_too(project, fire):
     given = {"hook_event_name": "SessionStart", "session_id": "s", "timestamp": "2026-01-01"}
     assert "card numbers" in run(project, given)[0]
@@ -313,6 +316,7 @@ def test_vs_code_is_briefed_once_when_it_runs_the_hooks_of_claude_code_too(proje
     assert "card numbers" in run(project, given, "hook", "vscode")[0]
 
 
+@pytest.mark.usefixtures("forked")
 def test_kiro_gets_plain_text_even_with_no_event(project, fire):
     assert run(project, "", "hook", "kiro")[0].startswith("Facts to start from")
 
@@ -322,6 +326,7 @@ def test_a_root_of_cursor_on_windows_is_a_path(tmp_path):
     assert events.read_event(HOSTS["cursor"], given, tmp_path, {}).project == Path("c:/Users/a")
 
 
+@pytest.mark.usefixtures("forked")
 def test_an_edit_in_another_worktree_gets_the_advice_of_that_one(project, fire, tmp_path):
     project.git("worktree", "add", "-q", str(tmp_path / "side"))
     side = Project(tmp_path / "side")

@@ -69,6 +69,7 @@ def test_an_interrupted_index_resumes(project, monkeypatch):
     assert project.json("index")["embedded"] == 6
 
 
+@pytest.mark.usefixtures("forked")
 def test_processes_that_index_at_once_all_answer(project):
     for number in range(30):
         project.note(f"n{number}", f"Service {number} uses the cache.")

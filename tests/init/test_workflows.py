@@ -162,8 +162,8 @@ def run_step(project, name, step, tmp_path, **event):
 
 @pytest.mark.skipif(os.name == "nt", reason="the workflows run on Linux")
 @pytest.mark.parametrize("stores", [("memories", "my web/memories"), ("a/memories", "b/memories")])
-def test_the_workflows_cover_every_store(project, tmp_path, monkeypatch, stores):
-    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+@pytest.mark.usefixtures("on_path")
+def test_the_workflows_cover_every_store(project, tmp_path, stores):
     project.memories.rmdir()
     for store in stores:
         project.write(f"{store}/old.md", "---\ntype: context\ncreated: 2001-01-01\n---\nOld.\n")

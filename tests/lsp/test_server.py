@@ -126,6 +126,7 @@ def test_positions_are_in_the_units_that_were_agreed(connect, shop):
     assert (found["range"]["start"]["character"], found["range"]["end"]["character"]) == (5, 13)
 
 
+@pytest.mark.usefixtures("forked")
 def test_the_command_lends_its_index_and_counts_no_use(shop):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, "lsp", "--stdio"], **pipes) as process:

@@ -1,7 +1,6 @@
 """Clients of the official SDK, on a server in this process or in one of its own."""
 
 import os
-import sys
 from contextlib import ExitStack, nullcontext
 
 import pytest
@@ -11,6 +10,7 @@ from mcp import Client, StdioServerParameters
 from engram_md.caller import Caller
 from engram_md.mcp.agents import Agents
 from engram_md.mcp.server import build_server, choose_tools
+from tests.project import COMMAND
 
 
 class Agent:
@@ -65,10 +65,10 @@ def inside(stack, connect):
 
 
 @pytest.fixture
-def spawn(connect):
+def spawn(connect, forked):
     def started(*flags, **options):
-        arguments = ["-m", "engram_md", "mcp", *flags]
-        server = StdioServerParameters(command=sys.executable, args=arguments, env={**os.environ})
+        program, *arguments = [*COMMAND, "mcp", *flags]
+        server = StdioServerParameters(command=program, args=arguments, env={**os.environ})
         return connect(server, **options)
 
     return started

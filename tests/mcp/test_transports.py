@@ -110,6 +110,7 @@ def status_of(port, **headers):
     return status
 
 
+@pytest.mark.usefixtures("forked")
 def test_http_serves_agents_and_keeps_other_users_and_web_pages_out(project, served, connect):
     url, port, source = served()
     token = Path(source).read_text().strip()

@@ -38,6 +38,7 @@ def test_json_keys_and_exit_codes(release, scene, ids, monkeypatch):
     assert_kept(pinned, surface.outputs(scene, ids, pinned))
 
 
+@pytest.mark.usefixtures("forked")
 def test_mcp_tools_and_arguments(project):
     # Servers are slow to start, and their tools do not depend on the store.
     found = surface.mcp_tools(project, cases.MCP_SERVERS)
@@ -45,6 +46,7 @@ def test_mcp_tools_and_arguments(project):
         assert_kept(pins.read(release / "mcp.txt"), found)
 
 
+@pytest.mark.usefixtures("forked")
 def test_board_routes_and_keys(release, scene, ids):
     pinned = pins.read(release / "board.txt")
     assert_kept(pinned, surface.board_routes(scene, ids, pinned))
