@@ -70,7 +70,7 @@ def _from_history(
     from engram_md.memory.conversion import as_converted
     from engram_md.memory.parse import parse
 
-    if not (memories and (head := start or repository.resolve())):
+    if not (memories and (head := start or repository.tip())):
         return {}
     names = {m.file: path_from(repository.root, folder.root, m.file) for m in memories}
     parts = {path_from(repository.root, folder.root, part) for part in {*map(_part_of, memories)}}

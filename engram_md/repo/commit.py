@@ -22,6 +22,7 @@ from engram_md.repo.private import Fence
 _ATTEMPTS = 8
 _LOCK_SECONDS = 5
 """Another git process may hold the staging area for this long."""
+_SETTINGS = r"^(commit\.gpgsign$|hook\.)"  # Newer gits also take hooks from settings.
 
 
 class Tip(NamedTuple):
@@ -51,14 +52,16 @@ def commit_files(
         pending = _Pending(repository, planned, paths, scratch)
         pending.stage()
         check()
-        return pending.land(pending.run_hooks(message))
+        return pending.land(pending.final_message(message))
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
 def unstage(repository: Repository, paths: Sequence[str]) -> None:
     """Gives the staging area HEAD's version of those files."""
-    staged = _entries(repository, ("diff-index", "--cached", "-R", _tree_of(repository, "HEAD")))
+    staged = _entries(
+        repository, ("diff-index", "--cached", "-R", _tree_of(repository, repository.tip()))
+    )
     if entries := [staged[path] for path in paths if path in staged]:
         _stage(repository, b"".join(entries))
 
@@ -74,14 +77,13 @@ class _Pending:
         self._paths = paths
         self._scratch = scratch
         self._env = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_EDITOR": ":", **_dates()}
-        author = repository.run("var", "GIT_AUTHOR_IDENT", env=self._env)
-        if found := re.fullmatch(r"(.*) <(.*)> (.*)", os.fsdecode(author).strip()):
-            self._env |= {  # As `git commit` tells its hooks.
-                "GIT_AUTHOR_NAME": found[1],
-                "GIT_AUTHOR_EMAIL": found[2],
-                "GIT_AUTHOR_DATE": f"@{found[3]}",
-            }
-        self._base = planned.commit or _tree_of(repository, None)
+        self._hooks = repository.root / os.fsdecode(
+            repository.run("rev-parse", "--git-path", "hooks").removesuffix(b"\n")
+        )
+        named = repository.ask("config", "--name-only", "--get-regexp", _SETTINGS) or ""
+        self._may_sign = "commit.gpgsign" in named
+        self._has_hooks = "hook." in named or _holds_hooks(self._hooks)
+        self._base = _tree_of(repository, planned.commit)
 
     def stage(self) -> None:
         with suppress(FileNotFoundError):  # With git's stat cache, a hook rereads no other file.
@@ -90,20 +92,33 @@ class _Pending:
         listed = b"\0".join(map(os.fsencode, self._paths))
         self._git("update-index", "--add", "--remove", "-z", "--stdin", stdin=listed)
 
-    def run_hooks(self, message: str) -> bytes:
+    def final_message(self, message: str) -> bytes:
+        data = message.replace("\0", "").encode("utf-8", "replace")
+        if self._has_hooks:
+            data = self._run_hooks(data)
+        if not (final := self._repository.run("stripspace", stdin=data)):
+            raise GitError("a hook left the commit message empty")
+        return final
+
+    def _run_hooks(self, message: bytes) -> bytes:
         """Runs the user's commit hooks, and returns the message as they leave it."""
         repository = self._repository
+        author = repository.run("var", "GIT_AUTHOR_IDENT", env=self._env)
+        if found := re.fullmatch(r"(.*) <(.*)> (.*)", os.fsdecode(author).strip()):
+            self._env |= {  # As `git commit` tells its hooks.
+                "GIT_AUTHOR_NAME": found[1],
+                "GIT_AUTHOR_EMAIL": found[2],
+                "GIT_AUTHOR_DATE": f"@{found[3]}",
+            }
         repository.run_hook("pre-commit", env=self._env)
         # Some hooks read git's own file, whatever they are given. Another commit may be using it,
         # so it is written only for them.
-        hook = repository.root / self._git("rev-parse", "--git-path", "hooks/commit-msg")
+        hook = self._hooks / "commit-msg"
         file = (repository.git_dir if hook.exists() else self._scratch) / "COMMIT_EDITMSG"
-        file.write_bytes(message.replace("\0", "").encode("utf-8", "replace"))
+        file.write_bytes(message)
         repository.run_hook("prepare-commit-msg", str(file), "message", env=self._env)
         repository.run_hook("commit-msg", str(file), env=self._env)
-        if not (final := repository.run("stripspace", stdin=file.read_bytes())):
-            raise GitError("a hook left the commit message empty")
-        return final
+        return file.read_bytes()
 
     def land(self, message: bytes) -> str:
         tree = self._git("write-tree")
@@ -117,9 +132,10 @@ class _Pending:
             with suppress(GitError):  # Whatever has happened to HEAD or the staging area since.
                 unstage(self._repository, self._paths)
                 self._repository.run("update-index", "-q", "--refresh")
-        with suppress(GitError):
-            self._repository.run_hook("post-commit", env=self._env)
-        tip = self._repository.resolve(self._planned.branch) or commit
+        if self._has_hooks:
+            with suppress(GitError):
+                self._repository.run_hook("post-commit", env=self._env)
+        tip = self._repository.tip(self._planned.branch) or commit
         is_amended = tip != commit and not self._repository.is_ancestor(commit, tip)
         return tip if is_amended else commit
 
@@ -147,9 +163,9 @@ class _Pending:
     def _still_to_commit(self, own: Mapping[str, bytes]) -> tuple[str | None, list[bytes]]:
         """Gives the branch's tip and the entries that it lacks, if they can still go there."""
         repository, (branch, planned) = self._repository, self._planned
-        if obstacle := repository.commit_obstacle(branch):
+        if obstacle := repository.branch_obstacle(branch):
             raise GitError(obstacle)
-        tip = repository.resolve(branch)
+        tip = repository.tip(branch)
         landed: Mapping[str, bytes] = {}
         if tip != planned:
             landed = _entries(
@@ -166,7 +182,7 @@ class _Pending:
 
     def _commit(self, tree: str, parent: str | None, message: bytes) -> str:
         options = ["-p", parent] if parent else []
-        if self._repository.ask("config", "--type=bool", "commit.gpgSign") == "true":
+        if self._may_sign and self._repository.ask("config", "--bool", "commit.gpgSign") == "true":
             options.append("-S")  # Only `git commit` reads that setting by itself.
         return self._git("commit-tree", *options, tree, stdin=message)
 
@@ -197,9 +213,15 @@ def _stage(repository: Repository, entries: bytes) -> None:
             time.sleep(0.02)
 
 
-def _tree_of(repository: Repository, revision: str | None) -> str:
-    """Gives the revision's commit, or the empty tree where there is none yet."""
-    commit = revision and repository.resolve(revision)
+def _holds_hooks(folder: Path) -> bool:
+    try:
+        return not all(name.endswith(".sample") for name in os.listdir(folder))
+    except OSError:  # Git can run a hook in a folder that cannot be listed.
+        return os.path.isdir(folder)
+
+
+def _tree_of(repository: Repository, commit: str | None) -> str:
+    """Gives the commit, or the empty tree where there is none yet."""
     return commit or repository.run("mktree").decode().strip()
 
 

@@ -35,6 +35,7 @@ _OPERATIONS = {
 }
 _REFS_IN_TABLE = ("CHERRY_PICK_HEAD", "REVERT_HEAD")  # MERGE_HEAD stays a file with reftable.
 _NONE_FOUND = 1  # The exit status of check-ignore when nothing matches.
+_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ORDINARY = ("H 100", "M 100")
 _RAW = ("--raw", "-z", "--no-abbrev", "-M", "--no-ext-diff", "--no-color", "--no-relative")
 _LOG = ("log", "--no-show-signature", "--no-follow", "--root", "--topo-order", "--encoding=UTF-8")
@@ -134,6 +135,22 @@ class Repository:
 
     def resolve(self, revision: str = "HEAD") -> str | None:
         return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def tip(self, ref: str = "HEAD") -> str | None:
+        """Gives the commit of HEAD or of a whole ref, mostly without a process.
+
+        Unlike `resolve`, it may answer where git cannot run, so what follows may raise GitError.
+        """
+        stored = self._loose(self._loose("HEAD").removeprefix("ref: ") if ref == "HEAD" else ref)
+        return stored if _COMMIT_ID.fullmatch(stored) else self.resolve(ref)
+
+    def _loose(self, ref: str) -> str:
+        """Reads the file of HEAD or of a branch. One that is packed or in a table has none."""
+        if ref == "HEAD" or (ref.startswith("refs/heads/") and ".." not in ref):
+            folder = self.git_dir if ref == "HEAD" else self.common_dir
+            with suppress(OSError, ValueError), open(f"{folder}/{ref}", "rb") as file:
+                return os.fsdecode(file.read().strip())
+        return ""
 
     def commit_time(self, commit: str) -> int:
         return int(self.run("log", "-1", "--no-show-signature", "--format=%ct", commit, "--"))
@@ -287,6 +304,9 @@ class Repository:
 
     def branch(self) -> str | None:
         """Gives the whole ref that HEAD names, or None when HEAD is detached."""
+        ref = self._loose("HEAD").removeprefix("ref: ")
+        if _COMMIT_ID.fullmatch(self._loose(ref)):
+            return ref
         return self.ask("symbolic-ref", "-q", "HEAD")
 
     def operation(self) -> str | None:
@@ -305,14 +325,19 @@ class Repository:
         return (self.common_dir / "reftable").is_dir()
 
     def commit_obstacle(self, planned_branch: str | None = None) -> str | None:
+        if obstacle := self.branch_obstacle(planned_branch):
+            return obstacle
+        if self.ask("var", "GIT_COMMITTER_IDENT") is None:
+            return "git has no identity (set user.name and user.email with 'git config')"
+        return None
+
+    def branch_obstacle(self, planned_branch: str | None) -> str | None:
         if operation := self.operation():
             return f"{operation} is in progress"
         if (branch := self.branch()) is None:
             return "HEAD is detached"
         if planned_branch not in (None, branch):
             return f"the branch changed meanwhile, to {branch.removeprefix('refs/heads/')}"
-        if self.ask("var", "GIT_COMMITTER_IDENT") is None:
-            return "git has no identity (set user.name and user.email with 'git config')"
         return None
 
     def ignored(self, paths: Sequence[str]) -> set[str]:

@@ -39,7 +39,7 @@ def committed_origins(folder: Folder, commit: str, known: Origins | None = None)
 def current_origins(folder: Folder, known: Origins | None) -> tuple[Origins | None, dict[str, str]]:
     """Gives the origins at HEAD, and those with the work tree's uncommitted moves on top."""
     repository = folder.repository
-    if repository and (head := repository.resolve()):
+    if repository and (head := repository.tip()):
         with suppress(GitError):
             committed = committed_origins(folder, head, known)
             moves = uncommitted_moves(repository, head, folder.prefix or ".")

@@ -114,7 +114,7 @@ class Transaction:
             obstacle = "the store is not in a git repository"
         elif self.to_commit and repository:
             branch = branch or repository.branch() or "HEAD"
-            self._tip = branch, repository.resolve(branch)
+            self._tip = branch, repository.tip(branch)
             try:
                 edited = self._status().keys() & self.to_commit
                 obstacle = repository.commit_obstacle(branch)

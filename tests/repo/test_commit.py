@@ -91,6 +91,7 @@ def test_a_linked_worktree_and_an_inherited_git_dir(committing, tmp_path, monkey
         assert saved in store.folder.journal.uses()
 
 
+@pytest.mark.usefixtures("forked")
 def test_sixteen_processes_saving_at_once_lose_nothing(committing):
     topics = [["--topic-key", "shared"] if number < 4 else [] for number in range(16)]
     running = [committing.process("save", f"Fact {n}.", *flags) for n, flags in enumerate(topics)]
@@ -119,6 +120,32 @@ def test_the_users_hooks_run_and_cannot_add_other_files(committing):
     assert committing.dirty == " M app.py"
     assert (committing.root.parent / "told").read_text() == "Update fact: Text.\n"
     assert "commit: Update fact" in committing.git("reflog", "-1")
+
+
+def test_a_hook_in_the_configured_folder_can_refuse(committing):
+    hook(committing, "pre-commit", "exit 1")
+    (committing.root / ".git/hooks").rename(committing.root / ".git/own hooks")
+    committing.git("config", "core.hooksPath", ".git/own hooks")
+    assert "the pre-commit hook refused" in committing.run("save", "The cache is Redis.").stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "switch -c a/b",
+        "switch --detach",
+        "switch --orphan new",
+        "pack-refs --all",
+        "symbolic-ref refs/heads/main refs/heads/other",
+    ],
+)
+def test_the_branch_and_its_tip_are_what_git_says(project, command):
+    project.git("branch", "other")
+    project.commit()
+    project.git(*command.split())
+    repository = git.find_repository(project.root)
+    assert repository.branch() == (project.git("symbolic-ref", "-q", "HEAD", check=False) or None)
+    assert repository.tip() == repository.resolve()
 
 
 def test_a_git_without_hook_run_reaches_the_same_hooks(project):
