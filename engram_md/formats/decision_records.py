@@ -33,6 +33,7 @@ _INDEX_OR_TEMPLATE = re.compile(
 )
 _ENGLISH_HEADING = re.compile(r"[\d. ]*(status|context|decision outcome|decision)\b", re.I)
 _LINK = re.compile(r"\[\[([^\[\]|#]*).*|\[(.*)\]\(<?([^#>]*).*\)")
+_UNTICKED = re.compile(r"(?:\[ \]|☐)(?:(?!\[[xX]\]|[☑☒]).)*")
 _STATUS_CHARACTERS = 200
 _VERBS = {Label.SUPERSEDES: "supersedes", Label.SUPERSEDED_BY: "superseded by"}
 _IN_DOUBT = {"supersedes": MAY_SUPERSEDE, "superseded_by": MAY_BE_SUPERSEDED}
@@ -154,10 +155,16 @@ def with_status(page: Entry) -> Entry:
 
 def _lines(given: Sequence[Stated], label: Label) -> list[StatusLine]:
     """Reads what is stated under a label, but for blanks and boxes that are not ticked."""
-    texts = [text for of, text in given if of is label and not text.startswith("[ ]")]
+    texts = [_UNTICKED.sub("", text).strip() for of, text in given if of is label]
     if label in _VERBS:
         texts = [f"{_VERBS[label]} {text}" for text in texts if not is_unfilled(text)]
-    return [statuses.read_line(text) for text in texts]
+    return [statuses.read_line(text) for text in texts if text and not _is_left_blank(text)]
+
+
+def _is_left_blank(line: str) -> bool:
+    """A template's `Deprecated: n/a` says that this has not happened."""
+    value = line.partition(":")[2]
+    return bool(value) and is_unfilled(value)
 
 
 def _claim(given: Sequence[Stated]) -> list[StatusLine]:

@@ -27,7 +27,10 @@ _REFERENCE = re.compile(
     r"\[?#?(?:0\d{1,4}|\d{1,3})(?![\d/a-z]|[-.]\d| (?!and\b|on\b|in\b)[A-Za-z])(?:-[a-z\d]+)*\]?"
 )
 _LINK_TO_A_SECTION = re.compile(r"(?:\]\(|://|\[\[)[^|]*#")
-_CHOICE = "|/／"  # A template parts the statuses that it offers with these.
+# A template offers its statuses as choices, or as labels that wait for a value.
+_CHOICE = re.compile(r"[|/／]")
+_NO_VALUE = re.compile(r"(?i)(?:[:：]|\bby)[\W_]*$")
+_OBJECT = re.compile(r"[ :：]*@")
 _MARKUP = re.compile(r"^\[[xX]\]|:[a-z_]+:|</?[a-z]+\b[^<>]*>|(?<=\])\[[^\[\]]*\]|@")
 
 
@@ -77,7 +80,7 @@ class StatusLine:
 @cache
 def read_line(typed: str) -> StatusLine:
     text = " ".join(_MARKUP.sub(" ", without_struck(typed)).split()).replace("\u2011", "-")
-    references = _REFERENCE.findall(text)
+    references, is_waiting = _REFERENCE.findall(text), _NO_VALUE.search(text)
     text = without_dates(_REFERENCE.sub("@", text).lower().replace("ё", "е").replace("_", " "))
     meanings: list[Word] = []
     named: dict[Word | None, tuple[str, ...]] = {}
@@ -85,7 +88,10 @@ def read_line(typed: str) -> StatusLine:
     for found in _word_pattern().finditer(text):
         if found.lastgroup:
             meanings.append(word := Word[found.lastgroup])
-            verb = word if word in (Word.SUPERSEDES, Word.SUPERSEDED) else verb
+            if word in _ENDINGS and _has_object(found):
+                meanings.append(Word.FURTHER)
+            elif word in (Word.SUPERSEDES, Word.SUPERSEDED):
+                verb = word
         # In some languages the reference stands inside the words for "superseded by".
         if names := tuple(islice(remaining, found[0].count("@"))):
             meanings.append(Word.REFERENCES)
@@ -94,12 +100,18 @@ def read_line(typed: str) -> StatusLine:
         Word.FURTHER not in meanings
         and meanings == sorted(meanings)
         and meanings.count(Word.REFERENCES) <= 1
-        and set(text).isdisjoint(_CHOICE)
+        and not (is_waiting or _CHOICE.search(text))
         and not any(map(_LINK_TO_A_SECTION.search, references))
     )
     standings = tuple(takewhile(lambda word: word < Word.SUPERSEDES, meanings))
     older, newer = named.get(Word.SUPERSEDES, ()), named.get(Word.SUPERSEDED, ())
     return StatusLine(typed, is_plain, standings, older, newer)
+
+
+def _has_object(word: re.Match[str]) -> bool:
+    """In "Accepted (superseded ADR-1)", what has ended may be either of the two records."""
+    is_within = any(map(str.isalpha, word.string[: word.start()]))
+    return is_within and bool(_OBJECT.match(word.string, word.end()))
 
 
 def are_plain(lines: Sequence[StatusLine]) -> bool:
