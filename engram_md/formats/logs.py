@@ -112,6 +112,8 @@ def _entries(parts: Sequence[_Part]) -> list[_Dated]:
 
 
 def _goes_on(entry: _Part, part: _Part) -> bool:
+    if entry.columns:
+        return False
     if part.moment:  # Agents append dated lines below the last section of a template.
         return part.level > entry.level and not entry.recurs
     return part.level > entry.level or part.level == _TEXT or part.recurs
@@ -134,6 +136,10 @@ def _parts(body: str, is_named: bool) -> list[_Part]:
             heading.moment, section[0].moment = moment, None
         elif section[0].moment or any(p.moment for p in section if p.block.kind == "item"):
             heading.recurs = False  # It heads entries, and is no part of the one above.
+    for heading, below in pairwise(parts[number] for number in starts):
+        # "Rejected" heads its dated subheadings. A template's last section is only above them.
+        if below.moment and below.level > heading.level and not label_of(heading.block.text):
+            heading.recurs = False
     return parts
 
 

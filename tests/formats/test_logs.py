@@ -19,6 +19,8 @@ LOGS = {
     "[2025-06-02] - {1}\n\n## Why\n\nIt is shared by all of the servers that we run today.\n",
     "rules below text": "### Decision\n[2025-01-02] - {0}\n\n**Why:**\nIt is simple.\n---\n"
     "### Decision\n[2025-06-02] - {1}\n",
+    "appended heading": "## Decision\n\n[2025-01-02] {0}\n\n## Details\n\nNone.\n\n"
+    "### 2025-06-02 {1}\n\n## Decision\n\n## Details\n",
     "dates last": "- {1} (2025-06-02)\n- {0} — Jan 2, 2025\n",
     "days first": "## 02.01.2025\n\n{0}\n\n## 22.06.2025\n\n{1}\n",
     "table": "| Date | Decision |\n|--|--|\n| 2025-01-02 | {0} |\n| 2025-06-02 | {1} |\n",
@@ -35,7 +37,7 @@ def test_each_entry_is_a_decision_with_its_date(form):
     rest, older, newer = entries("decisionLog.md", text)
     assert (rest.get("title"), rest.get("type")) == ("Decision Log", "fact")
     assert OLD in older.get("title") and NEW in newer.get("title")
-    assert "simple" not in newer.get("title")
+    assert "simple" not in newer.get("title") and "None." not in rest.memory.body
     assert older.get("created") < newer.get("created") and newer.get("type") == "decision"
     served = {line for entry in (rest, older, newer) for line in entry.memory.body.split("\n")}
     assert served >= set(text.split("\n")) - {"---"}
@@ -51,6 +53,21 @@ def test_an_entry_keeps_its_heading_status_and_privacy():
     assert cron.get("status") == "retracted"
     assert redis.get("title") == "Turned down: 2025-02-02 Use Redis"
     assert all(entry.personal for entry in found)
+
+
+def test_a_recurring_heading_governs_the_dated_headings_below_it():
+    half = "## 2025-01-02 Cron\n\n{}\n\n## Rejected\n\n### 2025-02-02 Redis\n\n{}\n\n"
+    found = entries("decisions.md", half.format(OLD, NEW) * 2)[1:]
+    assert [e.memory.title if "Cron" in e.memory.body else e.get("title") for e in found] == [
+        "2025-01-02 Cron",
+        "Rejected: 2025-02-02 Redis",
+    ] * 2
+
+
+def test_what_follows_a_row_is_no_part_of_it():
+    rows = f"| 2025-01-02 | {OLD * 3} |\n| open | Use Redis. |\n| 2025-06-02 | {NEW * 3} |\n"
+    rest, *_ = entries("decisions.md", f"| Date | Decision |\n|--|--|\n{rows}\nAsk first.\n")
+    assert rest.memory.body.endswith("|--|--|\n| open | Use Redis. |\n\nAsk first.")
 
 
 def test_an_entry_keeps_the_title_and_lead_in_that_govern_it():
