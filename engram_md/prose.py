@@ -22,6 +22,13 @@ _FENCE_LINE = lazy_regex(rf"((?:[ \t>]|{_BULLET})*+)({FENCE})")
 _LINE_END = lazy_regex(r"\r\n|\r|\n")
 _BACKTICKS = lazy_regex(r"(?<!\\)(\\*+)(`+)")
 _COMMENT = lazy_regex(r"(?<!`)(`++)[^`]++\1|<!--(?:(?!<!--).)*?-->", re.S)
+_IN_HTML = r"<!--(?>(?:(?!<!--).)*?-->)"
+_ANY_COMMENT = lazy_regex(
+    # Above a table's row it takes its line along, since a blank one would end the table.
+    rf"\n[ \t]*+{_IN_HTML}(?=[ \t]*+\n[ \t]*+(?:\||<!--))"
+    rf"|(?<![ \t])([ \t]*+){_IN_HTML}|^\[[^\]\n]*\]: (?:#|<>) [^\n]*",
+    re.S | re.M,
+)
 # A line that opens with bold words in lower case, and no colon, goes on with a wrapped sentence.
 _LABEL = r"\*\*(?![a-z][^*:\n]*+\*\*(?!:))|\w++: "
 _BLOCK_END = lazy_regex(
@@ -153,6 +160,24 @@ def without_code(text: str) -> str:
 
 def without_comments(text: str) -> str:
     return _COMMENT.sub(lambda found: found[0] if found[1] else "", text)
+
+
+def uncommented(body: str) -> tuple[str, list[int]]:
+    """Gives the text without the comments outside its code, and the number that each line had."""
+    code = [*code_spans(body)] if _ANY_COMMENT.search(body) else []
+
+    def replacement(found: re.Match[str]) -> str:
+        start = found.start() + found[0].startswith("\n")
+        at = bisect_right(code, (start, len(body)))
+        if at and start < code[at - 1][1]:
+            return found[0]
+        is_before_word = body[found.end() : found.end() + 1].isalnum()
+        # A NUL stands for each line end that goes, until the lines have been counted.
+        return (found[1] if is_before_word else "") + "\0" * found[0].count("\n")
+
+    marked = _ANY_COMMENT.sub(replacement, body)
+    heights = (1 + line.count("\0") for line in marked.split("\n"))
+    return marked.replace("\0", ""), [0, *accumulate(heights)]
 
 
 def code_spans(text: str) -> Iterator[tuple[int, int]]:

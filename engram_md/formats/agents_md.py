@@ -13,9 +13,10 @@ from engram_md.formats.instruction_files import NAMES
 from engram_md.formats.logs import opening_date
 from engram_md.formats.notes import name_as_title
 from engram_md.formats.obligations import is_rule
-from engram_md.formats.points import Point, only_points_elsewhere, points, uncommented
+from engram_md.formats.points import Point, only_points_elsewhere, points
 from engram_md.memory.dates import format_day
 from engram_md.memory.readers import without_struck
+from engram_md.prose import uncommented
 
 _PLAIN_IMPORTANCE = 0.4  # Just below the default, which a point that plainly commands keeps.
 _STEP, _LEAST_IMPORTANCE = 0.01, 0.2

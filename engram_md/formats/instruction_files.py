@@ -27,6 +27,8 @@ RULE_SUFFIXES = (".mdc", ".instructions.md")
 NAMES = ("CLAUDE", "CLAUDE.LOCAL", "AGENTS", "AGENTS.OVERRIDE", "GEMINI", "COPILOT-INSTRUCTIONS")
 OVERRIDE = "AGENTS.override.md"
 MOST_HOPS = 5  # Claude Code and Gemini CLI go no deeper.
+# In Cursor's rules, `@` mentions any file of the project, most often by its path from the top.
+_CURSORS_PROJECT = lazy_regex(r"^((?:.*/)?)\.cursor/")
 _CODE_SPAN = r"(?<!`)(`++)(?:[^`\n]|\n(?![ \t]*\n))++\1"
 _SUFFIX = "|".join(map(re.escape, (*MARKDOWN, *RULE_NAMES, ".txt")))
 # Japanese and Chinese put no space around a path, so only Latin letters join one to a word.
@@ -74,7 +76,8 @@ def imports_of(path: str, text: str) -> tuple[str, ...]:
         return ()
     found = _IMPORT.findall(without_comments(without_code(text)))
     names = (unquote(name.replace("\\ ", " ")) for _, name in found if name and name[0] not in "~/")
-    paths = (posixpath.normpath(f"./{posixpath.dirname(path)}/{name}") for name in names)
+    starts = (posixpath.dirname(path), *_CURSORS_PROJECT.findall(path))
+    paths = (posixpath.normpath(f"./{start}/{name}") for name in names for start in starts)
     return tuple(other for other in paths if other.isprintable() and is_importable(other))
 
 
@@ -124,14 +127,22 @@ def missed_imports(top: Path, files: Mapping[str, bytes]) -> Iterator[tuple[str,
     """Yields each of the files with every path that it imports and that is not among them.
 
     `@TODO` may be a word, and `@scope/pkg/README.md` a file of a package, so neither counts.
+    Nor does what Cursor's rules mention, since it may lie anywhere.
     """
     for path, data in files.items():
+        if _CURSORS_PROJECT.match(path):
+            continue
         for other in _brought_by(path, data, files):
             first, *rest = other.removeprefix(f"{posixpath.dirname(path)}/").split("/")
             start = other.removesuffix("/".join(rest))
             is_package = len(rest) > 1 and first != ".." and not os.path.isdir(top / start)
             if other not in files and "." in posixpath.basename(other) and not is_package:
                 yield path, other
+
+
+def line_of_import(path: str, data: bytes, other: str) -> int:
+    lines = enumerate(unix_newlines(decode_text(data)).split("\n"), 1)
+    return next((number for number, line in lines if other in imports_of(path, line)), 1)
 
 
 def _brought_by(path: str, data: bytes, known: Container[str]) -> tuple[str, ...]:

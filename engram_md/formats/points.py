@@ -1,10 +1,9 @@
 """Cuts instructions into points, each of which opens with whatever governs it."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, zip_longest
+from itertools import pairwise, zip_longest
 
 from markdown_it.common.html_blocks import block_names
 
@@ -13,7 +12,7 @@ from engram_md.formats.instruction_files import has_only_imports
 from engram_md.formats.obligations import binds
 from engram_md.memory.opening import is_navigation
 from engram_md.memory.text import clip, one_line
-from engram_md.prose import FENCE, blocks, code_spans, without_code
+from engram_md.prose import FENCE, blocks, uncommented, without_code
 
 LIST_CHARACTERS = 1200
 """A rule is given whole or not at all, so a list over about 300 tokens is cut into parts."""
@@ -27,13 +26,12 @@ _BULLET = re.compile(rf" *(?:[-*+]|\d+[.)](?=[ \t]+(?:{_TICK})))[ \t]+")
 _BOX = re.compile(rf"(?m)^(?:[ \t>]*(?:[-*+]|\d+[.)])[ \t]+|\A)({_TICK})")
 # Lists that are pasted from a word processor, or typed in Japanese, are none to Markdown.
 _PASTED_BULLET = re.compile(rf"^( *)(?:[•・◦▪]\s*|[-*+][\u2000-\u200a\u3000]|(?={_TICK}))")
-_COMMENT = re.compile(
-    r"(?<![ \t])([ \t]*+)<!--(?:(?!<!--).)*?-->|^\[[^\]\n]*\]: (?:#|<>) [^\n]*", re.S | re.M
-)
 _BOLD_LINE = re.compile(r"[^\w\n*]{0,9}(\*\*|__)(?:(?!\1).){1,80}(?<![.。])\1[^\w\n]{0,9}")
 _SHORT_LINE = re.compile(r"[^\s.,;!?]+(?: [^\s.,;!?]+){0,5}")
 _AS_A_WHOLE = re.compile(r"\b(?:all|one of|either|both|only|unless|except|order)\b", re.I)
 _LOOKS_AHEAD = re.compile(r"\b(?:following|follows|below|these|this section)\b", re.I)
+# "Never do the following" announces a list, and "`dist/`, `gen/`: never edit these" does not.
+_ANNOUNCES = re.compile(r"\b(?:the following|as follows|below|of these)\W*$", re.I)
 _NAMES_THE_FILE = re.compile(
     r"\.mdc?\b|\b(?:agents?|claude|gemini|copilot|memory|instructions|guide|guidance|guidelines"
     r"|conventions|rules)\b",
@@ -43,6 +41,7 @@ _PROPER_NAME = re.compile(r"[!-~]+(?: [^a-z ][!-~]*){0,3}")
 _NUMBERING = re.compile(r"^\d+(?:\.\d+)*[.)] +|^\d+(?:\.\d+)+ +")
 _NO_PARAGRAPH = re.compile(rf"\s*(?:{FENCE}|[|>#<]|[-*+]\s|\d+[.)]\s)| {{4}}|\t|.*\n *:?-+:? *\|")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]{0,60})>")
+_HTML = frozenset({*block_names, "pre", "code"})
 
 
 @dataclass(frozen=True)
@@ -91,8 +90,7 @@ class _Part:
         if not self.is_bullet or "\n" in self.text:
             return False
         text = _BULLET.sub("", self.text, count=1)
-        # "Never do the following." leads in, and "Never edit these files." does not.
-        return _is_label(text) or bool(_LOOKS_AHEAD.search(text.rpartition(" ")[2]) and binds(text))
+        return _is_label(text) or bool(_ANNOUNCES.search(text) and binds(text))
 
 
 def points(body: str) -> Iterator[Point]:
@@ -130,23 +128,6 @@ def only_points_elsewhere(text: str) -> bool:
     return has_only_imports(text) or is_navigation(text)
 
 
-def uncommented(body: str) -> tuple[str, list[int]]:
-    """Gives the text without the comments outside its code, and the number that each line had."""
-    code = [*code_spans(body)] if _COMMENT.search(body) else []
-
-    def replacement(found: re.Match[str]) -> str:
-        at = bisect_right(code, (found.start(), len(body)))
-        if at and found.start() < code[at - 1][1]:
-            return found[0]
-        is_before_word = body[found.end() : found.end() + 1].isalnum()
-        # A NUL stands for each line end that goes, until the lines have been counted.
-        return (found[1] if is_before_word else "") + "\0" * found[0].count("\n")
-
-    marked = _COMMENT.sub(replacement, body)
-    heights = (1 + line.count("\0") for line in marked.split("\n"))
-    return marked.replace("\0", ""), [0, *accumulate(heights)]
-
-
 def _with_plain_bullets(body: str) -> str:
     lines = body.split("\n")
     for number, _ in lines_outside_code(body):
@@ -158,7 +139,7 @@ def _without_tags(body: str) -> tuple[list[str], list[tuple[str, ...]]]:
     """Gives the lines without tags that prompts use as headings, and the tags around each line."""
     lines = body.split("\n")
     found = {n: tag for n, line in lines_outside_code(body) if (tag := _TAG.fullmatch(line))}
-    last_closed = {tag[2]: n for n, tag in found.items() if tag[1] and tag[2] not in block_names}
+    last_closed = {tag[2]: n for n, tag in found.items() if tag[1] and tag[2] not in _HTML}
     around: list[tuple[str, ...]] = []
     inside: tuple[str, ...] = ()
     for number in range(len(lines)):

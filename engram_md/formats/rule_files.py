@@ -20,7 +20,8 @@ _ON_REQUEST = ("manual", "auto", "model_decision")
 _MODES = (*_ALWAYS, *_ON_REQUEST, "filematch", "glob")
 _EVERY_FILE = ("*", "**", "**/*", "**/**", "*.*", "**/*.*")
 # An ordinary anchor would read these signs, or a slash at only one end, in another way.
-_NO_ANCHOR = re.compile(r"[\[\\(#:]|\.\.|^\.?/[^/]*$|/$")
+_NO_ANCHOR = re.compile(r"[\[\\(#:]|\.\.|[^/]/$")
+_AT_THE_TOP = re.compile(r"\.?/[^/]*")
 
 
 def is_rule_file(page: Entry) -> bool:
@@ -83,7 +84,7 @@ def _wanted_first(patterns: list[str]) -> tuple[str, ...]:
 
 
 def _anchor(folder: str, pattern: str) -> str:
-    if _NO_ANCHOR.search(pattern):
+    if _NO_ANCHOR.search(pattern) or (not folder and _AT_THE_TOP.fullmatch(pattern)):
         return str(Patterns(folder, (pattern,)))
     if "/" not in pattern and (folder or "*" not in pattern):
         pattern = f"**/{pattern}"
@@ -114,6 +115,10 @@ def _texts(value: Value) -> Iterator[str]:
 
 
 def _tidied(typed: str) -> str:
-    """Drops quotes, the spaces in `*.{js, jsx}` and `! a`, and the braces in `*.{py}`."""
+    """Drops quotes, the spaces in `*.{js, jsx}` and `! a`, and the braces in `*.{py}`.
+
+    A backslash before a name or a star is Windows' slash, and no escape.
+    """
     pattern = re.sub(r"(,|^!) +", r"\1", typed.strip("\"'` "))
+    pattern = re.sub(r"\\(?=[\w*])", "/", pattern)
     return re.sub(r"(?<![{\\])\{(\.?\w+(?:\.\w+)*)\}", r"\1", pattern)

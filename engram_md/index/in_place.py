@@ -15,7 +15,6 @@ from engram_md.errors import FormatError
 from engram_md.formats import vaults
 from engram_md.formats.entry import Entry, Remark, from_markdown
 from engram_md.formats.link_targets import Links, SourceAddress, Target, address_of
-from engram_md.formats.points import uncommented
 from engram_md.formats.source import File, Opened, open_file, read_page
 from engram_md.formats.surroundings import Role, Surroundings, Traits, traits_of
 from engram_md.index import cards
@@ -28,6 +27,7 @@ from engram_md.memory.model import Problem, Scope, Severity
 from engram_md.memory.parse import parse
 from engram_md.memory.patch import patch
 from engram_md.memory.text import printable
+from engram_md.prose import uncommented
 from engram_md.secrets.mask import mask
 
 _REFERENCES = ("supersedes", "superseded_by", "depends_on")

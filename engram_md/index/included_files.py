@@ -12,6 +12,7 @@ from engram_md.errors import FormatError, GitError
 from engram_md.formats.instruction_files import (
     is_includable,
     is_of_its_kind,
+    line_of_import,
     may_import,
     missed_imports,
     with_brought,
@@ -81,7 +82,8 @@ class IncludedFiles:
             with suppress(GitError):
                 if not real or not (os.path.isfile(real) or self._fence.ignored([other])):
                     message = f"the import of {other} leads to no file of the repository"
-                    self.notes.append(Problem(path, 1, message, Severity.WARNING))
+                    line = line_of_import(path, reached[path], other)
+                    self.notes.append(Problem(path, line, message, Severity.WARNING))
 
     def _bring_in(self, paths: Sequence[str]) -> dict[str, bytes]:
         """Adds those of the files that may be read, and gives their bytes."""

@@ -11,6 +11,7 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import Annotated, Any, NamedTuple
 
+from engram_md.memory.globs import read_anchors
 from engram_md.memory.model import DEFAULT_TYPE, TYPES, Passage, Relation, Scope, Status, Value
 from engram_md.memory.readers import (
     read_boolean,
@@ -85,6 +86,7 @@ LINE = FieldKind(read_line, _SCALAR)
 PROSE = FieldKind(read_text, _SCALAR, is_prose=True)
 LIST = FieldKind(read_list, {"type": ["array", "string", "number"], "items": _SCALAR}, is_list=True)
 IDS = LIST._replace(read=read_ids)
+ANCHORS = LIST._replace(read=read_anchors)
 DATE = FieldKind(read_date, {"type": "string", "pattern": r"\d{4}", "examples": ["2026-03-02"]})
 COUNT = FieldKind(read_count, {"type": "integer", "minimum": 0})
 BOOLEAN = FieldKind(read_boolean, {"type": "boolean"})
@@ -199,7 +201,7 @@ class Memory:
     # Never joined. No anchor means everywhere, and a check, a contract and a fingerprint each
     # hold for just the code that their own memory names.
     anchors: Annotated[Texts, Field(
-        LIST, "The code that it is about: a path, a glob or path#symbol.",
+        ANCHORS, "The code that it is about: a path, a glob or path#symbol.",
         Flag("--anchor", "PATH", "Its code: a path, folder, glob or path#symbol.", splits=False),
     )] = ()
     contract: Annotated[str | None, Field(

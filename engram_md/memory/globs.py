@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from engram_md.lazy_regex import lazy_regex
+from engram_md.memory.model import Value
 from engram_md.memory.readers import read_list
 
 # In `bin/glob:12` and `bin/glob::main`, it is a file's name.
@@ -40,7 +41,23 @@ class Patterns:
 @lru_cache(maxsize=4096)
 def patterns_in(anchor: str) -> Patterns | None:
     found = _PATTERNS.fullmatch(anchor) if "glob:" in anchor else None
-    return Patterns(found[1] or "", read_list(found[2])) if found else None
+    if not found:
+        return None
+    names = (name for name in re.split(r"[/\\]", found[1] or "") if name not in ("", "."))
+    return Patterns("/".join(names), read_list(found[2]))
+
+
+def read_anchors(value: Value) -> tuple[str, ...]:
+    """Reads a list, or one string with commas, in which patterns run on to the next `glob:`."""
+    if not isinstance(value, str):
+        return read_list(value)
+    anchors: list[str] = []
+    for item in read_list(value):
+        if anchors and patterns_in(anchors[-1]) and not patterns_in(item):
+            anchors[-1] += f", {item}"
+        else:
+            anchors.append(item)
+    return tuple(anchors)
 
 
 def is_exclusion(pattern: str) -> bool:

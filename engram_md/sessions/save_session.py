@@ -14,6 +14,7 @@ from engram_md.gate.planner import Effect, Planner
 from engram_md.gate.submit import Approval, Written, event_for
 from engram_md.index import analyzer
 from engram_md.llm.mode import mode_of
+from engram_md.memory.globs import read_anchors
 from engram_md.memory.model import Scope
 from engram_md.memory.readers import read_ids, read_list
 from engram_md.memory.text import clip, one_line
@@ -135,7 +136,7 @@ def _read_line(number: int, line: str) -> Line:
         type=values["TYPE"],
         depends_on=read_ids(values.get("DEPENDS_ON", "")) or None,
         when=values.get("WHEN") or None,
-        anchors=read_list(values.get("ANCHORS", "")) or None,
+        anchors=read_anchors(values.get("ANCHORS", "")) or None,
         commands=read_list(values.get("COMMANDS", "")) or None,
         level=values.get("LEVEL") or None,
         supersedes=read_ids(values.get("REPLACES", "")) or None,

@@ -4,6 +4,7 @@ from engram_md.code.anchors import parse_anchor
 from engram_md.formats.instruction_files import imports_of
 from engram_md.formats.points import points
 from engram_md.formats.source import File, read_source
+from engram_md.memory.parse import parse
 
 
 def read(text, path="AGENTS.md"):
@@ -148,6 +149,17 @@ def test_a_table_of_contents_and_badges_are_no_rules():
     assert [entry.memory.body for entry in read(text)[0]] == ["Go: See [a](#a)."]
 
 
+def test_a_bullet_that_looks_back_governs_no_other():
+    assert bodies("- `dist/`: never edit these\n- Run it") == [
+        "`dist/`: never edit these",
+        "Run it",
+    ]
+
+
+def test_preformatted_text_stays_as_it_is():
+    assert bodies("<pre>\n- a\n- b\n</pre>") == ["<pre>\n- a\n- b\n</pre>"]
+
+
 def test_comments_are_left_out_and_lines_are_the_files():
     text = (
         "## Never <!-- a -->\n- One <!-- b\n\n- Old\n-->\n- <!-- c -->\n"
@@ -157,6 +169,15 @@ def test_comments_are_left_out_and_lines_are_the_files():
     assert found == [("Never: One", 2), ("Never: Two `<!-- e -->` ~~~ <!-- g --> ~~~", 7)]
     [whole], _ = read("---\nalwaysApply: false\n---\nTag it. <!-- a -->\n", "a.mdc")
     assert whole.memory.body == "Tag it."
+
+
+def test_a_comment_among_rows_does_not_part_them_from_their_header():
+    top, row = "| Never edit |\n|--|\n| vendor |\n", "| dist |"
+    text = (
+        f"```\na\n```\n<!-- b -->\n<!-- c -->\n# D\n{top}<!-- | e | -->\n<!-- f\n-->\n{row}\n# G\nH"
+    )
+    found = [(point.text, point.line + 1) for point in points(text)]
+    assert found == [("```\na\n```", 1), (top + row, 7), ("H", 15)]
 
 
 @pytest.mark.parametrize(
@@ -203,6 +224,7 @@ def test_what_people_wrote_between_marks_is_kept(text):
         ("a.md", "paths:\n  - src/**/*.rs", ("src/**/*.rs",)),
         (".claude/rules/a.md", "paths: src/*, lib/**/*", ("src/**", "lib/**/*")),
         ("web/.claude/rules/a.md", "", ("web/",)),
+        ("web/.cursor/rules/a.mdc", "globs: web/**, /*.ts", ("web/**", "web/*.ts")),
         ("web/.cursorrules", "", ("web/",)),
         (".clinerules/a.md", "", ()),
     ],
@@ -228,6 +250,7 @@ def test_a_rule_file_gives_rules_that_are_anchored_by_its_patterns(path, header,
         ("app/[[]id[]]/*,b/[[...c]]/*", "app/[id]/a b/[[...c]]/a", "app/i/a"),
         ("v{1..3}/*", "v2/a", "v4/a"),
         ("/*.ts", "a.ts", "b/a.ts"),
+        (r"src\**\*.cs,!src\obj", "src/b/a.cs", "a.cs src/obj/a.cs"),
         ("!(tests|docs)/**", "src/a.ts", "tests/a.ts docs/a.md"),
         ("src/**/!(*.test).@(ts|js)?(x)", "src/a.ts src/b/a.jsx", "src/a.test.ts src/a.go"),
         ("*.(c|h),app/(auth)/*", "a.h app/(auth)/a", "a.js app/auth/a"),
@@ -249,6 +272,14 @@ def test_patterns_start_from_the_folder_whatever_its_name():
     [anchor] = read(text, "app/[id]/.cursor/rules/a.mdc")[0][0].get("anchors")
     files = ["app/[id]/b/a.ts", "app/[id]/gen/a.ts", "app/[id]/old/a.ts", "app/i/a.ts", "a.ts"]
     assert [*filter(parse_anchor(anchor).covers, files)] == files[:1]
+
+
+@pytest.mark.parametrize("folder", ["web", "/web", "./web"])
+def test_patterns_in_a_line_of_anchors_stay_together(folder):
+    header = f"---\nanchors: a.py, {folder}/glob:*.ts, !gen/**, glob:*.go\n---\nOne.\n"
+    file, patterns, last = parse(header.encode(), "a.md").memory.anchors
+    assert (file, last) == ("a.py", "glob:*.go")
+    assert [*filter(parse_anchor(patterns).covers, ["web/a.ts", "web/gen/a.ts"])] == ["web/a.ts"]
 
 
 @pytest.mark.parametrize("anchor", ["app/[id]/page.tsx", "app/[id]", "app/[id]/**/*.tsx"])

@@ -87,6 +87,21 @@ def test_an_import_may_link_to_markdown_but_not_to_another_kind(project, without
     assert [memory["title"] for memory in served(project)] == ["From README.md."]
 
 
+def test_a_missing_import_is_reported_at_its_line(project, without_a_model):
+    project.write("CLAUDE.md", "Ids are opaque.\n\n@gone.md\n")
+    including(project, "CLAUDE.md")
+    assert [problem["line"] for problem in project.json("lint")["problems"]] == [3]
+
+
+def test_cursors_rules_import_from_the_top_of_their_project(project, without_a_model):
+    project.write("web/.cursor/rules/a.mdc", "---\nglobs: '*.ts'\n---\n@docs/style.md\n")
+    project.write("web/docs/style.md", "Use tabs.\n")
+    project.write("web/a.ts", "")
+    including(project, "web/.cursor/rules")
+    assert [(m["title"], *m["anchors"]) for m in served(project)] == [("Use tabs.", "web/**/*.ts")]
+    assert project.json("lint")["problems"] == []
+
+
 def test_a_comment_in_a_skill_is_not_served(project, without_a_model):
     text = "<!-- Ask Kim -->\nTag it. <!-- Until May -->\n\n```html\n<!-- sample -->\n```\n"
     project.write("skills/release/SKILL.md", f"---\nname: release\n---\n{text}")

@@ -13,7 +13,8 @@ def shown(project, reference):
 
 def test_each_way_of_saving_takes_it(project):
     project.write("src/a.py", "def post():\n    pass\n")
-    line = f"TYPE: fact | TEXT: Batches work. | when: {WHEN} | ANCHORS: app.py, src/a.py#post"
+    anchors = ["app.py", "src/a.py#post", "glob:*.py, !src/**"]
+    line = f"TYPE: fact | TEXT: Batches work. | when: {WHEN} | ANCHORS: {', '.join(anchors)}"
     typed = template(Draft()).replace(b"when:", f"when: {WHEN}".encode()) + b"Typed by hand."
     with project.open() as store:
         saved = [
@@ -23,7 +24,7 @@ def test_each_way_of_saving_takes_it(project):
             store.save(Draft("From a program.", extra={"when": WHEN})).id,
         ]
     assert [shown(project, one)["when"] for one in saved] == [WHEN] * 4
-    assert shown(project, saved[0])["anchors"] == ["app.py", "src/a.py#post"]
+    assert shown(project, saved[0])["anchors"] == anchors
     assert f"when: {WHEN}" in project.run("show", saved[1], "--full").stdout
 
 
