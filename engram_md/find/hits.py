@@ -153,12 +153,12 @@ def _status_mark(memory: Memory) -> str | None:
         return None
     if memory.type not in ("decision", "rule"):  # A task or a bug that is "open" is no proposal.
         return "proposed" if memory.status_text.lower().startswith(("propos", "draft")) else None
-    from engram_md.formats.statuses import Word, read_line
+    from engram_md.formats.statuses import Meaning, read_line
 
     line = read_line(memory.status_text)
     if line.speaks_of_end:
         return f"status: {clip(one_line(memory.status_text), _STATUS_CHARACTERS)}"
-    return "proposed" if line.opening is Word.PROPOSED else None
+    return "proposed" if line.opening is Meaning.PROPOSED else None
 
 
 def _possible_successors(view: View, memory: Memory) -> list[str]:

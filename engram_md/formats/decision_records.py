@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from engram_md.formats import notes, statuses, vaults
 from engram_md.formats.entry import Entry
 from engram_md.formats.stated import Stated, stated
-from engram_md.formats.statuses import StatusLine, Word
+from engram_md.formats.statuses import Meaning, StatusLine
 from engram_md.memory.dates import date_in
 from engram_md.memory.labels import Label, is_unfilled, label_of
 from engram_md.memory.links import without_suffix
@@ -142,9 +142,9 @@ def with_status(page: Entry) -> Entry:
     if from_end := list(dropwhile(lambda line: not line.speaks_of_end, lines)):
         if not (ending := statuses.ending(lines)):
             return having(Status.ACTIVE, from_end).noting(_retires_nothing(lines))
-        status = Status.SUPERSEDED if ending is Word.SUPERSEDED else Status.RETRACTED
+        status = Status.SUPERSEDED if ending is Meaning.SUPERSEDED else Status.RETRACTED
         return having(status, from_end[:1])
-    for standing in (Word.IN_FORCE, Word.PROPOSED):
+    for standing in (Meaning.IN_FORCE, Meaning.PROPOSED):
         if known := [line for line in lines if line.opening is standing]:
             return having(Status.ACTIVE, known[:1])
     return having(Status.ACTIVE, lines).noting(
@@ -180,9 +180,11 @@ def _says_no_standing(status: Sequence[StatusLine]) -> bool:
 
 def _was_accepted(status: Sequence[StatusLine]) -> bool:
     """A proposal has replaced nothing, and a status that is not understood may be one."""
-    if statuses.ending(status) is Word.DECLINED:
+    if statuses.ending(status) is Meaning.DECLINED:
         return False
-    has_held = any(line.opening in (Word.IN_FORCE, Word.ENDED, Word.SUPERSEDED) for line in status)
+    has_held = any(
+        line.opening in (Meaning.IN_FORCE, Meaning.ENDED, Meaning.SUPERSEDED) for line in status
+    )
     return has_held or _says_no_standing(status)
 
 
@@ -226,7 +228,7 @@ def _dated_by_status(page: Entry, given: Sequence[Stated], lines: Sequence[Statu
     """Takes the date from a status like "Accepted on 2024-05-01", if the record has no other."""
     if page.get("created") or any(label is Label.DATE for label, _ in given):
         return page
-    taken = (line for line in lines if line.opening in (Word.PROPOSED, Word.IN_FORCE))
+    taken = (line for line in lines if line.opening in (Meaning.PROPOSED, Meaning.IN_FORCE))
     openings = (re.split(r"[;—]|\. |(?i:amend|updat|revis|super)", line.typed)[0] for line in taken)
     return page.defaulting(created=next(filter(None, map(date_in, openings)), None))
 

@@ -34,7 +34,7 @@ _OBJECT = re.compile(r"[ :：]*@")
 _MARKUP = re.compile(r"^\[[xX]\]|:[a-z_]+:|</?[a-z]+\b[^<>]*>|(?<=\])\[[^\[\]]*\]|@")
 
 
-class Word(IntEnum):
+class Meaning(IntEnum):
     """Tells what a word means. A plain line has its words in this order."""
 
     PROPOSED = auto()
@@ -47,14 +47,14 @@ class Word(IntEnum):
     FURTHER = auto()
 
 
-_ENDINGS = frozenset({Word.DECLINED, Word.ENDED, Word.SUPERSEDED})
+_ENDINGS = frozenset({Meaning.DECLINED, Meaning.ENDED, Meaning.SUPERSEDED})
 _TABLE = {
-    Word.SUPERSEDES: words.SUPERSEDES,
-    Word.PROPOSED: words.PROPOSED,
-    Word.IN_FORCE: words.IN_FORCE,
-    Word.SUPERSEDED: words.SUPERSEDED,
-    Word.DECLINED: words.DECLINED,
-    Word.ENDED: words.ENDED,
+    Meaning.SUPERSEDES: words.SUPERSEDES,
+    Meaning.PROPOSED: words.PROPOSED,
+    Meaning.IN_FORCE: words.IN_FORCE,
+    Meaning.SUPERSEDED: words.SUPERSEDED,
+    Meaning.DECLINED: words.DECLINED,
+    Meaning.ENDED: words.ENDED,
 }
 
 
@@ -62,14 +62,14 @@ _TABLE = {
 class StatusLine:
     typed: str
     is_plain: bool
-    standings: tuple[Word, ...]
+    standings: tuple[Meaning, ...]
     """The line opens with these words about the record's own state."""
     supersedes: tuple[str, ...]
     superseded_by: tuple[str, ...]
     """The references are as they were typed."""
 
     @property
-    def opening(self) -> Word | None:
+    def opening(self) -> Meaning | None:
         return self.standings[0] if self.standings else None
 
     @property
@@ -82,29 +82,29 @@ def read_line(typed: str) -> StatusLine:
     text = " ".join(_MARKUP.sub(" ", without_struck(typed)).split()).replace("\u2011", "-")
     references, is_waiting = _REFERENCE.findall(text), _NO_VALUE.search(text)
     text = without_dates(_REFERENCE.sub("@", text).lower().replace("ё", "е").replace("_", " "))
-    meanings: list[Word] = []
-    named: dict[Word | None, tuple[str, ...]] = {}
+    meanings: list[Meaning] = []
+    named: dict[Meaning | None, tuple[str, ...]] = {}
     verb, remaining = None, iter(references)
     for found in _word_pattern().finditer(text):
         if found.lastgroup:
-            meanings.append(word := Word[found.lastgroup])
+            meanings.append(word := Meaning[found.lastgroup])
             if word in _ENDINGS and _has_object(found):
-                meanings.append(Word.FURTHER)
-            elif word in (Word.SUPERSEDES, Word.SUPERSEDED):
+                meanings.append(Meaning.FURTHER)
+            elif word in (Meaning.SUPERSEDES, Meaning.SUPERSEDED):
                 verb = word
         # In some languages the reference stands inside the words for "superseded by".
         if names := tuple(islice(remaining, found[0].count("@"))):
-            meanings.append(Word.REFERENCES)
+            meanings.append(Meaning.REFERENCES)
             named.setdefault(verb, names)
     is_plain = (
-        Word.FURTHER not in meanings
+        Meaning.FURTHER not in meanings
         and meanings == sorted(meanings)
-        and meanings.count(Word.REFERENCES) <= 1
+        and meanings.count(Meaning.REFERENCES) <= 1
         and not (is_waiting or _CHOICE.search(text))
         and not any(map(_LINK_TO_A_SECTION.search, references))
     )
-    standings = tuple(takewhile(lambda word: word < Word.SUPERSEDES, meanings))
-    older, newer = named.get(Word.SUPERSEDES, ()), named.get(Word.SUPERSEDED, ())
+    standings = tuple(takewhile(lambda word: word < Meaning.SUPERSEDES, meanings))
+    older, newer = named.get(Meaning.SUPERSEDES, ()), named.get(Meaning.SUPERSEDED, ())
     return StatusLine(typed, is_plain, standings, older, newer)
 
 
@@ -118,7 +118,7 @@ def are_plain(lines: Sequence[StatusLine]) -> bool:
     return all(line.is_plain for line in lines)
 
 
-def ending(lines: Sequence[StatusLine]) -> Word | None:
+def ending(lines: Sequence[StatusLine]) -> Meaning | None:
     """Tells how the record ended, if its status is plain and names a successor or ends so."""
     if not are_plain(lines):
         return None
@@ -126,7 +126,7 @@ def ending(lines: Sequence[StatusLine]) -> Word | None:
     if days and len(days) == len(lines):  # A history may have its newest line first.
         lines = [lines[max(days)[1]]]
     if any(line.superseded_by for line in lines):
-        return Word.SUPERSEDED
+        return Meaning.SUPERSEDED
     standings = [word for line in lines for word in line.standings]
     # Several endings are a template's list of them all.
     endings = _ENDINGS.intersection(standings)
