@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import closing, suppress
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any, BinaryIO, cast
 
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
+from pygls.protocol import default_converter
 
 from engram_md import __version__
 from engram_md.caller import Caller
@@ -39,12 +40,16 @@ def serve_editor(
     return int(server.last_words == [lsp.EXIT])
 
 
+_converter = cache(default_converter)  # It compiles code for each type of message that it meets.
+
+
 class _Server(LanguageServer):
     """Everything but a search runs on one thread, in the order of the messages."""
 
     def __init__(self, named: str | None, caller: Caller, while_open: WhileOpen) -> None:
         # Whole texts, since pygls would apply a change by its own idea of lines.
-        super().__init__("engram-md", __version__, lsp.TextDocumentSyncKind.Full)
+        whole = lsp.TextDocumentSyncKind.Full
+        super().__init__("engram-md", __version__, whole, converter_factory=_converter)
         self.editor = Editor(named, caller, while_open, self._tell)
         self._checking = Checking(
             self.editor, self.text_document_publish_diagnostics, self._refresh_lenses
