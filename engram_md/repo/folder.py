@@ -5,7 +5,7 @@ import os
 import posixpath
 import stat
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -42,7 +42,9 @@ class Folder:
         self._environ = environ
         self.warn = warn
         self._repository: Repository | None = None
-        self._places_for_git = [str(path / ".git") for path in (self.root, *self.root.parents)]
+        self._places_for_git = [
+            os.path.join(path, ".git") for path in (self.root, *self.root.parents)
+        ]
 
     @property
     def repository(self) -> Repository | None:
@@ -103,15 +105,16 @@ class Folder:
     @property
     def prefix(self) -> str:
         """Gives the store's path in its repository, such as `memories/`, or nothing at the top."""
-        return as_prefix(self.root.relative_to(self.boundary).as_posix())
+        return "".join(f"{part}/" for part in self.root.parts[len(self.boundary.parts) :])
 
     @property
     def is_package(self) -> bool:
         """Says whether the store is a `memories/` below the top of its project."""
         top, place = self.top, self.place
-        if self.scope is Scope.GLOBAL or place.name != STORE_NAME or top not in place.parents:
+        usual = top / STORE_NAME
+        if self.scope is Scope.GLOBAL or place.name != STORE_NAME or place == usual:
             return False
-        return (top / STORE_NAME).resolve() != self.root
+        return top in place.parents and usual.resolve() != self.root
 
     def from_top(self, path: str) -> str:
         """Turns a path from the store, which may lead out of it, into one from `top`."""
@@ -178,9 +181,10 @@ class Folder:
                 return str((fence or self.fence()).follow(Path(full)))
         return full
 
-    def refused_links(self, paths: Iterable[str]) -> set[str]:
+    def refused_links(self, paths: Collection[str]) -> set[str]:
         """Picks the links that may not be followed. An edit to `.gitignore` can change that."""
         fence, refused = self.fence(), set()
+        fence.expect_links(self.root / path for path in paths)
         for path in paths:
             try:
                 self.locate(path, fence)

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from engram_md.errors import EngramError
@@ -73,11 +74,10 @@ class Inbox:
 
     def gather(self) -> None:
         """Moves in what had to be kept elsewhere, in a sandbox or before `git init`."""
-        home = self._places()[0]
-        for pattern in (PROPOSALS, NOTES):
-            for name, file in self._in_places(pattern):
-                if file != home / name:
-                    _move(file, home / name)
+        home, *others = self._places()
+        for place, pattern in product(others, (PROPOSALS, NOTES)):
+            for name, file in _listed(place, pattern):
+                _move(file, home / name)
 
     def move_out_of_work_tree(self) -> None:
         """Takes in what earlier versions kept in the store's `inbox/`. Only a write may call it."""

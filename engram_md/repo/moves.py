@@ -31,7 +31,7 @@ def earlier_prefixes(folder: Folder) -> list[str]:
         stamp, prefixes = json.loads(kept.read_bytes())
         if stamp in (settled, pending):
             return list(prefixes)
-    if (head := repository.resolve()) is None:
+    if (head := repository.tip()) is None:
         return []
     try:
         is_committed = bool(repository.tree(head, folder.prefix))

@@ -7,6 +7,7 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from engram_md.errors import FormatError, GitError
@@ -73,6 +74,13 @@ class Fence:
     def allow(self, names: Iterable[str]) -> None:
         """Takes note of paths that git has just listed as not ignored, to spare asking again."""
         self._is_ignored |= dict.fromkeys(names, False)
+
+    def expect_links(self, paths: Iterable[Path]) -> None:
+        """Asks git at once about links that will be followed one by one, and their targets."""
+        links = filter(os.path.islink, paths)
+        ends = (end for link in links for end in (link, contained(self.top, link)) if end)
+        with suppress(GitError):
+            self.ignored(map(self.name, ends))
 
     def readable(self, paths: Iterable[str]) -> dict[str, Path]:
         """Gives the real file for each path from the top that exists and may be read."""
