@@ -141,8 +141,9 @@ def project(tmp_path, monkeypatch, first_project):
     if not first_project.exists():  # It is made here, where git has the tests' settings.
         for sample in Project.create(first_project).root.glob(".git/hooks/*.sample"):
             sample.unlink()
-    created = Project(shutil.copytree(first_project, tmp_path / "project"))
-    created.git("update-index", "--refresh")  # The copy has other inodes.
+    created = Project(
+        shutil.copytree(first_project, tmp_path / "project", copy_function=shutil.copyfile)
+    )
     monkeypatch.chdir(created.root)
     return created
 

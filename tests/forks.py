@@ -95,9 +95,10 @@ def _serve(address):
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As the program has it. A fork loses threads.
     if _FORKS_ANYTHING:
         require_libraries(is_local=True)
-        for module in pkgutil.walk_packages(engram_md.__path__, "engram_md."):
-            if module.name != "engram_md.__main__":
-                import_module(module.name)
+        ours = [module.name for module in pkgutil.walk_packages(engram_md.__path__, "engram_md.")]
+        for name in (*ours, "filelock", "whoosh.index", "whoosh.writing"):
+            if name != "engram_md.__main__":
+                import_module(name)
     gc.freeze()
     with Server(address, None) as server:
         print("ready", flush=True)

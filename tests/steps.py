@@ -53,7 +53,8 @@ def killed_at(project, number, *arguments):
     """Whether the command, as a process of its own, got as far as that step."""
     # A fork of a clean server spares each process the imports.
     processes = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
-    processes.set_forkserver_preload([__name__, "engram_md.cli.write", "engram_md.decay.decay"])
+    commands = ("cli.decay", "cli.write", "decay.decay", "write.update")
+    processes.set_forkserver_preload([__name__, "filelock", *(f"engram_md.{c}" for c in commands)])
     given = (project, dict(os.environ), number, arguments)
     process = processes.Process(target=_run_up_to, args=given)
     process.start()
