@@ -74,9 +74,10 @@ def _from_history(
         return {}
     names = {m.file: path_from(repository.root, folder.root, m.file) for m in memories}
     parts = {path_from(repository.root, folder.root, part) for part in {*map(_part_of, memories)}}
-    lives = versions_of(repository, head, [*names.values()], not start, sorted(parts))
-    blobs = repository.blobs(step.change.blob for steps in lives.values() for step in steps)
     tree = repository.tree(head, *sorted(parts))
+    may_have_moved = not start and any(name not in tree for name in names.values())
+    lives = versions_of(repository, head, [*names.values()], may_have_moved, sorted(parts))
+    blobs = repository.blobs(step.change.blob for steps in lives.values() for step in steps)
 
     @lru_cache(maxsize=256)
     def version(blob: str, path: str) -> Memory:
