@@ -21,8 +21,9 @@ _BULLET = r"(?:[-*+]|\d{1,9}[.)])[ \t]"
 _FENCE_LINE = lazy_regex(rf"((?:[ \t>]|{_BULLET})*+)({FENCE})")
 _LINE_END = lazy_regex(r"\r\n|\r|\n")
 _BACKTICKS = lazy_regex(r"(?<!\\)(\\*+)(`+)")
-_COMMENT = lazy_regex(r"(?<!`)(`++)[^`]++\1|<!--(?:(?!<!--).)*?-->", re.S)
-_IN_HTML = r"<!--(?>(?:(?!<!--).)*?-->)"
+_IN_HTML = r"(?<!\\)<!(?=--)(?>(?:(?!<!--).)*?-->)"
+_COMMENT = lazy_regex(rf"(?<!`)(`++)[^`]++\1|{_IN_HTML}", re.S)
+_CELL_END = lazy_regex(r"(?<!\\)\|")
 _ANY_COMMENT = lazy_regex(
     # Above a table's row it takes its line along, since a blank one would end the table.
     rf"\n[ \t]*+{_IN_HTML}(?=[ \t]*+\n[ \t]*+(?:\||<!--))"
@@ -158,8 +159,44 @@ def without_code(text: str) -> str:
     return "\n".join("" if n in code else line for n, line in enumerate(text.split("\n")))
 
 
-def without_comments(text: str) -> str:
-    return _COMMENT.sub(lambda found: found[0] if found[1] else "", text)
+def without_comments(text: str, keeps_lines: bool = False) -> str:
+    def replacement(found: re.Match[str]) -> str:
+        if found[1] or _is_stray(found):
+            return found[0]
+        return "\n" * found[0].count("\n") if keeps_lines else ""
+
+    return _COMMENT.sub(replacement, text) if "<!--" in text else text
+
+
+def _is_stray(comment: re.Match[str]) -> bool:
+    """As in CommonMark, a comment ends within its paragraph, heading, cell or item.
+
+    Only one that opens a block at the top level may run on.
+    """
+    if not comment[0].endswith("-->") or not ("\n" in comment[0] or "|" in comment[0]):
+        return False
+    text, start = comment.string, comment.start() + comment[0].find("<!--")
+    leaves = _leaves(text)
+    if not (at := bisect_right(leaves, start, key=lambda leaf: leaf[0])):
+        return False
+    _, end, kind = leaves[at - 1]
+    if kind == "tr_open":
+        return bool(_CELL_END.search(text, start, comment.end())) or comment.end() > end
+    return kind != "html_block" and comment.end() > end
+
+
+@lru_cache(maxsize=8)
+def _leaves(text: str) -> list[tuple[int, int, str]]:
+    """Lists the offsets and kinds of the blocks that hold text. Nested HTML counts as `inline`."""
+    starts = [0, *(end.end() for end in _LINE_END.finditer(text)), len(text)]
+    found, done = [], 0
+    for token in parser().parse(text):
+        is_leaf = token.type in ("inline", "tr_open", "html_block", "fence", "code_block")
+        if is_leaf and token.map and token.map[0] >= done:
+            first, done = token.map
+            kind = "inline" if token.level and token.type == "html_block" else token.type
+            found.append((starts[first], starts[done], kind))
+    return found
 
 
 def uncommented(body: str) -> tuple[str, list[int]]:
@@ -169,7 +206,7 @@ def uncommented(body: str) -> tuple[str, list[int]]:
     def replacement(found: re.Match[str]) -> str:
         start = found.start() + found[0].startswith("\n")
         at = bisect_right(code, (start, len(body)))
-        if at and start < code[at - 1][1]:
+        if (at and start < code[at - 1][1]) or _is_stray(found):
             return found[0]
         is_before_word = body[found.end() : found.end() + 1].isalnum()
         # A NUL stands for each line end that goes, until the lines have been counted.

@@ -55,6 +55,22 @@ def test_a_long_run_of_backticks_is_read_in_one_pass():
     assert prose.without_comments("`" * 500_000 + " a<!-- b -->") == "`" * 500_000 + " a"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Never type <!-- here.\n\nRun the tests.\n\nMap a --> b.",
+        "- Never type <!-- here.\n- Map a --> b.",
+        "- <!-- opens one\n- --> closes it",
+        "# On <!--\nMap a --> b.",
+        "| Opens | Closes |\n|--|--|\n| <!-- | --> |",
+        "Type \\<!-- and --> as they are.",
+    ],
+)
+def test_a_comment_that_does_not_end_within_its_block_hides_nothing(text):
+    assert prose.without_comments(text) == prose.uncommented(text)[0] == text
+    assert named_files(f"{text}\n\nSee a.py") == ("a.py",)
+
+
 def test_the_shortcut_for_plain_fences_agrees_with_the_parser(monkeypatch):
     pick = random.Random(0)
     margins = ["", "", "", "  ", "  ", "    ", "\t", "- ", "> ", "1. "]

@@ -13,14 +13,13 @@ from engram_md.memory.fields import Memory
 from engram_md.memory.labels import Label, label_of
 from engram_md.memory.model import without_stale_tag
 from engram_md.memory.text import CITATION, one_line, without_link_targets
-from engram_md.prose import blocks, sentences, without_code
+from engram_md.prose import blocks, sentences, without_code, without_comments
 
 MAX_CHARACTERS = 20_000
 MAX_CLAIMS = 120
 _OF_THE_PAST = ("episode", "session", "meeting", "progress")
 _NEAR = 80  # Characters between a name and a value that is said to be its own.
 _MAY_NAME_CODE = re.compile(r"[`_]|[a-z][A-Z]|\w[./(][\w)]|--\w")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 # An address or a blob is no prose, so it ends a clause as a semicolon does.
 _CLAUSE_END = re.compile(r"(?<=;)\s+(?![a-z]*`[\s,.])|\b\w+://[^\s`]+|[!-~]{400,}")
 # What follows these is said not to be in the code, so its going confirms the memory.
@@ -193,7 +192,7 @@ def _text_of(memory: Memory) -> str:
 
 @lru_cache(maxsize=16_384)
 def _claims(text: str, contract: str) -> tuple[Claim, ...]:
-    prose = _COMMENT.sub("\n\n", CITATION.sub("", without_link_targets(without_code(text))))
+    prose = without_comments(CITATION.sub("", without_link_targets(without_code(text))))
     # A contract is code, where an address may be a default value.
     clauses = [part for one in sentences(contract) for part in one.split("; ")]
     clauses += [part for one in sentences(prose) for part in _CLAUSE_END.split(one)]

@@ -14,12 +14,11 @@ from engram_md.code.mention import LINK, PATH, SYMBOL, Mentioned
 from engram_md.find.mentioned_commands import moved_to, run_by_name
 from engram_md.find.shell_line import commands_in
 from engram_md.formats.generated import generated_blocks
-from engram_md.prose import is_fence, parser, sentence_spans
+from engram_md.prose import is_fence, parser, sentence_spans, without_comments
 
 _LONGEST_LINE = 5000
 # Words. "Never do this" bans what follows, and "Do not break the build" does not.
 _SHORT_HEADING = 3
-_COMMENT = re.compile(r"<!--.*?-->", re.S)
 _ADDRESS = re.compile(r"\b\w{2,9}://[^\s`)]+")
 _PIECE = re.compile(
     r"(?<!`)(?P<ticks>`{1,2})(?P<code>[^`]{1,300})(?P=ticks)"
@@ -47,7 +46,7 @@ def mentions_in(text: str, path: str, skipped: int = 0) -> list[Mentioned]:
     lines = [line[:_LONGEST_LINE] for line in text.replace("\xa0", " ").split("\n")]
     hidden = {*range(skipped), *(n for block in generated_blocks(text) for n in block.lines)}
     text = "\n".join("" if number in hidden else line for number, line in enumerate(lines))
-    text = _ADDRESS.sub(" ", _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text))
+    text = _ADDRESS.sub(" ", without_comments(text, keeps_lines=True))
     folder = posixpath.dirname(path)
     # A rule in `web/.cursor/rules/` speaks of `web/`.
     folders = tuple(dict.fromkeys([re.sub(r"(?:^|/)\.[^/].*", "", folder), folder, ""]))

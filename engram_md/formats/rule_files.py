@@ -21,6 +21,8 @@ _MODES = (*_ALWAYS, *_ON_REQUEST, "filematch", "glob")
 _EVERY_FILE = ("*", "**", "**/*", "**/**", "*.*", "**/*.*")
 # An ordinary anchor would read these signs, or a slash at only one end, in another way.
 _NO_ANCHOR = re.compile(r"[\[\\(#:]|\.\.|[^/]/$")
+# With a class in it, an unquoted list is no list to YAML.
+_FLOW_LIST = re.compile(r"\[((?:[^\[\]]*+\[[^\[\]]*+\])++[^\[\]]*+)\]")
 _AT_THE_TOP = re.compile(r"\.?/[^/]*")
 
 
@@ -101,6 +103,10 @@ def _patterns(page: Entry) -> Iterator[str]:
     for key in _PATTERN_KEYS:
         for text in _texts(page.header.get(key)):
             listed = text.partition(" #")[0].replace("\n", ",")
+            if flow := _FLOW_LIST.fullmatch(listed):
+                listed = flow[1]
+            if "{" not in listed:
+                listed = re.sub(r"\\,(?=\w)", "[,]", listed)
             if "(" not in listed:
                 listed = listed.replace("|", ",")
             yield from filter(None, map(_tidied, read_list(listed)))

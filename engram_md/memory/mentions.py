@@ -3,10 +3,10 @@
 import re
 
 from engram_md.lazy_regex import lazy_regex
-from engram_md.prose import without_code
+from engram_md.prose import without_code, without_comments
 
 _MOST = 200  # Every command loads these, for each memory.
-_PASSED_OVER = lazy_regex(r"<!--.*?(?:-->|\Z)|://\S+", re.DOTALL)
+_ADDRESS = lazy_regex(r"://\S+")
 # Latin, Greek and Cyrillic alone, since scripts without spaces put their words against a name.
 _WORD = lazy_regex(r"[\w\u00c0-\u052f\u1e00-\u1fff.@+/\\-]+", re.ASCII)
 _CODE_SPAN = lazy_regex(r"`([\w.@+/\\\[\]()-]+)`")
@@ -24,7 +24,7 @@ def named_files(text: str) -> tuple[str, ...]:
 
     Code blocks are passed over: a listing or a command names files, and says nothing about them.
     """
-    prose = _PASSED_OVER.sub(" ", without_code(text))
+    prose = _ADDRESS.sub(" ", without_comments(without_code(text)))
     whole = (span or link.replace("%20", " ") for span, link in _SPACED.findall(prose))
     spaced = (name for name in whole if " " in name and _FILE_NAME.fullmatch(name))
     words = dict.fromkeys([*_WORD.findall(prose), *_CODE_SPAN.findall(prose), *spaced])

@@ -17,6 +17,9 @@ _RETIRED_WORDS = {
     "rejected": Status.RETRACTED,
     "deprecated": Status.RETRACTED,
 }
+_GROUP = r"(?:\[(?:\[:\w+:\]|[^\[\]/])*+\]|\([^()/\s]*+\))"
+# Brackets that touch a name are a part of it, as in `*.[t,j]s`. Those of `[a, b]` hold a list.
+_LIST_MARK = rf"""[{{}},;]|(?<=[^\s,;"'\[]){_GROUP}|{_GROUP}(?=[^\s,;"'])"""
 _SHARE_WORDS = {"high": 0.8, "medium": 0.5, "low": 0.2}
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "n", "0"), False
@@ -71,15 +74,18 @@ def read_kept(value: Value) -> tuple[str, ...]:
 
 
 def read_list(value: Value) -> tuple[str, ...]:
-    """Reads a list, or one string of items between commas or semicolons, outside braces."""
+    """Reads a list, or one string of items between commas or semicolons.
+
+    Those within braces, a class or a group part nothing.
+    """
     if not isinstance(value, str):
         return read_items(value)
     items: list[Value] = []
     depth, end = 0, len(value)
-    for mark in reversed([*re.finditer(r"[{},;]", value)]):
-        if mark[0] in "{}":
+    for mark in reversed([*re.finditer(_LIST_MARK, value)]):
+        if mark[0] in ("{", "}"):
             depth = depth + 1 if mark[0] == "}" else max(depth - 1, 0)
-        elif not depth:
+        elif mark[0] in (",", ";") and not depth:
             items.append(value[mark.end() : end])
             end = mark.start()
     return read_items([value[:end], *reversed(items)])

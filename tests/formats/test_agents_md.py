@@ -162,11 +162,11 @@ def test_preformatted_text_stays_as_it_is():
 
 def test_comments_are_left_out_and_lines_are_the_files():
     text = (
-        "## Never <!-- a -->\n- One <!-- b\n\n- Old\n-->\n- <!-- c -->\n"
+        "## Never <!-- a -->\n- One <!-- b\nc -->\n<!--\n\n- Old -->\n- <!-- c -->\n"
         "- <!-- d -->Two `<!-- e -->`\n\n[//]: # (f)\n\n~~~\n<!-- g -->\n~~~"
     )
     found = [(" ".join(entry.memory.body.split()), entry.line) for entry in read(text)[0]]
-    assert found == [("Never: One", 2), ("Never: Two `<!-- e -->` ~~~ <!-- g --> ~~~", 7)]
+    assert found == [("Never: One", 2), ("Never: Two `<!-- e -->` ~~~ <!-- g --> ~~~", 8)]
     [whole], _ = read("---\nalwaysApply: false\n---\nTag it. <!-- a -->\n", "a.mdc")
     assert whole.memory.body == "Tag it."
 
@@ -331,3 +331,18 @@ def test_a_lead_in_that_markdown_takes_for_an_item_still_governs(text):
     dropping, selling = (point.body for point in points(text))
     assert "Drop the table" in dropping and dropping.startswith(("Forbidden", "Never"))
     assert selling == "Background: We sell shoes."
+
+
+@pytest.mark.parametrize(
+    ("typed", "first"),
+    [
+        ("*.[t,j]s, *.py", "*.[t,j]s"),
+        ("[*.[t,j]s, *.py]", "*.[t,j]s"),
+        ("'[[:upper:],_]*.ts,*.py'", "[[:upper:],_]*.ts"),
+        ("app/(a,b)/**,*.py", "app/(a,b)/**"),
+        ("a\\,b.ts,*.py", "a[,]b.ts"),
+    ],
+)
+def test_a_comma_within_a_pattern_does_not_part_it(typed, first):
+    [rule], _ = read(f"---\nglobs: {typed}\n---\nNever use var.\n", "a.mdc")
+    assert tuple(rule.get("anchors")) == (f"glob:{first}", "*.py")
