@@ -67,7 +67,7 @@ def is_index_or_template(page: Entry) -> bool:
 
 def superseded_in(page: Entry) -> tuple[str, ...]:
     """Gives the references, as they are typed, to what the page says that it supersedes."""
-    return tuple(name for line in _claim(stated(page)) for name in line.supersedes)
+    return tuple(name for line in _claim(stated(page), ()) for name in line.supersedes)
 
 
 def name_in_force(page: Entry) -> str:
@@ -97,13 +97,14 @@ def read(page: Entry, own: str, others: Collection[str], parts: Collection[str])
     page = replace(notes.titled(page), format="decision-records").retyped("decision")
     if number := _NUMBER.match(page.stem):
         page = page.adding("aliases", _name(own, number["number"]))
-    page = with_status(page)
-    status = _lines(given, Label.STATUS)
+    known = {own, *others}
+    page = with_status(page, given, known)
+    status = _lines(given, Label.STATUS, known)
 
     def records(typed: Iterable[str]) -> list[str]:
-        return [found for text in typed if (found := _referred(text, own, {own, *others}))]
+        return [found for text in typed if (found := _referred(text, own, known))]
 
-    field = _lines(given, Label.SUPERSEDED_BY)
+    field = _lines(given, Label.SUPERSEDED_BY, known)
     newer = records(name for line in status + field for name in line.superseded_by)
     if page.get("status") is not Status.ACTIVE:
         page = _referring(page, "superseded_by", newer)
@@ -114,7 +115,7 @@ def read(page: Entry, own: str, others: Collection[str], parts: Collection[str])
     elif (page := _referring(page, "superseded_by", newer)).fields.get("superseded_by"):
         page = page.having(status=Status.SUPERSEDED)
 
-    claim = _claim(given)
+    claim = _claim(given, known)
     typed = [name for line in claim for name in line.supersedes]
     older = records(typed)
     if not _was_accepted(status):
@@ -126,9 +127,9 @@ def read(page: Entry, own: str, others: Collection[str], parts: Collection[str])
     return _dated_by_status(page, given, status)
 
 
-def with_status(page: Entry) -> Entry:
-    """Sets the status that the page states, and notes one that leaves it in doubt."""
-    lines = _lines(stated(page), Label.STATUS)
+def with_status(page: Entry, given: Sequence[Stated] = (), known: Collection[str] = ()) -> Entry:
+    """Sets the status that is given, or else the page's, and notes one that leaves it in doubt."""
+    lines = _lines(given or stated(page), Label.STATUS, {*known, own_series(page) or USUAL_SERIES})
     if page.memory.status in (Status.DECAYED, Status.EXPIRED) or _says_no_standing(lines):
         return page
     if lines[0].typed == page.memory.status_text and lines[0].speaks_of_end:
@@ -145,20 +146,38 @@ def with_status(page: Entry) -> Entry:
         status = Status.SUPERSEDED if ending is Meaning.SUPERSEDED else Status.RETRACTED
         return having(status, from_end[:1])
     for standing in (Meaning.IN_FORCE, Meaning.PROPOSED):
-        if known := [line for line in lines if line.opening is standing]:
-            return having(Status.ACTIVE, known[:1])
+        if opened := [line for line in lines if line.opening is standing]:
+            return having(Status.ACTIVE, opened[:1])
     return having(Status.ACTIVE, lines).noting(
         f"its status '{_quoted(lines, 80)}' is not understood, so it stays active; "
         "write accepted, rejected, deprecated or superseded"
     )
 
 
-def _lines(given: Sequence[Stated], label: Label) -> list[StatusLine]:
-    """Reads what is stated under a label, but for blanks and boxes that are not ticked."""
+def _lines(given: Sequence[Stated], label: Label, known: Collection[str]) -> list[StatusLine]:
+    """Reads what is stated under a label, but for blanks and boxes that are not ticked.
+
+    A reference to what is no record of a `known` series, such as "PHP 8", is a further word.
+    """
     texts = [_UNTICKED.sub("", text).strip() for of, text in given if of is label]
     if label in _VERBS:
         texts = [f"{_VERBS[label]} {text}" for text in texts if not is_unfilled(text)]
-    return [statuses.read_line(text) for text in texts if text and not _is_left_blank(text)]
+    lines = []
+    for line in (statuses.read_line(text) for text in texts if text and not _is_left_blank(text)):
+        records = (_is_a_record(name, line, {USUAL_SERIES, *known}) for name in line.references)
+        lines.append(replace(line, is_plain=line.is_plain and all(records)))
+    return lines
+
+
+def _is_a_record(typed: str, line: StatusLine, known: Collection[str]) -> bool:
+    """Any page may be superseded or supersede. Elsewhere a record is told by its number."""
+    if typed in line.supersedes + line.superseded_by:
+        return bool(_referred(typed, USUAL_SERIES, known))
+    numbers = filter(None, map(_NUMBER.match, re.split(r"[\[\]()/|]", typed)))
+    return any(
+        number["series"].upper() in known if number["series"] else number["number"][0] == "0"
+        for number in numbers
+    )
 
 
 def _is_left_blank(line: str) -> bool:
@@ -167,9 +186,9 @@ def _is_left_blank(line: str) -> bool:
     return bool(value) and is_unfilled(value)
 
 
-def _claim(given: Sequence[Stated]) -> list[StatusLine]:
+def _claim(given: Sequence[Stated], known: Collection[str]) -> list[StatusLine]:
     """Gives the lines that say what the record supersedes, with any that may limit them."""
-    field, status = _lines(given, Label.SUPERSEDES), _lines(given, Label.STATUS)
+    field, status = _lines(given, Label.SUPERSEDES, known), _lines(given, Label.STATUS, known)
     return field + status if any(line.supersedes for line in status) else field
 
 

@@ -9,17 +9,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from engram_md.formats import decision_records, notes
+from engram_md.formats import decision_records, log_statuses, notes
 from engram_md.formats.entry import Entry, from_fields
+from engram_md.formats.points import is_label, looks_ahead
 from engram_md.memory.dates import date_in, format_day, without_dates
 from engram_md.memory.labels import Label, fields_in, label_of
 from engram_md.memory.model import Status
 from engram_md.memory.opening import as_shown
 from engram_md.memory.outline import PASSAGE_BYTES, TITLE_CHARACTERS
-from engram_md.memory.text import clip
+from engram_md.memory.text import clip, one_line
 from engram_md.prose import Block, blocks
 
 _LOG_NAME = re.compile(
@@ -28,6 +29,7 @@ _LOG_NAME = re.compile(
 )
 _SHARED_FIELDS = ("type", "tags", "anchors", "namespace", "importance")
 _DATE_CHARACTERS = 24
+_LEAD_IN_CHARACTERS = 160
 _STAMP = re.compile(r"\n(?=[\[*]{0,3}\d{4}-\d\d-\d\d[ T\d:]*(?:\]|\W*[-–—:] ))")
 _IN_FIGURES = re.compile(r"(?<![\d./-])(\d\d?)([./-])(\d\d?)\2(\d{4})(?!\d)")
 _LEAD_IN, _TEXT = 7, 8
@@ -39,18 +41,25 @@ class _Part:
     """Holds a heading, item, row or paragraph. One that starts an entry grows to hold all of it."""
 
     block: Block
-    level: int
+    level: float
     moment: datetime | None
     columns: str = ""
     """A row needs these first lines of its table."""
     recurs: bool = False
     """This is a heading that many entries have, such as "Rationale"."""
+    is_blurb: bool = False
+    """This lead-in is too general or too long for a title, so it goes below each entry's text."""
+
+    @property
+    def is_prose(self) -> bool:
+        is_text = self.block.kind in ("paragraph", "other") and self.block.text
+        return bool(is_text) and self.level == _TEXT and not self.moment
 
 
 class _Dated(NamedTuple):
     moment: datetime
     part: _Part
-    above: list[str]
+    above: list[_Part]
     """The entry stands under these headings and this lead-in."""
 
 
@@ -84,11 +93,14 @@ def read(page: Entry) -> list[Entry]:
         fields = {**shared, "created": moment + timedelta(seconds=earlier[moment])}
         earlier[moment] += 1
         text = body[part.block.start : part.block.end].rstrip().removesuffix("\n---").rstrip()
-        entry = from_fields(page.file, format_day(moment), fields, part.columns + text, "log")
+        blurbs = [f"(Listed under: {one_line(one.block.text)})" for one in above if one.is_blurb]
+        served = "\n\n".join([part.columns + text, *blurbs])
+        entry = from_fields(page.file, format_day(moment), fields, served, "log")
         if entry.memory.type == "decision":
-            entry = decision_records.with_status(entry)
+            entry = log_statuses.with_status(entry, part.columns + text)
         line = page.first_line + body.count("\n", 0, part.block.start)
-        entries.append(replace(_titled(entry, part, above), is_excerpt=True, line=line))
+        entry = _titled(entry, part, [one.block.text for one in above if not one.is_blurb])
+        entries.append(replace(entry, is_excerpt=True, line=line))
     return [replace(entry, root=page.root, personal=page.personal) for entry in entries]
 
 
@@ -105,7 +117,7 @@ def _entries(parts: Sequence[_Part]) -> list[_Dated]:
         above = [heading for heading in above if heading.level < part.level]
         entry = part if part.moment else None
         if part.moment:
-            found.append(_Dated(part.moment, part, [heading.block.text for heading in above]))
+            found.append(_Dated(part.moment, part, [*above]))
         elif part.level < _TEXT:
             above.append(part)
     return found
@@ -122,8 +134,9 @@ def _goes_on(entry: _Part, part: _Part) -> bool:
 def _parts(body: str, is_named: bool) -> list[_Part]:
     parts = [part for block in blocks(body) for part in _parts_of(block, body, is_named)]
     for part, below in pairwise(parts):
-        is_open = part.block.kind == "paragraph" and part.block.text.rstrip("*").endswith(":")
-        if is_open and below.moment and not part.moment:
+        is_flat = "\n" not in body[part.block.start : part.block.end].strip()
+        may_lead = part.is_prose or (part.block.kind == "item" and is_flat and not part.moment)
+        if may_lead and below.moment and is_label(part.block.text):
             part.level = _LEAD_IN
     starts = [number for number, part in enumerate(parts) if part.block.is_heading]
     repeats = Counter(parts[number].block.text for number in starts)
@@ -140,7 +153,60 @@ def _parts(body: str, is_named: bool) -> list[_Part]:
         # "Rejected" heads its dated subheadings. A template's last section is only above them.
         if below.moment and below.level > heading.level and not label_of(heading.block.text):
             heading.recurs = False
+    _read_prose(parts, starts)
     return parts
+
+
+def _read_prose(parts: Sequence[_Part], headings: Sequence[int]) -> None:
+    """Finds lead-ins that are sentences. A section that is not safe to split loses its dates."""
+    for start, end in pairwise([-1, *headings, len(parts)]):
+        head = parts[start] if start >= 0 else _Part(Block("h1", 0, 0, ""), 1, None)
+        if not (head.moment or head.recurs):
+            section = parts[start + 1 : end]
+            if _is_divided(section) or not _introduce(head, parts[start + 1 : end + 1]):
+                for part in section:
+                    part.moment = None
+
+
+def _is_divided(section: Sequence[_Part]) -> bool:
+    """Says whether prose among a list's entries may be about those above it or those below."""
+    dated = [number for number, part in enumerate(section) if part.moment]
+    gaps = [section[start + 1 : end] for start, end in pairwise([*dated, len(section)])]
+    if all(any(part.is_prose for part in gap) for gap in gaps):  # Each entry has its own.
+        return False
+    return any(
+        (part.is_prose and section[below].block.kind == "item")
+        or (part.level == _TEXT and looks_ahead(part.block.text.partition(" ")[0]))
+        for below, gap in zip(dated[1:], gaps, strict=False)
+        for part in gap
+    )
+
+
+def _introduce(heading: _Part, parts: Sequence[_Part]) -> bool:
+    """Makes the prose below a heading the lead-in of its entries. If false, they must stay with it.
+
+    `parts` end with the next heading. The log's opening words are in no title.
+    """
+    opening = [*takewhile(lambda part: part.level == _TEXT and not part.moment, parts)]
+    prose = [part for part in opening if part.is_prose]
+    if not prose or len(opening) == len(parts):
+        return True
+    below, text = parts[len(opening)], " ".join(part.block.text for part in prose)
+    is_general = heading.level == 1 or bool(_LOG_NAME.search(heading.block.text))
+    is_pointed, is_about_log = looks_ahead(text) or is_label(text), _LOG_NAME.search(text)
+    if below.block.is_heading:
+        if not is_pointed or below.level <= heading.level or (is_general and not below.moment):
+            return True
+    elif is_general and is_pointed and not is_about_log:
+        return False
+    elif is_general and is_about_log and not is_pointed:
+        return True
+    lead_in = prose[-1]
+    lead_in.block = lead_in.block._replace(text=text.rstrip(".。"))
+    lead_in.is_blurb = is_general or len(text) > _LEAD_IN_CHARACTERS
+    # Above lead-ins or headings, it governs them all. Above entries, the next lead-in ends it.
+    lead_in.level = _LEAD_IN if below.level == _TEXT else heading.level + 0.5
+    return True
 
 
 def _only_date(section: Sequence[_Part]) -> datetime | None:
@@ -165,6 +231,13 @@ def _parts_of(block: Block, body: str, is_named: bool) -> Iterator[_Part]:
         cuts = [found.end() for found in _STAMP.finditer(body, block.start, block.end)]
         if not moment:  # A memory bank's preamble ends in a bare date.
             cuts = [cut for cut in cuts if body[cut] == "["]
+        last = (
+            body.rfind("\n", block.start, block.start + len(body[block.start : block.end].rstrip()))
+            + 1
+        )
+        lead_in = body[last : block.end] if is_item and last > block.start and not cuts else " "
+        if not lead_in[0].isspace() and (is_label(lead_in.strip()) or looks_ahead(lead_in)):
+            cuts = [last]  # With no blank line above it, Markdown takes it for this item's.
         first = block._replace(kind="item" if is_item else "paragraph", end=min([*cuts, block.end]))
         yield _Part(first, _TEXT, moment)
         for start, end in pairwise([*cuts, block.end]):

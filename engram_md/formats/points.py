@@ -90,7 +90,7 @@ class _Part:
         if not self.is_bullet or "\n" in self.text:
             return False
         text = _BULLET.sub("", self.text, count=1)
-        return _is_label(text) or bool(_ANNOUNCES.search(text) and binds(text))
+        return is_label(text) or bool(_ANNOUNCES.search(text) and binds(text))
 
 
 def points(body: str) -> Iterator[Point]:
@@ -186,7 +186,11 @@ def _with_numbered_headings(parts: list[_Part]) -> list[_Part]:
     return [_Part("h7", p.lines, found[n]) if n in found else p for n, p in enumerate(parts)]
 
 
-def _is_label(text: str) -> bool:
+def looks_ahead(text: str) -> bool:
+    return bool(_LOOKS_AHEAD.search(text))
+
+
+def is_label(text: str) -> bool:
     return text.rstrip("*_ ").endswith((":", "：")) or bool(_BOLD_LINE.fullmatch(text.strip()))
 
 
@@ -194,7 +198,7 @@ def _is_lead_in(text: str) -> bool:
     """Recognises a label, or a few words like "Never" that bind and are no sentence."""
     is_sentence = text.endswith(".") and not text.endswith("...")
     is_short = _SHORT_LINE.fullmatch(text.strip().rstrip("!.…"))
-    return _is_label(text) or bool(is_short and not is_sentence and binds(text))
+    return is_label(text) or bool(is_short and not is_sentence and binds(text))
 
 
 def _lone_title(parts: Sequence[_Part]) -> _Part | None:
@@ -223,7 +227,7 @@ def _sections(parts: Sequence[_Part]) -> Iterator[tuple[_Part | None, list[_Part
 def _governs_what_follows(part: _Part) -> bool:
     if not _can_repeat(part):
         return False
-    return part.leads_in or bool(_LOOKS_AHEAD.search(part.text) and binds(part.text))
+    return part.leads_in or (looks_ahead(part.text) and binds(part.text))
 
 
 def _runs(content: Sequence[_Part]) -> Iterator[tuple[tuple[str, ...], list[_Part]]]:

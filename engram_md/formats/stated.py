@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from engram_md.formats.entry import Entry
 from engram_md.memory.labels import Label, label_of, labelled
 from engram_md.memory.readers import read_single, without_struck
-from engram_md.prose import Block, blocks, parser
+from engram_md.prose import Block, blocks, parser, without_comments
 
 Stated = tuple[Label, str]
 _LONGEST_LINE = 2000
@@ -20,6 +21,11 @@ _SENTENCE = re.compile(
 _BADGE = re.compile(r"(\[)?!\[([^\[\]]*)\]\([^()]*\)(?(1)\]\([^()]*\))")
 _NEXT_LABEL = re.compile(r" [|·•] (?=[^:：|\[]{1,30}[:：])")
 _UNFINISHED = re.compile(r"(?:\b(?:by|supersedes|and|be|partially|partly)|,)$", re.I)
+
+
+class StatedLine(NamedTuple):
+    indent: int
+    text: str
 
 
 def stated(page: Entry) -> list[Stated]:
@@ -41,9 +47,13 @@ def stated(page: Entry) -> list[Stated]:
 
 def _in_body(body: str) -> Iterator[Stated]:
     section, in_preamble, title, status_level = None, True, None, ""
+    has_status = False
     for block in blocks(body):
         if not block.is_heading:
-            yield from _in_block(block, body[block.start : block.end], section, in_preamble)
+            text = body[block.start : block.end]
+            found = [*_of_record(block, text, section, in_preamble, has_status)]
+            has_status = has_status or any(label is Label.STATUS for label, _ in found)
+            yield from found
             continue
         section, is_first, title = label_of(block.text), title is None, title or block
         # Deeper down than the record's own sections, a status is that of an option.
@@ -61,14 +71,30 @@ def _in_body(body: str) -> Iterator[Stated]:
             in_preamble = in_preamble and section in (Label.CONTENTS, Label.DETAIL)
 
 
+def _of_record(
+    block: Block, text: str, section: Label | None, in_preamble: bool, has_status: bool
+) -> Iterator[Stated]:
+    """What stands below a bullet's or a paragraph's first words may be only about those."""
+    opening, is_item = _plain(block.text.partition("\n")[0]), block.kind == "item"
+    is_own = bool(section) or _is_label(opening) or not (is_item or has_status)
+    if is_item and not is_own and (has_status or not in_preamble):
+        indent = len(text) - len(text.lstrip())
+        text = re.sub(rf"\n(?:\t| {{{indent + 1}}}).*", "", text)
+    limited = (Label.STATUS, *_SUPERSESSION) if is_item else (Label.STATUS,)
+    for label, value in _in_block(block, text, section, in_preamble):
+        if not is_own and opening and label in limited:
+            yield label, opening  # These further words keep it from retiring a record.
+        yield label, value
+
+
 def _in_block(
     block: Block, text: str, section: Label | None, in_preamble: bool
 ) -> Iterator[Stated]:
     if block.kind == "other" and not text.startswith(">"):
         if in_preamble and "|" in text:
-            yield from _in_table(text)
+            yield from in_table(text)
         return
-    for line in _lines(text):
+    for _, line in lines_of(text):
         label, value = labelled(line) or (None, "")
         # Further down, "Status:" is about an option, and "Replaces:" about the code.
         if label in _WANTED and label and in_preamble:
@@ -81,27 +107,33 @@ def _in_block(
             yield section, line
 
 
-def _lines(text: str) -> Iterator[str]:
+def _is_label(line: str) -> bool:
+    label, _ = labelled(line) or (label_of(line), "")
+    return bool(label or _SENTENCE.match(line))
+
+
+def lines_of(text: str) -> Iterator[StatedLine]:
     """Yields lines as they were meant: joined where only wrapped, and parted between labels."""
-    lines: list[list[str]] = []
-    for typed in re.split(r"\n|<br ?/?>", re.sub(r"<!--[^<>]*-->", "", text)):
+    lines: list[tuple[int, list[str]]] = []
+    for typed in re.split(r"\n|<br ?/?>", without_comments(text)):
         opening = re.match(r"[>\s]*([-+*] |\d\d?[.)] (?=[^\d\s]+(?!.*\d{4}$)))?", typed[:200])
         line = _plain(typed[opening.end() if opening else 0 :])
         is_item = bool(opening and opening[1])
-        last = lines[-1][-1] if lines else ""
+        last = lines[-1][1][-1] if lines else ""
         label = labelled(line)
         is_indented = typed.startswith("  ") and not (label and label[0])
         is_wrapped = is_indented or (line.lstrip("(")[:1].islower() and not label)
         goes_on = is_wrapped or _UNFINISHED.search(last[-12:])
         if last and line and not is_item and (goes_on or last.endswith((":", "："))):
-            lines[-1].append(line)
+            lines[-1][1].append(line)
         else:
-            lines.append([line])
-    for parts in lines:
-        yield from filter(None, _NEXT_LABEL.split(" ".join(parts)[:_LONGEST_LINE]))
+            lines.append((len(typed) - len(typed.lstrip()), [line]))
+    for indent, parts in lines:
+        pieces = _NEXT_LABEL.split(" ".join(parts)[:_LONGEST_LINE])
+        yield from (StatedLine(indent, piece) for piece in pieces if piece)
 
 
-def _in_table(text: str) -> Iterator[Stated]:
+def in_table(text: str) -> Iterator[Stated]:
     """Labels may run down the first column or along the top."""
     rows: list[list[str]] = []
     for token in parser().parse(text):

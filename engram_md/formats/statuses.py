@@ -66,6 +66,7 @@ class StatusLine:
     """The line opens with these words about the record's own state."""
     supersedes: tuple[str, ...]
     superseded_by: tuple[str, ...]
+    references: tuple[str, ...]
     """The references are as they were typed."""
 
     @property
@@ -105,7 +106,7 @@ def read_line(typed: str) -> StatusLine:
     )
     standings = tuple(takewhile(lambda word: word < Meaning.SUPERSEDES, meanings))
     older, newer = named.get(Meaning.SUPERSEDES, ()), named.get(Meaning.SUPERSEDED, ())
-    return StatusLine(typed, is_plain, standings, older, newer)
+    return StatusLine(typed, is_plain, standings, older, newer, tuple(references))
 
 
 def _has_object(word: re.Match[str]) -> bool:

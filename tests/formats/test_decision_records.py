@@ -58,6 +58,7 @@ def test_a_record_in_force_stays_active_with_nothing_to_report(words):
         "Withdrawn",
         "Obsolete",
         "Deprecated :warning:",
+        "Deprecated by ADR-3",
         "Deprecated: 2024-05-01",
         "Withdrawn in May 2024",
         "2024-05-01 — Rejected",
@@ -117,14 +118,18 @@ def test_a_superseded_record_names_its_successor(words):
 
 @pytest.mark.parametrize("by", ["https://example.com/issues/12", "RFC 9110", "PAY-12"])
 def test_what_is_no_record_is_no_successor(by):
-    memory, _ = with_status(f"Superseded by {by}")
-    assert (memory.status, memory.superseded_by) == ("superseded", ())
+    memory, [_] = with_status(f"Superseded by {by}")
+    assert (memory.status, memory.superseded_by, memory.relations) == ("active", (), ())
 
 
 @pytest.mark.parametrize(
     "words",
     [
         "Parked",
+        "Deprecated in PHP 8",
+        "Deprecated in JDK-17",
+        "Rejected by ISO 27001",
+        "Deprecated in [PHP 8](php-8.md)",
         "Accepted (superseded ADR-1)",
         "Accepted, reverted ADR-1",
         "This decision replaced ADR-1.",
@@ -303,6 +308,23 @@ def test_a_header_that_supersedes_a_part_retires_nothing():
 def test_the_status_of_an_option_is_not_the_records():
     text = "# Q\n\n## Decision Outcome\n\nKafka.\n\n### Redis\n\n#### Status\n\nRejected\n"
     assert read({"0001-q.md": text})["0001-q.md"][0].status == "active"
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        "- Redis\n  - Status: Rejected",
+        "- Redis\n  - Superseded by 3",
+        "**Redis**\nStatus: Rejected",
+    ],
+)
+def test_a_status_below_an_options_name_is_not_the_records(option):
+    assert record(f"Status: Accepted\n\n{option}")[0].status == "active"
+
+
+def test_an_only_status_below_a_bullet_is_reported():
+    memory, [note] = record("- About it\n  - Status: Rejected")
+    assert memory.status == "active" and "leaves the record in force" in note
 
 
 def test_a_series_keeps_its_own_prefix():

@@ -100,7 +100,69 @@ def test_a_long_log_is_known_without_its_name(form):
 def test_a_heading_that_comes_twice_still_governs_its_items():
     area = "## {}\n\n### Rejected\n\nNot these.\n\n- 2025-01-02 {}\n- 2025-02-02 {}\n\n"
     text = "# Log\n\n" + area.format("Web", OLD, NEW) + area.format("API", OLD, NEW)
-    assert entries("a.md", text)[3].get("title") == f"API > Rejected: 2025-01-02 {OLD}"
+    assert entries("a.md", text)[3].get("title") == f"API > Rejected > Not these: 2025-01-02 {OLD}"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{lead}\n\n{items}",
+        "{others}\n{lead}\n\n{items}",
+        "{others}{lead}\n{items}",
+        "{others}- {lead}\n{items}",
+        "{others}\n## Storage\n\n{lead}\n\nAsk Kim.\n\n{items}",
+        "{others}\n## Storage\n\n{lead}\n\nWeb:\n\n{items}",
+        "{others}\n## Storage\n\n{lead}\n\n### 2025-02-02 Use Mongo\n\n### 2025-02-03 Use SOAP\n",
+    ],
+)
+def test_no_entry_is_parted_from_a_sentence_that_leads_it_in(form):
+    lead, items = "These were turned down", "- 2025-02-02 Use Mongo\n- 2025-02-03 Use SOAP\n"
+    others = f"- 2025-01-02 {OLD}\n- 2025-01-03 {NEW}\n"
+    text = "# Decisions\n\n" + form.format(lead=f"{lead}.", items=items, others=others)
+    [entry] = [entry for entry in entries("a.md", text) if "SOAP" in entry.memory.body]
+    assert lead in (entry.get("title") if entry.is_excerpt else entry.memory.body)
+
+
+def test_the_logs_opening_words_are_served_below_an_entry_and_not_in_its_title():
+    text = f"# Decisions\n\nWe said no.\n\n- 2025-01-02 {OLD}\n- 2025-01-03 {NEW}\n"
+    entry = entries("a.md", text)[2]
+    assert entry.get("title") == f"2025-01-03 {NEW}" and "We said no" in entry.memory.body
+
+
+def day(text):
+    return entries("decisions.md", f"## 2025-01-02{text}\n\n## 2025-06-02\n\n{NEW}\n")[1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n- Use cron\n- Use Redis\n  - Status: Rejected",
+        "\n- Use Redis\n  - Status: Rejected\n- Use cron",
+        "\n- Use cron\n- Use Redis\n- Status: Rejected",
+        "\nUse Redis\nStatus: Rejected\n\nUse cron",
+        "\n### Use Redis\nStatus: Rejected\n### Use cron",
+        "\nDecision: Use Redis\nStatus: Rejected\n\nDecision: Use cron",
+        "\n### Decision\nUse Redis\n### Status\nRejected\n### Decision\nUse cron",
+        " Use cron\n- Use Redis\n  - Status: Rejected",
+        " Use cron\n\n| Option | Status |\n|--|--|\n| Use Redis | Rejected |",
+    ],
+)
+def test_the_status_of_one_decision_leaves_the_others_of_its_day_in_force(text):
+    entry = day(text)
+    assert (entry.get("status"), entry.get("source_status")) == ("active", "Rejected (Use Redis)")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n- Use Redis\n  - Status: Rejected\n  - It is costly.",
+        " Use Redis\n- Status: Rejected\n- It is fast.\n- It is costly.",
+        " Use Redis\nContext: Pages are slow.\nDecision: Cache them.\nStatus: Rejected",
+        " Use Redis\n### Context\nPages are slow.\n### Decision\nCache them.\n### Status\nRejected",
+    ],
+)
+def test_a_status_that_is_about_all_of_an_entry_retires_it(text):
+    assert day(text).get("status") == "retracted"
 
 
 def test_a_blank_template_is_no_part_of_a_title():
