@@ -98,7 +98,7 @@ def read(page: Entry, own: str, others: Collection[str], parts: Collection[str])
     if number := _NUMBER.match(page.stem):
         page = page.adding("aliases", _name(own, number["number"]))
     known = {own, *others}
-    page = with_status(page, given, known)
+    page = with_status(page, known)
     status = _lines(given, Label.STATUS, known)
 
     def records(typed: Iterable[str]) -> list[str]:
@@ -127,9 +127,12 @@ def read(page: Entry, own: str, others: Collection[str], parts: Collection[str])
     return _dated_by_status(page, given, status)
 
 
-def with_status(page: Entry, given: Sequence[Stated] = (), known: Collection[str] = ()) -> Entry:
-    """Sets the status that is given, or else the page's, and notes one that leaves it in doubt."""
-    lines = _lines(given or stated(page), Label.STATUS, {*known, own_series(page) or USUAL_SERIES})
+def with_status(page: Entry, known: Collection[str] = (), doubt: str = "") -> Entry:
+    """Sets the status that the page states, and notes one that leaves it in doubt.
+
+    A `doubt` says why no status may retire this page.
+    """
+    lines = _lines(stated(page), Label.STATUS, {*known, own_series(page) or USUAL_SERIES})
     if page.memory.status in (Status.DECAYED, Status.EXPIRED) or _says_no_standing(lines):
         return page
     if lines[0].typed == page.memory.status_text and lines[0].speaks_of_end:
@@ -141,8 +144,8 @@ def with_status(page: Entry, given: Sequence[Stated] = (), known: Collection[str
         return page.with_status(status, typed)
 
     if from_end := list(dropwhile(lambda line: not line.speaks_of_end, lines)):
-        if not (ending := statuses.ending(lines)):
-            return having(Status.ACTIVE, from_end).noting(_retires_nothing(lines))
+        if doubt or not (ending := statuses.ending(lines)):
+            return having(Status.ACTIVE, from_end).noting(doubt or _retires_nothing(lines))
         status = Status.SUPERSEDED if ending is Meaning.SUPERSEDED else Status.RETRACTED
         return having(status, from_end[:1])
     for standing in (Meaning.IN_FORCE, Meaning.PROPOSED):

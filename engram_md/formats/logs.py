@@ -9,14 +9,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import NamedTuple
 
-from engram_md.formats import decision_records, log_statuses, notes
+from engram_md.formats import decision_records, notes
 from engram_md.formats.entry import Entry, from_fields
 from engram_md.formats.points import is_label, looks_ahead
 from engram_md.memory.dates import date_in, format_day, without_dates
-from engram_md.memory.labels import Label, fields_in, label_of
+from engram_md.memory.labels import Label, fields_in, label_of, labelled
 from engram_md.memory.model import Status
 from engram_md.memory.opening import as_shown
 from engram_md.memory.outline import PASSAGE_BYTES, TITLE_CHARACTERS
@@ -32,6 +32,10 @@ _DATE_CHARACTERS = 24
 _LEAD_IN_CHARACTERS = 160
 _STAMP = re.compile(r"\n(?=[\[*]{0,3}\d{4}-\d\d-\d\d[ T\d:]*(?:\]|\W*[-–—:] ))")
 _IN_FIGURES = re.compile(r"(?<![\d./-])(\d\d?)([./-])(\d\d?)\2(\d{4})(?!\d)")
+_OF_A_PART = (
+    "its status may be about only a part of the entry, so it leaves it in force; to retire all "
+    "of it, give it one status, right below its first line"
+)
 _LEAD_IN, _TEXT = 7, 8
 """These levels are below those of the six headings."""
 
@@ -41,25 +45,18 @@ class _Part:
     """Holds a heading, item, row or paragraph. One that starts an entry grows to hold all of it."""
 
     block: Block
-    level: float
+    level: int
     moment: datetime | None
     columns: str = ""
     """A row needs these first lines of its table."""
     recurs: bool = False
     """This is a heading that many entries have, such as "Rationale"."""
-    is_blurb: bool = False
-    """This lead-in is too general or too long for a title, so it goes below each entry's text."""
-
-    @property
-    def is_prose(self) -> bool:
-        is_text = self.block.kind in ("paragraph", "other") and self.block.text
-        return bool(is_text) and self.level == _TEXT and not self.moment
 
 
 class _Dated(NamedTuple):
     moment: datetime
     part: _Part
-    above: list[_Part]
+    above: list[str]
     """The entry stands under these headings and this lead-in."""
 
 
@@ -71,7 +68,10 @@ def read(page: Entry) -> list[Entry]:
     is_short = not is_named and len(body.encode()) <= PASSAGE_BYTES
     if is_short or page.text("id") or decision_records.is_numbered(page):
         return []
-    found = _entries(_parts(_with_years_first(body), is_named))
+    parts = _parts(_with_years_first(body), is_named)
+    if _is_interrupted(parts):
+        return []
+    found = _entries(parts)
     spans = (one.part.block for one in found)
     edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(body)]
     rest = "".join(body[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
@@ -93,14 +93,12 @@ def read(page: Entry) -> list[Entry]:
         fields = {**shared, "created": moment + timedelta(seconds=earlier[moment])}
         earlier[moment] += 1
         text = body[part.block.start : part.block.end].rstrip().removesuffix("\n---").rstrip()
-        blurbs = [f"(Listed under: {one_line(one.block.text)})" for one in above if one.is_blurb]
-        served = "\n\n".join([part.columns + text, *blurbs])
-        entry = from_fields(page.file, format_day(moment), fields, served, "log")
+        entry = from_fields(page.file, format_day(moment), fields, part.columns + text, "log")
         if entry.memory.type == "decision":
-            entry = log_statuses.with_status(entry, part.columns + text)
+            is_sure = "status" in shared or _has_one_decision(text)
+            entry = decision_records.with_status(entry, doubt="" if is_sure else _OF_A_PART)
         line = page.first_line + body.count("\n", 0, part.block.start)
-        entry = _titled(entry, part, [one.block.text for one in above if not one.is_blurb])
-        entries.append(replace(entry, is_excerpt=True, line=line))
+        entries.append(replace(_titled(entry, part, above), is_excerpt=True, line=line))
     return [replace(entry, root=page.root, personal=page.personal) for entry in entries]
 
 
@@ -117,10 +115,30 @@ def _entries(parts: Sequence[_Part]) -> list[_Dated]:
         above = [heading for heading in above if heading.level < part.level]
         entry = part if part.moment else None
         if part.moment:
-            found.append(_Dated(part.moment, part, [*above]))
+            found.append(_Dated(part.moment, part, [heading.block.text for heading in above]))
         elif part.level < _TEXT:
             above.append(part)
+        elif part.block.kind == "paragraph" and _introduces(part, above):
+            text = clip(one_line(part.block.text).rstrip(".。"), _LEAD_IN_CHARACTERS)
+            above.append(
+                _Part(part.block._replace(text=text), above[-1].level if above else 1, None)
+            )
     return found
+
+
+def _introduces(prose: _Part, above: Sequence[_Part]) -> bool:
+    """Prose below a subheading governs as that does. The log's opening words seldom do."""
+    return looks_ahead(prose.block.text) or (bool(above) and above[-1].level > 1)
+
+
+def _is_interrupted(parts: Sequence[_Part]) -> bool:
+    """Says whether words between a list's entries may be about those above, or those below."""
+    return any(
+        all(one.moment and one.block.kind == "item" for one in (before, after))
+        and (part.level == _TEXT and not part.moment)
+        and (part.block.kind == "paragraph" or looks_ahead(part.block.text))
+        for before, part, after in zip(parts, parts[1:], parts[2:], strict=False)
+    )
 
 
 def _goes_on(entry: _Part, part: _Part) -> bool:
@@ -134,9 +152,9 @@ def _goes_on(entry: _Part, part: _Part) -> bool:
 def _parts(body: str, is_named: bool) -> list[_Part]:
     parts = [part for block in blocks(body) for part in _parts_of(block, body, is_named)]
     for part, below in pairwise(parts):
-        is_flat = "\n" not in body[part.block.start : part.block.end].strip()
-        may_lead = part.is_prose or (part.block.kind == "item" and is_flat and not part.moment)
-        if may_lead and below.moment and is_label(part.block.text):
+        is_line = "\n" not in body[part.block.start : part.block.end].strip()
+        may_lead = part.level == _TEXT and (part.block.kind == "paragraph" or is_line)
+        if may_lead and is_label(part.block.text) and below.moment and not part.moment:
             part.level = _LEAD_IN
     starts = [number for number, part in enumerate(parts) if part.block.is_heading]
     repeats = Counter(parts[number].block.text for number in starts)
@@ -153,60 +171,7 @@ def _parts(body: str, is_named: bool) -> list[_Part]:
         # "Rejected" heads its dated subheadings. A template's last section is only above them.
         if below.moment and below.level > heading.level and not label_of(heading.block.text):
             heading.recurs = False
-    _read_prose(parts, starts)
     return parts
-
-
-def _read_prose(parts: Sequence[_Part], headings: Sequence[int]) -> None:
-    """Finds lead-ins that are sentences. A section that is not safe to split loses its dates."""
-    for start, end in pairwise([-1, *headings, len(parts)]):
-        head = parts[start] if start >= 0 else _Part(Block("h1", 0, 0, ""), 1, None)
-        if not (head.moment or head.recurs):
-            section = parts[start + 1 : end]
-            if _is_divided(section) or not _introduce(head, parts[start + 1 : end + 1]):
-                for part in section:
-                    part.moment = None
-
-
-def _is_divided(section: Sequence[_Part]) -> bool:
-    """Says whether prose among a list's entries may be about those above it or those below."""
-    dated = [number for number, part in enumerate(section) if part.moment]
-    gaps = [section[start + 1 : end] for start, end in pairwise([*dated, len(section)])]
-    if all(any(part.is_prose for part in gap) for gap in gaps):  # Each entry has its own.
-        return False
-    return any(
-        (part.is_prose and section[below].block.kind == "item")
-        or (part.level == _TEXT and looks_ahead(part.block.text.partition(" ")[0]))
-        for below, gap in zip(dated[1:], gaps, strict=False)
-        for part in gap
-    )
-
-
-def _introduce(heading: _Part, parts: Sequence[_Part]) -> bool:
-    """Makes the prose below a heading the lead-in of its entries. If false, they must stay with it.
-
-    `parts` end with the next heading. The log's opening words are in no title.
-    """
-    opening = [*takewhile(lambda part: part.level == _TEXT and not part.moment, parts)]
-    prose = [part for part in opening if part.is_prose]
-    if not prose or len(opening) == len(parts):
-        return True
-    below, text = parts[len(opening)], " ".join(part.block.text for part in prose)
-    is_general = heading.level == 1 or bool(_LOG_NAME.search(heading.block.text))
-    is_pointed, is_about_log = looks_ahead(text) or is_label(text), _LOG_NAME.search(text)
-    if below.block.is_heading:
-        if not is_pointed or below.level <= heading.level or (is_general and not below.moment):
-            return True
-    elif is_general and is_pointed and not is_about_log:
-        return False
-    elif is_general and is_about_log and not is_pointed:
-        return True
-    lead_in = prose[-1]
-    lead_in.block = lead_in.block._replace(text=text.rstrip(".。"))
-    lead_in.is_blurb = is_general or len(text) > _LEAD_IN_CHARACTERS
-    # Above lead-ins or headings, it governs them all. Above entries, the next lead-in ends it.
-    lead_in.level = _LEAD_IN if below.level == _TEXT else heading.level + 0.5
-    return True
 
 
 def _only_date(section: Sequence[_Part]) -> datetime | None:
@@ -231,13 +196,6 @@ def _parts_of(block: Block, body: str, is_named: bool) -> Iterator[_Part]:
         cuts = [found.end() for found in _STAMP.finditer(body, block.start, block.end)]
         if not moment:  # A memory bank's preamble ends in a bare date.
             cuts = [cut for cut in cuts if body[cut] == "["]
-        last = (
-            body.rfind("\n", block.start, block.start + len(body[block.start : block.end].rstrip()))
-            + 1
-        )
-        lead_in = body[last : block.end] if is_item and last > block.start and not cuts else " "
-        if not lead_in[0].isspace() and (is_label(lead_in.strip()) or looks_ahead(lead_in)):
-            cuts = [last]  # With no blank line above it, Markdown takes it for this item's.
         first = block._replace(kind="item" if is_item else "paragraph", end=min([*cuts, block.end]))
         yield _Part(first, _TEXT, moment)
         for start, end in pairwise([*cuts, block.end]):
@@ -282,6 +240,22 @@ def _date_set_apart(text: str) -> datetime | None:
     ending = re.split(r"[(（\[|]| [-–—] ", text)[-1][: 2 * _DATE_CHARACTERS]
     has_more = any(map(str.isalnum, without_dates(ending.lower())))
     return opening_date(text) or (None if has_more else date_in(ending))
+
+
+def _has_one_decision(text: str) -> bool:
+    """A day may have several decisions, and the status of one must not retire the others.
+
+    With one, only fields and known sections come before the status, and neither comes twice.
+    """
+    labels, section = [], None
+    for line in filter(str.strip, text.split("\n")[1:]):
+        if line.startswith("#"):
+            section = label_of(line.strip("# "))
+        field = labelled(line)
+        labels.append(field[0] if field else label_of(line.strip("# ")))
+        if not (field or section or Label.STATUS in labels):
+            return False
+    return all(labels.count(label) <= 1 for label in (Label.STATUS, Label.DECISION))
 
 
 def _titled(entry: Entry, part: _Part, above: Sequence[str]) -> Entry:

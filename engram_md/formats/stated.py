@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from engram_md.formats.entry import Entry
 from engram_md.memory.labels import Label, label_of, labelled
@@ -21,11 +20,6 @@ _SENTENCE = re.compile(
 _BADGE = re.compile(r"(\[)?!\[([^\[\]]*)\]\([^()]*\)(?(1)\]\([^()]*\))")
 _NEXT_LABEL = re.compile(r" [|·•] (?=[^:：|\[]{1,30}[:：])")
 _UNFINISHED = re.compile(r"(?:\b(?:by|supersedes|and|be|partially|partly)|,)$", re.I)
-
-
-class StatedLine(NamedTuple):
-    indent: int
-    text: str
 
 
 def stated(page: Entry) -> list[Stated]:
@@ -92,9 +86,9 @@ def _in_block(
 ) -> Iterator[Stated]:
     if block.kind == "other" and not text.startswith(">"):
         if in_preamble and "|" in text:
-            yield from in_table(text)
+            yield from _in_table(text)
         return
-    for _, line in lines_of(text):
+    for line in _lines(text):
         label, value = labelled(line) or (None, "")
         # Further down, "Status:" is about an option, and "Replaces:" about the code.
         if label in _WANTED and label and in_preamble:
@@ -112,28 +106,27 @@ def _is_label(line: str) -> bool:
     return bool(label or _SENTENCE.match(line))
 
 
-def lines_of(text: str) -> Iterator[StatedLine]:
+def _lines(text: str) -> Iterator[str]:
     """Yields lines as they were meant: joined where only wrapped, and parted between labels."""
-    lines: list[tuple[int, list[str]]] = []
+    lines: list[list[str]] = []
     for typed in re.split(r"\n|<br ?/?>", without_comments(text)):
         opening = re.match(r"[>\s]*([-+*] |\d\d?[.)] (?=[^\d\s]+(?!.*\d{4}$)))?", typed[:200])
         line = _plain(typed[opening.end() if opening else 0 :])
         is_item = bool(opening and opening[1])
-        last = lines[-1][1][-1] if lines else ""
+        last = lines[-1][-1] if lines else ""
         label = labelled(line)
         is_indented = typed.startswith("  ") and not (label and label[0])
         is_wrapped = is_indented or (line.lstrip("(")[:1].islower() and not label)
         goes_on = is_wrapped or _UNFINISHED.search(last[-12:])
         if last and line and not is_item and (goes_on or last.endswith((":", "："))):
-            lines[-1][1].append(line)
+            lines[-1].append(line)
         else:
-            lines.append((len(typed) - len(typed.lstrip()), [line]))
-    for indent, parts in lines:
-        pieces = _NEXT_LABEL.split(" ".join(parts)[:_LONGEST_LINE])
-        yield from (StatedLine(indent, piece) for piece in pieces if piece)
+            lines.append([line])
+    for parts in lines:
+        yield from filter(None, _NEXT_LABEL.split(" ".join(parts)[:_LONGEST_LINE]))
 
 
-def in_table(text: str) -> Iterator[Stated]:
+def _in_table(text: str) -> Iterator[Stated]:
     """Labels may run down the first column or along the top."""
     rows: list[list[str]] = []
     for token in parser().parse(text):

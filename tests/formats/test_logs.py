@@ -108,7 +108,6 @@ def test_a_heading_that_comes_twice_still_governs_its_items():
     [
         "{lead}\n\n{items}",
         "{others}\n{lead}\n\n{items}",
-        "{others}{lead}\n{items}",
         "{others}- {lead}\n{items}",
         "{others}\n## Storage\n\n{lead}\n\nAsk Kim.\n\n{items}",
         "{others}\n## Storage\n\n{lead}\n\nWeb:\n\n{items}",
@@ -121,12 +120,6 @@ def test_no_entry_is_parted_from_a_sentence_that_leads_it_in(form):
     text = "# Decisions\n\n" + form.format(lead=f"{lead}.", items=items, others=others)
     [entry] = [entry for entry in entries("a.md", text) if "SOAP" in entry.memory.body]
     assert lead in (entry.get("title") if entry.is_excerpt else entry.memory.body)
-
-
-def test_the_logs_opening_words_are_served_below_an_entry_and_not_in_its_title():
-    text = f"# Decisions\n\nWe said no.\n\n- 2025-01-02 {OLD}\n- 2025-01-03 {NEW}\n"
-    entry = entries("a.md", text)[2]
-    assert entry.get("title") == f"2025-01-03 {NEW}" and "We said no" in entry.memory.body
 
 
 def day(text):
@@ -149,13 +142,13 @@ def day(text):
 )
 def test_the_status_of_one_decision_leaves_the_others_of_its_day_in_force(text):
     entry = day(text)
-    assert (entry.get("status"), entry.get("source_status")) == ("active", "Rejected (Use Redis)")
+    assert entry.get("status") == "active"
+    assert ["only a part of the entry" in note for note in entry.notes] == [True]
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "\n- Use Redis\n  - Status: Rejected\n  - It is costly.",
         " Use Redis\n- Status: Rejected\n- It is fast.\n- It is costly.",
         " Use Redis\nContext: Pages are slow.\nDecision: Cache them.\nStatus: Rejected",
         " Use Redis\n### Context\nPages are slow.\n### Decision\nCache them.\n### Status\nRejected",
