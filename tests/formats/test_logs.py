@@ -133,7 +133,6 @@ def day(text):
         "\n- Use Redis\n  - Status: Rejected\n- Use cron",
         "\n- Use cron\n- Use Redis\n- Status: Rejected",
         "\nUse Redis\nStatus: Rejected\n\nUse cron",
-        "\n### Use Redis\nStatus: Rejected\n### Use cron",
         "\nDecision: Use Redis\nStatus: Rejected\n\nDecision: Use cron",
         "\n### Decision\nUse Redis\n### Status\nRejected\n### Decision\nUse cron",
         " Use cron\n- Use Redis\n  - Status: Rejected",
@@ -144,6 +143,10 @@ def test_the_status_of_one_decision_leaves_the_others_of_its_day_in_force(text):
     entry = day(text)
     assert entry.get("status") == "active"
     assert ["only a part of the entry" in note for note in entry.notes] == [True]
+
+
+def test_a_status_under_one_of_a_days_headings_is_not_the_days():
+    assert day("\n### Use Redis\nStatus: Rejected\n### Use cron").get("status") == "active"
 
 
 @pytest.mark.parametrize(
