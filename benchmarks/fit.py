@@ -31,15 +31,16 @@ from engram_md.memory.text import one_line
 
 CANDIDATES = 15
 SMALL_STORES = (1, 2, 3, 5, 5, 8, 8, 12, 20)
+CROWDED = ("agent", "builds", "clinic")  # Many short notes on a few subjects.
 LONG = 3  # Passages.
 RELATED = 0.6  # How right it is to give a related memory unasked.
 # What each group of queries weighs in the fit of what is asked, and of what is given unasked.
 ASKED = {
-    "questions": 3, "agent questions": 1, "prompts": 0.3, "agent prompts": 0.5, "chatter": 0.5,
+    "questions": 3, "crowded questions": 1, "prompts": 0.3, "crowded prompts": 0.5, "chatter": 0.5,
     "small questions": 0.5, "small prompts": 0.2, "large": 0.5,
 }  # fmt: skip
 UNASKED = {
-    "questions": 0.5, "agent questions": 0.2, "prompts": 1, "agent prompts": 3, "chatter": 1,
+    "questions": 0.5, "crowded questions": 0.2, "prompts": 1, "crowded prompts": 3, "chatter": 1,
     "small questions": 0.1, "small prompts": 1, "large": 0.1,
 }  # fmt: skip
 
@@ -124,7 +125,8 @@ def _batches(stores: Sequence[Notes], agent: Notes, scratch: Path) -> Iterator[B
     # The agent's notes say how that team commits and reviews, so they answer some of these.
     foreign = [*chatter, *agent_notes.unanswerable("other_projects")]
     for notes in (*stores, agent):
-        kind, unanswerable = ("agent ", chatter) if notes is agent else ("", foreign)
+        kind = "crowded " if notes.name in CROWDED else ""
+        unanswerable = chatter if notes is agent else foreign
         forms = _forms(notes)
         for form in forms:
             yield Batch(notes.name, f"{kind}questions", form.folder, notes.queries)
@@ -185,9 +187,10 @@ def _collect(batch: Batch, choices: Choices) -> None:
         add(
             choices.among, [estimates.candidate_signals(m.score, asked) for m in matches], is_answer
         )
-        for match, path in zip(matches[: estimates.UNASKED_CANDIDATES], paths, strict=False):
+        for path, signals in zip(
+            paths, estimates.unasked_signals(corpus, asked, ranking), strict=False
+        ):
             helps = 1 if path in query.answers else RELATED * (path in query.related)
-            signals = estimates.unasked_signals(corpus, asked, ranking, match)
             add_yes_or_no(choices.unasked, signals, helps)
         for card in (m.card for m, is_one in zip(matches, is_answer, strict=True) if is_one):
             memory = snapshot.memory(snapshot.cards[card], 0)

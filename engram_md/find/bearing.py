@@ -19,7 +19,7 @@ from engram_md.memory.fields import Memory
 from engram_md.memory.statements import has_clutter, statements
 from engram_md.memory.text import one_line, without_link_targets
 
-WEIGHTS = (0.22, 6.4, 10.32, 0.49, 1.5)
+WEIGHTS = (0.22, 6.33, 10.27, 0.51, 1.5)
 """These weigh `statement_signals` into log-odds. `python -m benchmarks.fit` prints them."""
 CODE = -1.5
 """Code repeats a question's names without answering it. The labels, all prose, would say less."""

@@ -5,13 +5,13 @@ each estimate also goes by how far a match leads the pack of those behind it.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from engram_md.find.rank import Match, Ranking
-from engram_md.find.signals import Asked, rarity
+from engram_md.find.rank import PACK, Match, Ranking
+from engram_md.find.signals import Asked, rarity, terms_of
 from engram_md.index import analyzer
 from engram_md.index.corpus import Corpus
 from engram_md.index.embeddings import vectors_of
@@ -30,16 +30,17 @@ class Weights(NamedTuple):
 
 
 WITH_MODEL = Weights(
-    answerable=(-4.96, 7.2, 1.9, 1.21, -7.0),
-    among=(13.65, 2.21),
-    unasked=(-3.3, 8.84, 4.64, 0.98, -0.81, -2.09),
+    answerable=(-4.71, 7.81, 1.25, 1.28, -8.09),
+    among=(13.45, 2.77),
+    unasked=(-4.9, 7.97, 5.96, 0.65, 4.48, -0.39, -1.81),
 )
 KEYWORDS_ONLY = Weights(
-    answerable=(-1.68, -1.74, 12.27, 0.67, -0.18),
-    among=(21.44, 9.38),
-    unasked=(-0.76, 18.63, -0.7, 2.19, -1.55, -2.26),
+    answerable=(-2.19, 1.57, 9.8, 0.87, -0.17),
+    among=(19.72, 10.32),
+    unasked=(-2.66, 15.49, -0.93, 1.34, 8.13, -0.73, -1.45),
 )
-UNASKED_CANDIDATES = 3
+_UNASKED_CANDIDATES = 3
+_TERMS_ADDED = 10  # To a passage's length, or one word would be much of a one-line memory.
 # Past the lengths that were fitted, more words must not make an answer likelier.
 _MOST_WORDS = 30
 _MOST_SHARED = 12.5  # Three rare words. A text that shares more than that is merely long.
@@ -48,6 +49,10 @@ _FEW_TERMS = 2
 # answer.
 _PLAIN_SCORE = 0.8
 _PLAIN_MATCH = 0.95
+_COMMONEST = 1000  # English words, among which are "know", "work" and "anything".
+_SHORT = 2  # Passages.
+_MOST_RIVALS = 3  # So that a store that is sure to have an answer gives one.
+_USUAL_CROWDING = 0.32  # That of the labelled stores in which each note has its own subject.
 _MOST_CROWDING = 0.48  # That of the most crowded store that was fitted.
 _SAMPLED = 512
 _PROBES = 128
@@ -55,15 +60,28 @@ _NEIGHBOURS = 8
 _ABSENT_NEIGHBOUR = 0.25  # The usual cosine of a memory's neighbours in a store of 20.
 
 
-def answerable(corpus: Corpus, asked: Asked, ranking: Ranking) -> float:
-    """Estimates the likelihood that the store has an answer at all.
+def best_answers(corpus: Corpus, asked: Asked, ranking: Ranking) -> float:
+    """Estimates the likelihood that the best match is an answer.
 
     Where many memories match well, none leads, so a match that leaves no doubt needs no lead.
     """
-    found = _likelihood(_weights(asked).answerable, answerable_signals(corpus, asked, ranking))
     best = ranking.matches[0]
-    has_every_term = 0 < len(_shared_terms(corpus, asked, best)) == len(asked.terms)
-    return max(found, _PLAIN_MATCH) if has_every_term or best.score >= _PLAIN_SCORE else found
+    found = _likelihood(_weights(asked).answerable, answerable_signals(corpus, asked, ranking))
+    if best.score >= _PLAIN_SCORE or _have_all(corpus, [best], asked.terms):
+        return max(found, _PLAIN_MATCH)
+    if not asked.embedding or is_long(corpus, best):
+        return found
+    if _is_on_a_broad_subject(corpus, asked, ranking):
+        return max(found, _PLAIN_MATCH)
+    # Among many short notes on one subject, a near miss reads like an answer. A tie there means
+    # that it is unknown which one answers, so the rivals divide the likelihood among them.
+    rivals = min(sum(shares(asked, [match.score for match in ranking.matches])), _MOST_RIVALS)
+    degree = np.interp(crowding(corpus, ranking), (_USUAL_CROWDING, _MOST_CROWDING), (0, 1))
+    return float(found / rivals**degree)
+
+
+def is_long(corpus: Corpus, match: Match) -> bool:
+    return bool(corpus.counts[corpus.text_of_card[match.card]] > _SHORT)
 
 
 def shares(asked: Asked, scores: Sequence[float]) -> list[float]:
@@ -75,10 +93,8 @@ def shares(asked: Asked, scores: Sequence[float]) -> list[float]:
 def unasked(corpus: Corpus, asked: Asked, ranking: Ranking) -> dict[int, float]:
     """Estimates for each of the best few, by its card, how likely it is to be welcome unasked."""
     weights = _weights(asked).unasked
-    return {
-        match.card: _likelihood(weights, unasked_signals(corpus, asked, ranking, match))
-        for match in ranking.matches[:UNASKED_CANDIDATES]
-    }
+    pairs = zip(ranking.matches, unasked_signals(corpus, asked, ranking), strict=False)
+    return {match.card: _likelihood(weights, signals) for match, signals in pairs}
 
 
 def answerable_signals(corpus: Corpus, asked: Asked, ranking: Ranking) -> tuple[float, ...]:
@@ -97,24 +113,36 @@ def candidate_signals(score: float, asked: Asked) -> tuple[float, ...]:
     return score, score * _log_words(asked)
 
 
-def unasked_signals(
-    corpus: Corpus, asked: Asked, ranking: Ranking, match: Match
-) -> tuple[float, ...]:
-    """Gives the match's lead and similarity, the rarity of the terms that its best passage shares
-    with the text, that passage's length, and whether the text is too short to have a subject."""
-    terms = _shared_terms(corpus, asked, match)
-    shared = sum(rarity(len(corpus.postings(term)[0]), corpus.row_total) for term in terms)
-    is_short = len(asked.terms) <= _FEW_TERMS
-    if not asked.embedding:  # Two shared terms are then as much evidence as is usually had.
-        is_short = is_short and len(terms) < _FEW_TERMS
-    return (
-        1,
-        match.score - ranking.pack,
-        match.similarity,
-        math.log1p(min(shared, _MOST_SHARED)),
-        math.log1p(corpus.lengths[_best_row(corpus, match)]),
-        is_short,
-    )
+def unasked_signals(corpus: Corpus, asked: Asked, ranking: Ranking) -> Iterator[tuple[float, ...]]:
+    """Yields the signals of each of the best few matches.
+
+    A score is a mean over the text's words, so a long prompt dilutes it. The overlap is not
+    diluted: it is the rarity of the shared terms for each term of the passage.
+    """
+    matches = ranking.matches[: PACK.stop]
+    rows = np.array([_best_row(corpus, match) for match in matches], np.int64)
+    lengths = corpus.lengths[rows]
+    shared, counts = np.zeros((2, len(rows)))
+    for term in asked.terms:
+        having = corpus.postings(term)[0]
+        has_it = np.isin(rows, having)
+        shared += has_it * rarity(len(having), corpus.row_total)
+        counts += has_it
+    overlaps = shared / (lengths + _TERMS_ADDED)
+    pack_overlap = overlaps[PACK.start :].sum() / len(PACK)
+    for n, match in enumerate(matches[:_UNASKED_CANDIDATES]):
+        is_short = len(asked.terms) <= _FEW_TERMS
+        if not asked.embedding:  # Two shared terms are then as much evidence as is usually had.
+            is_short = is_short and counts[n] < _FEW_TERMS
+        yield (
+            1,
+            match.score - ranking.pack,
+            match.similarity,
+            math.log1p(min(shared[n], _MOST_SHARED)),
+            overlaps[n] - pack_overlap,
+            math.log1p(lengths[n]),
+            is_short,
+        )
 
 
 def crowding(corpus: Corpus, ranking: Ranking) -> float:
@@ -143,9 +171,20 @@ def _crowding_of(corpus: Corpus, rows: Rows) -> float:
     return min(found, _MOST_CROWDING)
 
 
-def _shared_terms(corpus: Corpus, asked: Asked, match: Match) -> list[str]:
-    row = _best_row(corpus, match)
-    return [term for term in asked.terms if row in corpus.postings(term)[0]]
+def _is_on_a_broad_subject(corpus: Corpus, asked: Asked, ranking: Ranking) -> bool:
+    """Says whether each of the best few has every word of the question but the commonest.
+
+    So "what do we know about deposits?" asks for no more than "deposits" does.
+    """
+    assert corpus.embedder
+    rank, best = corpus.embedder.frequency_rank, ranking.matches[:_MOST_RIVALS]
+    words = [word for word in analyzer.words(asked.text) if (rank(word) or math.inf) > _COMMONEST]
+    return len(best) == _MOST_RIVALS and _have_all(corpus, best, terms_of(corpus, " ".join(words)))
+
+
+def _have_all(corpus: Corpus, matches: Sequence[Match], terms: Sequence[str]) -> bool:
+    rows = [_best_row(corpus, match) for match in matches]
+    return bool(terms) and all(np.isin(rows, corpus.postings(term)[0]).all() for term in terms)
 
 
 def _best_row(corpus: Corpus, match: Match) -> int:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-import numpy as np
-
 from engram_md.find import estimates
 from engram_md.find.edges import ENTITY
 from engram_md.find.hits import MOST_LEADS
@@ -15,23 +13,20 @@ from engram_md.find.signals import Asked
 from engram_md.index.corpus import Corpus
 
 # The likelihoods that it takes, chosen on the notes of docs/benchmarks.md. A missed answer costs
-# more than a needless one, except in a crowded store: a near miss there reads like an answer.
+# more than a needless one.
 ANSWER = 0.3
-CROWDED_ANSWER = 0.65
-CROWDING = (0.32, 0.45)
-"""Over this range of crowding, a short answer's bar rises from `ANSWER` to `CROWDED_ANSWER`."""
 LONG_ANSWER_BY_KEYWORDS = 0.48
 FURTHER_ANSWER = 0.15
 # These are on the scale of `estimates.unasked`, which expects most texts to need no memory.
-UNASKED = 0.34
-FURTHER_UNASKED = 0.45
+UNASKED = 0.36
+FURTHER_UNASKED = 0.47
 _LEAST_SHARE_UNASKED = 0.05  # In a tiny store, even a distant second leads the pack.
 LEAD = 0.005
 LEAD_SHARE = 0.72
 """This share of the best answer's score also makes a lead, since dates and sessions widen gaps."""
 _FEW_PASSAGES = 20
 """Among fewer passages the bar falls in step, since all together would cost less than one miss."""
-_SHORT = 2  # Passages.
+_LOWEST_BAR = 0.05  # Or a lone memory would answer anything.
 _MOST_LONG = 4  # Where more long documents match alike, they do so by their common words.
 _USUAL_LEAD = 0.3  # Of the best score over the median, under the default model.
 _LEAST_LEAD = 0.05
@@ -154,12 +149,12 @@ def _judge(corpus: Corpus, asked: Asked, ranking: Ranking) -> _Round:
     if asked.embedding and corpus.embedder and not corpus.embedder.is_default:
         # Another model's scores have a scale of their own, so only their order and gaps tell.
         scale = _USUAL_LEAD / max(scores[0] - ranking.median, _LEAST_LEAD)
-        scores, answerable, bar, sure = [score * scale for score in scores], 1.0, ANSWER, []
+        scores, first, bar, sure = [score * scale for score in scores], 1.0, ANSWER, []
     else:
-        answerable = estimates.answerable(corpus, asked, ranking)
+        first = estimates.best_answers(corpus, asked, ranking)
         bar = _first_bar(corpus, asked, ranking)
         sure = judge_unasked(corpus, asked, ranking).answers
-    chances = [answerable * share for share in estimates.shares(asked, scores)]
+    chances = [first * share for share in estimates.shares(asked, scores)]
     likely, cut = _answer_count(corpus, matches, chances, bar)
     count = max([likely, *(matches.index(match) + 1 for match in sure)])
     near = sum(score >= LEAD_SHARE * scores[0] for score in scores) if count else 0
@@ -177,13 +172,9 @@ def _beside_named(named: list[Match], matches: list[Match]) -> _Round:
 
 
 def _first_bar(corpus: Corpus, asked: Asked, ranking: Ranking) -> float:
-    is_long, bar = _is_long(corpus, ranking.matches[0]), ANSWER
-    if asked.embedding and not is_long:
-        crowding = estimates.crowding(corpus, ranking)
-        bar = float(np.interp(crowding, CROWDING, (ANSWER, CROWDED_ANSWER)))
-    elif is_long and not asked.embedding:
-        bar = LONG_ANSWER_BY_KEYWORDS
-    return bar * min(ranking.passages / _FEW_PASSAGES, 1)
+    is_by_common_words = not asked.embedding and estimates.is_long(corpus, ranking.matches[0])
+    bar = LONG_ANSWER_BY_KEYWORDS if is_by_common_words else ANSWER
+    return max(bar * min(ranking.passages / _FEW_PASSAGES, 1), _LOWEST_BAR)
 
 
 def _answer_count(
@@ -193,11 +184,7 @@ def _answer_count(
     if chances[0] < bar:
         return 0, Cut.NO_ANSWER
     likely = matches[: max(sum(chance >= FURTHER_ANSWER for chance in chances), 1)]
-    long = [n for n, match in enumerate(likely) if _is_long(corpus, match)]
+    long = [n for n, match in enumerate(likely) if estimates.is_long(corpus, match)]
     if len(long) > _MOST_LONG:
         return long[_MOST_LONG], Cut.MANY_LONG
     return len(likely), Cut.UNLIKELY
-
-
-def _is_long(corpus: Corpus, match: Match) -> bool:
-    return bool(corpus.counts[corpus.text_of_card[match.card]] > _SHORT)

@@ -44,6 +44,8 @@ SESSION = 0.4
 """A memory gets this share of the best lead in its session."""
 LEADING = 0.7
 """A lead is how far a memory is above the worst of this best share of the candidates."""
+PACK = range(2, 10)
+"""These places show what chance scores. The second is left out, since it is often an answer too."""
 # Likeness is token match plus this much of the cosine, under MiniLM.
 _COSINE_SHARE = 0.6
 # The best likeness that an unrelated query reaches by chance grows with the number of passages.
@@ -56,7 +58,6 @@ _LEAST_COVERAGE = 0.2  # Without vectors, the share of a query's weight that mak
 _BELOW_CHANCE = 0.14  # How far under that line a hit may be, once the query is on topic.
 _SHARE_OF_BEST = 0.58  # 99% of the evidence in LoCoMo's top 20 is above this.
 _SHARE_WITH_KEYWORD = 0.4
-_PACK = range(2, 10)  # The second is left out, since it is often an answer too.
 _CHANCE_SCORE = 0.25
 _CHANCE_SCORE_BY_KEYWORDS = 0.05
 _ROWS_FOR_EACH = 8
@@ -140,7 +141,7 @@ def rank(
 
 def _pack_score(best_first: Floats, asked: Asked) -> float:
     """A small store has no pack, so the empty places score what chance usually does."""
-    found, size = best_first[_PACK.start : _PACK.stop], len(_PACK)
+    found, size = best_first[PACK.start : PACK.stop], len(PACK)
     by_chance = _CHANCE_SCORE if asked.embedding else _CHANCE_SCORE_BY_KEYWORDS
     return float(found.sum() + by_chance * (size - len(found))) / size
 

@@ -1,5 +1,6 @@
 import pytest
 
+import engram_md
 from benchmarks import agent_notes, real_notes
 from engram_md.budget.quoting import LEADS, NO_ANSWER
 from tests.project import ids
@@ -94,3 +95,14 @@ def test_an_entity_does_not_push_out_the_memory_that_answers(project):
     found = project.json("recall", "which database holds the ledger?")["results"]
     assert [hit["type"] for hit in found] == ["entity", "fact"]
     assert found[1]["id"] == answer
+
+
+def test_a_crowded_store_answers_a_broad_question_and_few_near_misses(tmp_path):
+    [notes] = [notes for notes in real_notes.own(tmp_path) if notes.name == "clinic"]
+    notes = real_notes.with_when(notes)
+    figures = agent_notes.measure(notes.folder, notes.queries, agent_notes.by_recall)
+    assert figures["hit"] >= 0.7 and figures["precision"] >= 0.65 and figures["quiet"] >= 0.65
+    with engram_md.open_store(notes.folder) as store:
+        broad = store.recall("how do reminders work?").results
+        assert len(broad) >= 3 and all("remind" in hit.memory.body.lower() for hit in broad[:3])
+        assert not store.recall("Can you say that again, but shorter?").results

@@ -178,7 +178,7 @@ def test_other_files_and_other_hosts_events_are_passed_over(fire, tmp_path):
 def test_a_prompt_recalls_only_what_is_new_and_relevant(fire):
     assert fire("UserPromptSubmit", prompt="how do penguins migrate") == ""
     assert fire("UserPromptSubmit", prompt="/review how do we post entries?") == ""
-    assert LEDGER in fire("UserPromptSubmit", prompt="/src/ledger: how do we post entries?")
+    assert LEDGER in fire("UserPromptSubmit", prompt="/src/post.py: how do we post entries?")
     assert fire("UserPromptSubmit", prompt="how do we post entries?") == ""
 
 
