@@ -21,7 +21,7 @@ from engram_md.memory.model import Status
 from engram_md.memory.opening import as_shown
 from engram_md.memory.outline import PASSAGE_BYTES, TITLE_CHARACTERS
 from engram_md.memory.text import clip, one_line
-from engram_md.prose import Block, blocks
+from engram_md.prose import Block, blocks, sentences
 
 _LOG_NAME = re.compile(
     r"(?im)(?:\b(?:(?:decisions?|change|work|dev|progress) ?)?log|(?-i:Log))\W*$"
@@ -69,9 +69,9 @@ def read(page: Entry) -> list[Entry]:
     if is_short or page.text("id") or decision_records.is_numbered(page):
         return []
     parts = _parts(_with_years_first(body), is_named)
-    if _is_interrupted(parts):
-        return []
     found = _entries(parts)
+    if _is_interrupted(parts, found):
+        return []
     spans = (one.part.block for one in found)
     edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(body)]
     rest = "".join(body[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
@@ -127,14 +127,17 @@ def _entries(parts: Sequence[_Part]) -> list[_Dated]:
 
 
 def _introduces(prose: _Part, above: Sequence[_Part]) -> bool:
-    """Prose below a subheading governs as that does. The log's opening words seldom do."""
-    return looks_ahead(prose.block.text) or (bool(above) and above[-1].level > 1)
+    """Prose below a subheading governs as that does. At the top, most prose describes the log."""
+    if above and above[-1].level > 1:
+        return True
+    return looks_ahead(prose.block.text) and len(sentences(prose.block.text)) == 1
 
 
-def _is_interrupted(parts: Sequence[_Part]) -> bool:
+def _is_interrupted(parts: Sequence[_Part], found: Sequence[_Dated]) -> bool:
     """Says whether words between a list's entries may be about those above, or those below."""
+    items = {one.part.block.start for one in found if one.part.block.kind == "item"}
     return any(
-        all(one.moment and one.block.kind == "item" for one in (before, after))
+        {before.block.start, after.block.start} <= items
         and (part.level == _TEXT and not part.moment)
         and (part.block.kind == "paragraph" or looks_ahead(part.block.text))
         for before, part, after in zip(parts, parts[1:], parts[2:], strict=False)
@@ -151,7 +154,11 @@ def _goes_on(entry: _Part, part: _Part) -> bool:
 
 def _parts(body: str, is_named: bool) -> list[_Part]:
     parts = [part for block in blocks(body) for part in _parts_of(block, body, is_named)]
+    is_below_entry = False
     for part, below in pairwise(parts):
+        is_below_entry = is_below_entry or bool(part.moment)
+        if is_below_entry and dict(fields_in(part.block.text)).get(Label.STATUS):
+            continue  # Even in bold, it belongs to the entry above.
         is_line = "\n" not in body[part.block.start : part.block.end].strip()
         may_lead = part.level == _TEXT and (part.block.kind == "paragraph" or is_line)
         if may_lead and is_label(part.block.text) and below.moment and not part.moment:

@@ -122,6 +122,23 @@ def test_no_entry_is_parted_from_a_sentence_that_leads_it_in(form):
     assert lead in (entry.get("title") if entry.is_excerpt else entry.memory.body)
 
 
+def test_words_that_describe_the_log_are_no_part_of_a_title():
+    top = "# Decisions\n\nOur choices. Add new ones below.\n\n"
+    found = entries("a.md", f"{top}- 2025-01-02 {OLD}\n- 2025-06-02 {NEW}\n")
+    assert found[1].get("title") == f"2025-01-02 {OLD}"
+
+
+def test_a_dated_list_within_an_entry_does_not_keep_the_log_whole():
+    steps = "- 2025-01-03 Tried\n\nIt went well.\n\n- 2025-01-05 Rolled out"
+    assert steps in day(f" Use Redis\n\n{steps}").memory.body
+
+
+def test_a_bold_status_is_that_of_the_entry_above():
+    text = f"[2025-01-02] {OLD}\n\n**Status: Rejected**\n\n[2025-06-02] {NEW}\n"
+    _, older, newer = entries("decisions.md", text)
+    assert (older.get("status"), newer.get("title")) == ("retracted", f"[2025-06-02] {NEW}")
+
+
 def day(text):
     return entries("decisions.md", f"## 2025-01-02{text}\n\n## 2025-06-02\n\n{NEW}\n")[1]
 
