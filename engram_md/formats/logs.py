@@ -30,6 +30,7 @@ _LOG_NAME = re.compile(
 _SHARED_FIELDS = ("type", "tags", "anchors", "namespace", "importance")
 _DATE_CHARACTERS = 24
 _LEAD_IN_CHARACTERS = 160
+_MOST_ABOVE = 5  # Headings and paragraphs, past which a title takes no more prose.
 _STAMP = re.compile(r"\n(?=[\[*]{0,3}\d{4}-\d\d-\d\d[ T\d:]*(?:\]|\W*[-–—:] ))")
 _IN_FIGURES = re.compile(r"(?<![\d./-])(\d\d?)([./-])(\d\d?)\2(\d{4})(?!\d)")
 _OF_A_PART = (
@@ -118,7 +119,9 @@ def _entries(parts: Sequence[_Part]) -> list[_Dated]:
             found.append(_Dated(part.moment, part, [heading.block.text for heading in above]))
         elif part.level < _TEXT:
             above.append(part)
-        elif part.block.kind == "paragraph" and _introduces(part, above):
+        elif (
+            part.block.kind == "paragraph" and len(above) < _MOST_ABOVE and _introduces(part, above)
+        ):
             text = clip(one_line(part.block.text).rstrip(".。"), _LEAD_IN_CHARACTERS)
             above.append(
                 _Part(part.block._replace(text=text), above[-1].level if above else 1, None)
@@ -252,7 +255,7 @@ def _date_set_apart(text: str) -> datetime | None:
 def _has_one_decision(text: str) -> bool:
     """A day may have several decisions, and the status of one must not retire the others.
 
-    With one, only fields and known sections come before the status, and neither comes twice.
+    With one, only known fields and sections come before the status, and neither comes twice.
     """
     labels, section = [], None
     for line in filter(str.strip, text.split("\n")[1:]):
@@ -260,7 +263,7 @@ def _has_one_decision(text: str) -> bool:
             section = label_of(line.strip("# "))
         field = labelled(line)
         labels.append(field[0] if field else label_of(line.strip("# ")))
-        if not (field or section or Label.STATUS in labels):
+        if not (labels[-1] or section or Label.STATUS in labels):
             return False
     return all(labels.count(label) <= 1 for label in (Label.STATUS, Label.DECISION))
 

@@ -153,6 +153,7 @@ def day(text):
         "\nDecision: Use Redis\nStatus: Rejected\n\nDecision: Use cron",
         "\n### Decision\nUse Redis\n### Status\nRejected\n### Decision\nUse cron",
         " Use cron\n- Use Redis\n  - Status: Rejected",
+        " Caching\nOption: Redis\nStatus: Rejected\nChosen: cron",
         " Use cron\n\n| Option | Status |\n|--|--|\n| Use Redis | Rejected |",
     ],
 )
