@@ -101,6 +101,18 @@ def test_the_sliders_move_the_budget_and_the_date(store, ledger, page, visit):
     expect(page.get_by_role("searchbox")).to_have_value("billing ledger")
 
 
+def test_a_view_that_is_being_left_does_not_take_the_address_back(project, ledger, page, visit):
+    visit("#/playground?q=ledger")
+    expect(page.get_by_role("slider")).to_be_visible()
+    page.evaluate(
+        """() => {
+            location.hash = "#/fading";
+            document.querySelector("[type=range]").dispatchEvent(new Event("input"));
+        }"""
+    )
+    expect(page.get_by_role("link", name="Fading")).to_have_attribute("aria-current", "page")
+
+
 def test_text_stays_text_in_every_view_and_fits_a_phone(project, store, page, visit):
     text = f"{MARKUP} {'w' * 150}\n\n![picture](/seen) [link](javascript:document.title='ran')"
     memory = project.save(text, "--type", "episode", "--title", MARKUP, "--tag", "<u>tag</u>")

@@ -77,6 +77,8 @@ export function loader(route, target, draw, drawFailure = failure) {
 
 /** Keeps a view's controls in the address, so that reloading and going back restore them. */
 export function remember(view, values) {
+  // The address changes a moment before the view does, and a late refresh must not take it back.
+  if (!location.hash.startsWith(address(view, {}))) return;
   history.replaceState(history.state, "", address(view, values));
 }
 
