@@ -60,7 +60,7 @@ _NEIGHBOURS = 8
 _ABSENT_NEIGHBOUR = 0.25  # The usual cosine of a memory's neighbours in a store of 20.
 
 
-def best_answers(corpus: Corpus, asked: Asked, ranking: Ranking) -> float:
+def first_likelihood(corpus: Corpus, asked: Asked, ranking: Ranking) -> float:
     """Estimates the likelihood that the best match is an answer.
 
     Where many memories match well, none leads, so a match that leaves no doubt needs no lead.

@@ -151,7 +151,7 @@ def _judge(corpus: Corpus, asked: Asked, ranking: Ranking) -> _Round:
         scale = _USUAL_LEAD / max(scores[0] - ranking.median, _LEAST_LEAD)
         scores, first, bar, sure = [score * scale for score in scores], 1.0, ANSWER, []
     else:
-        first = estimates.best_answers(corpus, asked, ranking)
+        first = estimates.first_likelihood(corpus, asked, ranking)
         bar = _first_bar(corpus, asked, ranking)
         sure = judge_unasked(corpus, asked, ranking).answers
     chances = [first * share for share in estimates.shares(asked, scores)]

@@ -119,18 +119,17 @@ def _entries(parts: Sequence[_Part]) -> list[_Dated]:
             found.append(_Dated(part.moment, part, [heading.block.text for heading in above]))
         elif part.level < _TEXT:
             above.append(part)
-        elif (
-            part.block.kind == "paragraph" and len(above) < _MOST_ABOVE and _introduces(part, above)
-        ):
+        elif _introduces(part, above):
             text = clip(one_line(part.block.text).rstrip(".。"), _LEAD_IN_CHARACTERS)
-            above.append(
-                _Part(part.block._replace(text=text), above[-1].level if above else 1, None)
-            )
+            level = above[-1].level if above else 1
+            above.append(_Part(part.block._replace(text=text), level, None))
     return found
 
 
 def _introduces(prose: _Part, above: Sequence[_Part]) -> bool:
     """Prose below a subheading governs as that does. At the top, most prose describes the log."""
+    if prose.block.kind != "paragraph" or len(above) >= _MOST_ABOVE:
+        return False
     if above and above[-1].level > 1:
         return True
     return looks_ahead(prose.block.text) and len(sentences(prose.block.text)) == 1
@@ -259,10 +258,10 @@ def _has_one_decision(text: str) -> bool:
     """
     labels, section = [], None
     for line in filter(str.strip, text.split("\n")[1:]):
+        whole, field = label_of(line.strip("# ")), labelled(line)
         if line.startswith("#"):
-            section = label_of(line.strip("# "))
-        field = labelled(line)
-        labels.append(field[0] if field else label_of(line.strip("# ")))
+            section = whole
+        labels.append(field[0] if field else whole)
         if not (labels[-1] or section or Label.STATUS in labels):
             return False
     return all(labels.count(label) <= 1 for label in (Label.STATUS, Label.DECISION))

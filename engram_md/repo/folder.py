@@ -105,7 +105,7 @@ class Folder:
     @property
     def prefix(self) -> str:
         """Gives the store's path in its repository, such as `memories/`, or nothing at the top."""
-        return "".join(f"{part}/" for part in self.root.parts[len(self.boundary.parts) :])
+        return as_prefix(self.root.relative_to(self.boundary).as_posix())
 
     @property
     def is_package(self) -> bool:
