@@ -107,8 +107,8 @@ def _patterns(page: Entry) -> Iterator[str]:
                 listed = flow[1]
             if "{" not in listed:
                 listed = re.sub(r"\\,(?=\w)", "[,]", listed)
-            if "(" not in listed:
-                listed = listed.replace("|", ",")
+            # A bar parts patterns as a comma does, but not within groups.
+            listed = re.sub(r"(\(.{0,500}\))|\|", lambda found: found[1] or ",", listed)
             yield from filter(None, map(_tidied, read_list(listed)))
 
 
