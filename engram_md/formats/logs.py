@@ -71,7 +71,7 @@ def read(page: Entry) -> list[Entry]:
         return []
     parts = _parts(_with_years_first(body), is_named)
     found = _entries(parts)
-    if _is_interrupted(parts, found):
+    if _is_interrupted(parts, found, body):
         return []
     spans = (one.part.block for one in found)
     edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(body)]
@@ -135,9 +135,15 @@ def _introduces(prose: _Part, above: Sequence[_Part]) -> bool:
     return looks_ahead(prose.block.text) and len(sentences(prose.block.text)) == 1
 
 
-def _is_interrupted(parts: Sequence[_Part], found: Sequence[_Dated]) -> bool:
+def _is_interrupted(parts: Sequence[_Part], found: Sequence[_Dated], body: str) -> bool:
     """Says whether words between a list's entries may be about those above, or those below."""
     items = {one.part.block.start for one in found if one.part.block.kind == "item"}
+    for part, after in pairwise(parts):
+        # With no blank line above them, Markdown takes such words for the item's last line.
+        is_joined = part.block.start in items and after.block.start in items
+        _, *rest = body[part.block.start : part.block.end].rstrip().split("\n")
+        if is_joined and rest and not rest[-1][0].isspace() and looks_ahead(rest[-1]):
+            return True
     return any(
         {before.block.start, after.block.start} <= items
         and (part.level == _TEXT and not part.moment)

@@ -108,6 +108,7 @@ def test_a_heading_that_comes_twice_still_governs_its_items():
     [
         "{lead}\n\n{items}",
         "{others}\n{lead}\n\n{items}",
+        "{others}{lead}\n{items}",
         "{others}- {lead}\n{items}",
         "{others}\n## Storage\n\n{lead}\n\nAsk Kim.\n\n{items}",
         "{others}\n## Storage\n\n{lead}\n\nWeb:\n\n{items}",
