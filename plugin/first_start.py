@@ -33,10 +33,12 @@ PYTHONS = ">=3.11,<3.14"
 """Later versions lack wheels for some Macs."""
 CAPABILITIES = {"tools": {"listChanged": True}, "experimental": {"codex/sandbox-state-meta": {}}}
 children = []
+children_lock = threading.RLock()  # Or a child that is just starting would be left running.
 
 
 def start(words, **options):
-    children.append(child := subprocess.Popen(words, **options))
+    with children_lock:
+        children.append(child := subprocess.Popen(words, **options))
     return child
 
 
@@ -133,9 +135,10 @@ def send(stream, line):
 
 def leave(status):
     """Ends every process that this one has started, and does not wait for a thread that reads."""
-    for child in children:
-        child.terminate()
-    os._exit(status)
+    with children_lock:
+        for child in children:
+            child.terminate()
+        os._exit(status)
 
 
 def leave_with(parent):
