@@ -211,7 +211,9 @@ def measure(corpus: Corpus, asked: Asked, rows: Rows) -> Evidence:
         stored = corpus.stored(rows)
         meaning = vectors_of(stored) @ asked.embedding.vector
         if asked.embedding.tokens is not None and asked.token_weights is not None:
-            tokens = token_matches(stored, unit(asked.embedding.tokens)) @ asked.token_weights
+            matches = token_matches(stored, unit(asked.embedding.tokens))
+            # With `@`, OpenBLAS on AVX-512 may warn of an invalid value if there are five columns.
+            tokens = (matches * asked.token_weights).sum(axis=1)
     return Evidence(rows, asked.keywords[rows], meaning, tokens)
 
 
