@@ -21,10 +21,9 @@ _BULLET = r"(?:[-*+]|\d{1,9}[.)])[ \t]"
 _FENCE_LINE = lazy_regex(rf"((?:[ \t>]|{_BULLET})*+)({FENCE})")
 _LINE_END = lazy_regex(r"\r\n|\r|\n")
 _BACKTICKS = lazy_regex(r"(?<!\\)(\\*+)(`+)")
-_IN_HTML = r"(?<!\\)<!(?=--)(?>(?:(?!<!--).)*?-->)"
-_COMMENT = lazy_regex(rf"(?<!`)(`++)[^`]++\1|{_IN_HTML}", re.S)
 _CELL_END = lazy_regex(r"(?<!\\)\|")
-_ANY_COMMENT = lazy_regex(
+_IN_HTML = r"(?<!\\)<!(?=--)(?>(?:(?!<!--).)*?-->)"
+_COMMENT = lazy_regex(
     # Above a table's row it takes its line along, since a blank one would end the table.
     rf"\n[ \t]*+{_IN_HTML}(?=[ \t]*+\n[ \t]*+(?:\||<!--))"
     rf"|(?<![ \t])([ \t]*+){_IN_HTML}|^\[[^\]\n]*\]: (?:#|<>) [^\n]*",
@@ -159,78 +158,70 @@ def without_code(text: str) -> str:
     return "\n".join("" if n in code else line for n, line in enumerate(text.split("\n")))
 
 
-def without_comments(text: str, keeps_lines: bool = False) -> str:
+def cells(row: str) -> list[str]:
+    return [cell.strip() for cell in _CELL_END.split(row.strip().strip("|"))]
+
+
+def without_comments(text: str, line_end: str = "") -> str:
+    """Drops the comments outside code. `line_end` stands for each line end that goes with them."""
+    if "<!--" not in text and "]: " not in text:
+        return text
+    has_fences = "```" in text or "~~~" in text
+
     def replacement(found: re.Match[str]) -> str:
-        if found[1] or _is_stray(found):
+        start, end = found.end() - len(found[0].lstrip()), found.end()
+        is_plain = not has_fences and text[start - 1 : start] in ("", "\n")
+        if not (is_plain or _is_comment(text, start, end)):
             return found[0]
-        return "\n" * found[0].count("\n") if keeps_lines else ""
+        gap = found[1] if found[1] and text[end : end + 1].isalnum() else ""
+        return gap + line_end * found[0].count("\n")
 
-    return _COMMENT.sub(replacement, text) if "<!--" in text else text
+    return _COMMENT.sub(replacement, text)
 
 
-def _is_stray(comment: re.Match[str]) -> bool:
-    """As in CommonMark, a comment ends within its paragraph, heading, cell or item.
+def _is_comment(text: str, start: int, end: int) -> bool:
+    """As in CommonMark, a comment starts outside code and ends within its paragraph, cell or item.
 
     Only one that opens a block at the top level may run on.
     """
-    if not comment[0].endswith("-->") or not ("\n" in comment[0] or "|" in comment[0]):
+    code, leaves = _layout(text)
+    if (at := bisect_right(code, (start, len(text)))) and start < code[at - 1][1]:
         return False
-    text, start = comment.string, comment.start() + comment[0].find("<!--")
-    leaves = _leaves(text)
     if not (at := bisect_right(leaves, start, key=lambda leaf: leaf[0])):
+        return True
+    _, leaf_end, kind = leaves[at - 1]
+    if kind == "tr_open" and _CELL_END.search(text, start, end):
         return False
-    _, end, kind = leaves[at - 1]
-    if kind == "tr_open":
-        return bool(_CELL_END.search(text, start, comment.end())) or comment.end() > end
-    return kind != "html_block" and comment.end() > end
+    return kind == "html_block" or start >= leaf_end or end <= leaf_end
 
 
 @lru_cache(maxsize=8)
-def _leaves(text: str) -> list[tuple[int, int, str]]:
-    """Lists the offsets and kinds of the blocks that hold text. Nested HTML counts as `inline`."""
+def _layout(text: str) -> tuple[list[tuple[int, int]], list[tuple[int, int, str]]]:
+    """Lists the code, and the blocks that hold text with their kinds. Nested HTML is `inline`."""
+    return [*code_spans(text)], [*_leaves(text, html=True)]
+
+
+def _leaves(text: str, html: bool) -> Iterator[tuple[int, int, str]]:
     starts = [0, *(end.end() for end in _LINE_END.finditer(text)), len(text)]
-    found, done = [], 0
-    for token in parser().parse(text):
+    done = 0
+    for token in parser(html).parse(text):
+        # A row comes before its cells, which all have the lines of that row.
         is_leaf = token.type in ("inline", "tr_open", "html_block", "fence", "code_block")
         if is_leaf and token.map and token.map[0] >= done:
             first, done = token.map
             kind = "inline" if token.level and token.type == "html_block" else token.type
-            found.append((starts[first], starts[done], kind))
-    return found
-
-
-def uncommented(body: str) -> tuple[str, list[int]]:
-    """Gives the text without the comments outside its code, and the number that each line had."""
-    code = [*code_spans(body)] if _ANY_COMMENT.search(body) else []
-
-    def replacement(found: re.Match[str]) -> str:
-        start = found.start() + found[0].startswith("\n")
-        at = bisect_right(code, (start, len(body)))
-        if (at and start < code[at - 1][1]) or _is_stray(found):
-            return found[0]
-        is_before_word = body[found.end() : found.end() + 1].isalnum()
-        # A NUL stands for each line end that goes, until the lines have been counted.
-        return (found[1] if is_before_word else "") + "\0" * found[0].count("\n")
-
-    marked = _ANY_COMMENT.sub(replacement, body)
-    heights = (1 + line.count("\0") for line in marked.split("\n"))
-    return marked.replace("\0", ""), [0, *accumulate(heights)]
+            yield starts[first], starts[done], kind
 
 
 def code_spans(text: str) -> Iterator[tuple[int, int]]:
     """Gives the offsets of all code, in order: fenced, indented or within a sentence."""
     if not any(sign in text for sign in ("`", "~~~", "    ", "\t")):
         return
-    starts = [0, *(end.end() for end in _LINE_END.finditer(text)), len(text)]
-    done = 0
-    for token in parser(html=False).parse(text):
-        # The cells of a table's row all have the lines of that row.
-        if token.type in ("fence", "code_block", "inline") and token.map and token.map[0] >= done:
-            first, done = token.map
-            if token.type == "inline":
-                yield from _inline_code(text, starts[first], starts[done])
-            else:
-                yield starts[first], starts[done]
+    for start, end, kind in _leaves(text, html=False):
+        if kind in ("fence", "code_block"):
+            yield start, end
+        else:
+            yield from _inline_code(text, start, end)
 
 
 def _inline_code(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

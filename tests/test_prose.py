@@ -52,7 +52,8 @@ def test_a_bold_word_on_a_wrapped_line_stays_in_its_sentence():
 
 
 def test_a_long_run_of_backticks_is_read_in_one_pass():
-    assert prose.without_comments("`" * 500_000 + " a<!-- b -->") == "`" * 500_000 + " a"
+    text = f"a {'`' * 500_000} b"
+    assert prose.without_comments(f"{text}<!-- c -->") == text
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,7 @@ def test_a_long_run_of_backticks_is_read_in_one_pass():
     ],
 )
 def test_a_comment_that_does_not_end_within_its_block_hides_nothing(text):
-    assert prose.without_comments(text) == prose.uncommented(text)[0] == text
+    assert prose.without_comments(text) == text
     assert named_files(f"{text}\n\nSee a.py") == ("a.py",)
 
 

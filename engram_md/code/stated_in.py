@@ -12,7 +12,7 @@ from engram_md.code.stamps import statement
 from engram_md.errors import EngramError, FormatError
 from engram_md.memory.document import is_text
 from engram_md.memory.fields import Memory
-from engram_md.prose import uncommented
+from engram_md.prose import without_comments
 from engram_md.repo.folder import Folder, path_from
 from engram_md.repo.git import Repository, repository_at
 from engram_md.repo.later import later_version
@@ -119,7 +119,7 @@ def _part_of(memory: Memory) -> str:
 def _has_the_words(file: Memory, included: Memory) -> bool:
     """Compares an included memory with a file by its words, since a reader has reshaped it."""
     if included.path == included.file:
-        return _words(uncommented(file.body)[0]) == _words(included.body)
+        return _words(without_comments(file.body)) == _words(included.body)
     return set(_words(included.body)) <= set(_words(file.body))
 
 

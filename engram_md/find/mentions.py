@@ -46,7 +46,7 @@ def mentions_in(text: str, path: str, skipped: int = 0) -> list[Mentioned]:
     lines = [line[:_LONGEST_LINE] for line in text.replace("\xa0", " ").split("\n")]
     hidden = {*range(skipped), *(n for block in generated_blocks(text) for n in block.lines)}
     text = "\n".join("" if number in hidden else line for number, line in enumerate(lines))
-    text = _ADDRESS.sub(" ", without_comments(text, keeps_lines=True))
+    text = _ADDRESS.sub(" ", without_comments(text, line_end="\n"))
     folder = posixpath.dirname(path)
     # A rule in `web/.cursor/rules/` speaks of `web/`.
     folders = tuple(dict.fromkeys([re.sub(r"(?:^|/)\.[^/].*", "", folder), folder, ""]))

@@ -16,7 +16,7 @@ from engram_md.formats.obligations import is_rule
 from engram_md.formats.points import Point, only_points_elsewhere, points
 from engram_md.memory.dates import format_day
 from engram_md.memory.readers import without_struck
-from engram_md.prose import uncommented
+from engram_md.prose import without_comments
 
 _PLAIN_IMPORTANCE = 0.4  # Just below the default, which a point that plainly commands keeps.
 _STEP, _LEAST_IMPORTANCE = 0.01, 0.2
@@ -45,7 +45,7 @@ def read(page: Entry, anchors: Sequence[str]) -> Iterator[Entry | Remark]:
     if not found and not skipped:
         yield Remark(page.origin, "there is no text below its headings")
     if found and rule_files.is_on_request(page):
-        yield _as_one_rule(page, uncommented(body)[0]).with_when_of(page)
+        yield _as_one_rule(page, without_comments(body)).with_when_of(page)
         return
     first_line = page.first_line
     shared: dict[str, object] = {**page.header, "id": None, "title": None, "summary": None}

@@ -21,7 +21,7 @@ from engram_md.memory.model import Status
 from engram_md.memory.opening import as_shown
 from engram_md.memory.outline import PASSAGE_BYTES, TITLE_CHARACTERS
 from engram_md.memory.text import clip, one_line
-from engram_md.prose import Block, blocks, sentences
+from engram_md.prose import Block, blocks, cells, sentences
 
 _LOG_NAME = re.compile(
     r"(?im)(?:\b(?:(?:decisions?|change|work|dev|progress) ?)?log|(?-i:Log))\W*$"
@@ -220,20 +220,16 @@ def _parts_of(block: Block, body: str, is_named: bool) -> Iterator[_Part]:
 
 def _rows(table: Block, body: str) -> list[_Part]:
     lines = body[table.start : table.end].splitlines(keepends=True)
-    labels = [label_of(cell) for cell in _cells(lines[0])]
+    labels = [label_of(cell) for cell in cells(lines[0])]
     if len(labels) < 2 or Label.DATE not in labels:
         return []
     columns, rows = "".join(lines[:2]), []
     start = table.start + len(columns)
     for row in lines[2:]:
-        moment = date_in(dict(zip(labels, _cells(row), strict=False)).get(Label.DATE, ""))
+        moment = date_in(dict(zip(labels, cells(row), strict=False)).get(Label.DATE, ""))
         rows.append(_Part(Block("item", start, start + len(row), ""), _TEXT, moment, columns))
         start += len(row)
     return rows
-
-
-def _cells(row: str) -> list[str]:
-    return [cell.strip() for cell in re.split(r"(?<!\\)\|", row.strip().strip("|"))]
 
 
 def _with_years_first(body: str) -> str:
@@ -278,7 +274,7 @@ def _titled(entry: Entry, part: _Part, above: Sequence[str]) -> Entry:
     memory = entry.memory
     choices = [memory.title, memory.verdict, memory.summary, *memory.key_facts]
     if part.columns:
-        choices = _cells(memory.body.split("\n")[2])
+        choices = cells(memory.body.split("\n")[2])
     worded = (text for text in choices if sum(map(str.isalpha, without_dates(text.lower()))) > 2)
     title = clip(as_shown(next(worded, memory.title)), TITLE_CHARACTERS)
     names = (as_shown(text).strip("*: ") for text in above)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import accumulate, pairwise, zip_longest
 
 from markdown_it.common.html_blocks import block_names
 
@@ -12,7 +12,7 @@ from engram_md.formats.instruction_files import has_only_imports
 from engram_md.formats.obligations import binds
 from engram_md.memory.opening import is_navigation
 from engram_md.memory.text import clip, one_line
-from engram_md.prose import FENCE, blocks, uncommented, without_code
+from engram_md.prose import FENCE, blocks, without_code, without_comments
 
 LIST_CHARACTERS = 1200
 """A rule is given whole or not at all, so a list over about 300 tokens is cut into parts."""
@@ -94,8 +94,10 @@ class _Part:
 
 
 def points(body: str) -> Iterator[Point]:
-    body, numbers = uncommented(body)
-    lines, tags = _without_tags(_with_plain_bullets(body))
+    # A NUL stands for each line end within a comment, until the lines have been counted.
+    marked = without_comments(body, line_end="\0")
+    numbers = [0, *accumulate(1 + line.count("\0") for line in marked.split("\n"))]
+    lines, tags = _without_tags(_with_plain_bullets(marked.replace("\0", "")))
     parts = _with_numbered_headings(list(_parts(lines)))
     title = _lone_title(parts)
     above: list[tuple[_Part, tuple[str, ...]]] = []

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 
 from engram_md.formats.entry import Entry
 from engram_md.formats.instruction_files import HOSTS, RULE_NAMES, RULE_SUFFIXES, RULES_FOLDER
-from engram_md.memory.globs import Patterns, is_exclusion
+from engram_md.memory.globs import Patterns, is_exclusion, split_patterns
 from engram_md.memory.model import Value
-from engram_md.memory.readers import read_list
 
 # Other folders of .github, such as workflows, hold code that instructions may be about.
 _HOST_FOLDER = re.compile(
@@ -102,14 +101,9 @@ def _patterns(page: Entry) -> Iterator[str]:
         return  # The hosts then ignore the patterns.
     for key in _PATTERN_KEYS:
         for text in _texts(page.header.get(key)):
-            listed = text.partition(" #")[0].replace("\n", ",")
-            if flow := _FLOW_LIST.fullmatch(listed):
-                listed = flow[1]
-            if "{" not in listed:
-                listed = re.sub(r"\\,(?=\w)", "[,]", listed)
-            # A bar parts patterns as a comma does, but not within groups.
-            listed = re.sub(r"(\(.{0,500}\))|\|", lambda found: found[1] or ",", listed)
-            yield from filter(None, map(_tidied, read_list(listed)))
+            listed = text.partition(" #")[0]
+            flow = _FLOW_LIST.fullmatch(listed)
+            yield from filter(None, map(_tidied, split_patterns(flow[1] if flow else listed)))
 
 
 def _texts(value: Value) -> Iterator[str]:

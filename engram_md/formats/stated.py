@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from engram_md.formats.entry import Entry
 from engram_md.memory.labels import Label, label_of, labelled
 from engram_md.memory.readers import read_single, without_struck
-from engram_md.prose import Block, blocks, parser, without_comments
+from engram_md.prose import Block, blocks, cells, without_comments
 
 Stated = tuple[Label, str]
 _LONGEST_LINE = 2000
@@ -128,14 +128,10 @@ def _lines(text: str) -> Iterator[str]:
 
 def _in_table(text: str) -> Iterator[Stated]:
     """Labels may run down the first column or along the top."""
-    rows: list[list[str]] = []
-    for token in parser().parse(text):
-        if token.type == "tr_open":
-            rows.append([])
-        elif token.type == "inline" and rows:
-            rows[-1].append(_plain(token.content))
-    if not rows:
+    top, *below = ([*map(_plain, cells(line))] for line in text.strip().split("\n"))
+    if not below or not all(cell.strip(":") and not cell.strip(":-") for cell in below[0]):
         return
+    rows = [top, *below[1:]]
     pairs = [(row[0], row[1]) for row in rows if len(row) > 1]
     if any(label_of(cell) in _WANTED for cell in rows[0][1:]) or len(rows[0]) > 2:
         # Many rows are a list of other things, unless they are this one's history.

@@ -27,7 +27,7 @@ from engram_md.memory.model import Problem, Scope, Severity
 from engram_md.memory.parse import parse
 from engram_md.memory.patch import patch
 from engram_md.memory.text import printable
-from engram_md.prose import uncommented
+from engram_md.prose import without_comments
 from engram_md.secrets.mask import mask
 
 _REFERENCES = ("supersedes", "superseded_by", "depends_on")
@@ -176,7 +176,7 @@ def _finish(
     """Links stay as they were typed, so that a note's new name costs nothing in those that link."""
     entry = entries(page_key)[number]
     try:
-        data = patch(entry.data, {**entry.fields, **fields}, uncommented(entry.memory.body)[0])
+        data = patch(entry.data, {**entry.fields, **fields}, without_comments(entry.memory.body))
         memory = parse(data, entry.file).memory
     except FormatError as error:
         return cards.pack_reading(cards.unreadable(entry.file, error)), b""

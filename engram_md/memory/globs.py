@@ -8,10 +8,10 @@ from functools import lru_cache
 
 from engram_md.lazy_regex import lazy_regex
 from engram_md.memory.model import Value
-from engram_md.memory.readers import read_list
+from engram_md.memory.readers import read_items, read_list, split_list
 
 # In `bin/glob:12` and `bin/glob::main`, it is a file's name.
-_PATTERNS = lazy_regex(r"(?:(.*?)/)??glob:(?!:|[\d-]+$)(.+)")
+_PATTERNS = lazy_regex(r"(?:(.*?)/)??glob:(?!:|[\d-]+$)((?s:.)+)")
 _MAX_CHOICES = 256
 _MAX_SECONDS = 0.5  # A sound pattern takes microseconds for a file.
 
@@ -43,21 +43,21 @@ def patterns_in(anchor: str) -> Patterns | None:
     found = _PATTERNS.fullmatch(anchor) if "glob:" in anchor else None
     if not found:
         return None
-    names = (name for name in re.split(r"[/\\]", found[1] or "") if name not in ("", "."))
-    return Patterns("/".join(names), read_list(found[2]))
+    folder = posixpath.normpath(f"./{found[1] or ''}".replace("\\", "/"))
+    return Patterns("" if folder == "." else folder, split_patterns(found[2]))
+
+
+def split_patterns(text: str) -> tuple[str, ...]:
+    """A separator that is escaped, or within braces, a class or a group, parts nothing."""
+    return split_list(text, r"[\[\](){}]|(?<!\\)[,;|\n]")
 
 
 def read_anchors(value: Value) -> tuple[str, ...]:
     """Reads a list, or one string with commas, in which patterns run on to the next `glob:`."""
     if not isinstance(value, str):
         return read_list(value)
-    anchors: list[str] = []
-    for item in read_list(value):
-        if anchors and patterns_in(anchors[-1]) and not patterns_in(item):
-            anchors[-1] += f", {item}"
-        else:
-            anchors.append(item)
-    return tuple(anchors)
+    runs = map(str.strip, re.split(r"[,;](?=(?:[^,;]*/|\s*)glob:)", value))
+    return read_items([run if patterns_in(run) else [*read_list(run)] for run in runs])
 
 
 def is_exclusion(pattern: str) -> bool:

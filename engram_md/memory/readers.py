@@ -17,9 +17,6 @@ _RETIRED_WORDS = {
     "rejected": Status.RETRACTED,
     "deprecated": Status.RETRACTED,
 }
-_GROUP = r"(?:\[(?:\[:\w+:\]|[^\[\]/])*+\]|\([^()/\s]*+\))"
-# Brackets that touch a name are a part of it, as in `*.[t,j]s`. Those of `[a, b]` hold a list.
-_LIST_MARK = rf"""[{{}},;]|(?<=[^\s,;"'\[]){_GROUP}|{_GROUP}(?=[^\s,;"'])"""
 _SHARE_WORDS = {"high": 0.8, "medium": 0.5, "low": 0.2}
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "n", "0"), False
@@ -74,21 +71,23 @@ def read_kept(value: Value) -> tuple[str, ...]:
 
 
 def read_list(value: Value) -> tuple[str, ...]:
-    """Reads a list, or one string of items between commas or semicolons.
+    """Reads a list, or one string of items between commas or semicolons, outside braces."""
+    return split_list(value, "[{},;]") if isinstance(value, str) else read_items(value)
 
-    Those within braces, a class or a group part nothing.
-    """
-    if not isinstance(value, str):
-        return read_items(value)
+
+def split_list(text: str, marks: str) -> tuple[str, ...]:
+    """`marks` matches the separators, and the brackets within which they part nothing."""
     items: list[Value] = []
-    depth, end = 0, len(value)
-    for mark in reversed([*re.finditer(_LIST_MARK, value)]):
-        if mark[0] in ("{", "}"):
-            depth = depth + 1 if mark[0] == "}" else max(depth - 1, 0)
-        elif mark[0] in (",", ";") and not depth:
-            items.append(value[mark.end() : end])
+    depth, end = 0, len(text)
+    for mark in reversed([*re.finditer(marks, text)]):
+        if mark[0] in ")]}":
+            depth += 1
+        elif mark[0] in "([{":
+            depth = max(depth - 1, 0)
+        elif not depth:
+            items.append(text[mark.end() : end])
             end = mark.start()
-    return read_items([value[:end], *reversed(items)])
+    return read_items([text[:end], *reversed(items)])
 
 
 def read_commands(value: Value) -> tuple[str, ...]:

@@ -164,7 +164,7 @@ class _Reader:
                 self._quote = "> " if token.nesting > 0 else ""
                 self._before_quote = self._last_prose if self._quote else None
             case "tr_open":
-                self._row(one_line(without_comments(self._lines[first])), first)
+                self._row(one_line(without_comments(self._lines[first].strip())), first)
 
     def _heading(self, level: str, text: str, line: int) -> None:
         self._headings = {above: n for above, n in self._headings.items() if above < level}

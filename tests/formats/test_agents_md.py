@@ -258,6 +258,7 @@ def test_a_rule_file_gives_rules_that_are_anchored_by_its_patterns(path, header,
         ("@(a|@(b|c)).ts", "a.ts c.ts", "d.ts"),
         ("packages/*/,!__tests__/", "packages/a/b", "packages/c packages/a/__tests__/b"),
         ("src/C#/*.[[:digit:]]", "src/C#/a.1", "src/C/a.1 src/C#/a.x"),
+        (r"a\,b.ts,c.ts", "a,b.ts c.ts", "b.ts"),
         (r"\{a,b\}/*", "{a,b}/c", "a/c xa,bx/c"),
     ],
 )
@@ -341,7 +342,7 @@ def test_a_lead_in_that_markdown_takes_for_an_item_still_governs(text):
         ("[*.[t,j]s, *.py]", "*.[t,j]s"),
         ("'[[:upper:],_]*.ts,*.py'", "[[:upper:],_]*.ts"),
         ("app/(a,b)/**,*.py", "app/(a,b)/**"),
-        ("a\\,b.ts,*.py", "a[,]b.ts"),
+        ("a\\,b.ts,*.py", "a\\,b.ts"),
     ],
 )
 def test_a_comma_within_a_pattern_does_not_part_it(typed, first):
