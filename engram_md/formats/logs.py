@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 from engram_md.formats import decision_records, notes
 from engram_md.formats.entry import Entry, from_fields
-from engram_md.formats.points import is_label, looks_ahead
+from engram_md.formats.points import looks_ahead
 from engram_md.memory.dates import date_in, format_day, without_dates
 from engram_md.memory.labels import Label, fields_in, label_of, labelled
+from engram_md.memory.lead_ins import is_label, is_lead_in, stray_line
 from engram_md.memory.model import Status
 from engram_md.memory.opening import as_shown
 from engram_md.memory.outline import PASSAGE_BYTES, TITLE_CHARACTERS
@@ -71,7 +72,7 @@ def read(page: Entry) -> list[Entry]:
         return []
     parts = _parts(_with_years_first(body), is_named)
     found = _entries(parts)
-    if _is_interrupted(parts, found, body):
+    if _is_interrupted(parts, found):
         return []
     spans = (one.part.block for one in found)
     edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(body)]
@@ -135,15 +136,9 @@ def _introduces(prose: _Part, above: Sequence[_Part]) -> bool:
     return looks_ahead(prose.block.text) and len(sentences(prose.block.text)) == 1
 
 
-def _is_interrupted(parts: Sequence[_Part], found: Sequence[_Dated], body: str) -> bool:
+def _is_interrupted(parts: Sequence[_Part], found: Sequence[_Dated]) -> bool:
     """Says whether words between a list's entries may be about those above, or those below."""
     items = {one.part.block.start for one in found if one.part.block.kind == "item"}
-    for part, after in pairwise(parts):
-        # With no blank line above them, Markdown takes such words for the item's last line.
-        is_joined = part.block.start in items and after.block.start in items
-        _, *rest = body[part.block.start : part.block.end].rstrip().split("\n")
-        if is_joined and rest and not rest[-1][0].isspace() and looks_ahead(rest[-1]):
-            return True
     return any(
         {before.block.start, after.block.start} <= items
         and (part.level == _TEXT and not part.moment)
@@ -211,6 +206,9 @@ def _parts_of(block: Block, body: str, is_named: bool) -> Iterator[_Part]:
         cuts = [found.end() for found in _STAMP.finditer(body, block.start, block.end)]
         if not moment:  # A memory bank's preamble ends in a bare date.
             cuts = [cut for cut in cuts if body[cut] == "["]
+        last = stray_line(body[block.start : block.end]) if is_item else ""
+        if is_lead_in(last) or looks_ahead(last):
+            cuts = sorted({*cuts, body.rindex(last, block.start, block.end)})
         first = block._replace(kind="item" if is_item else "paragraph", end=min([*cuts, block.end]))
         yield _Part(first, _TEXT, moment)
         for start, end in pairwise([*cuts, block.end]):

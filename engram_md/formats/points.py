@@ -10,9 +10,10 @@ from markdown_it.common.html_blocks import block_names
 from engram_md.formats.generated import lines_outside_code
 from engram_md.formats.instruction_files import has_only_imports
 from engram_md.formats.obligations import binds
+from engram_md.memory.lead_ins import is_label, is_lead_in, stray_line
 from engram_md.memory.opening import is_navigation
 from engram_md.memory.text import clip, one_line
-from engram_md.prose import FENCE, blocks, without_code, without_comments
+from engram_md.prose import blocks, without_code, without_comments
 
 LIST_CHARACTERS = 1200
 """A rule is given whole or not at all, so a list over about 300 tokens is cut into parts."""
@@ -26,10 +27,10 @@ _BULLET = re.compile(rf" *(?:[-*+]|\d+[.)](?=[ \t]+(?:{_TICK})))[ \t]+")
 _BOX = re.compile(rf"(?m)^(?:[ \t>]*(?:[-*+]|\d+[.)])[ \t]+|\A)({_TICK})")
 # Lists that are pasted from a word processor, or typed in Japanese, are none to Markdown.
 _PASTED_BULLET = re.compile(rf"^( *)(?:[•・◦▪]\s*|[-*+][\u2000-\u200a\u3000]|(?={_TICK}))")
-_BOLD_LINE = re.compile(r"[^\w\n*]{0,9}(\*\*|__)(?:(?!\1).){1,80}(?<![.。])\1[^\w\n]{0,9}")
-_SHORT_LINE = re.compile(r"[^\s.,;!?]+(?: [^\s.,;!?]+){0,5}")
 _AS_A_WHOLE = re.compile(r"\b(?:all|one of|either|both|only|unless|except|order)\b", re.I)
-_LOOKS_AHEAD = re.compile(r"\b(?:following|follows|below|these|this section)\b", re.I)
+_LOOKS_AHEAD = re.compile(
+    r"\b(?:following|follows|below|these|this section)\b|以下|下[記列]|次の|다음", re.I
+)
 # "Never do the following" announces a list, and "`dist/`, `gen/`: never edit these" does not.
 _ANNOUNCES = re.compile(r"\b(?:the following|as follows|below|of these)\W*$", re.I)
 _NAMES_THE_FILE = re.compile(
@@ -39,7 +40,6 @@ _NAMES_THE_FILE = re.compile(
 )
 _PROPER_NAME = re.compile(r"[!-~]+(?: [^a-z ][!-~]*){0,3}")
 _NUMBERING = re.compile(r"^\d+(?:\.\d+)*[.)] +|^\d+(?:\.\d+)+ +")
-_NO_PARAGRAPH = re.compile(rf"\s*(?:{FENCE}|[|>#<]|[-*+]\s|\d+[.)]\s)| {{4}}|\t|.*\n *:?-+:? *\|")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]{0,60})>")
 _HTML = frozenset({*block_names, "pre", "code"})
 
@@ -59,7 +59,8 @@ class Point:
         """The labels share the first line with the text, so a title or summary has them too."""
         if not self.labels:
             return self.text
-        gap = "\n\n" if _NO_PARAGRAPH.match(self.text) else " "
+        is_prose = [block.kind for block in blocks(self.text)[:1]] == ["paragraph"]
+        gap = " " if is_prose else "\n\n"
         return f"{' > '.join(self.labels)}:{gap}{self.text}"
 
     def tasks(self) -> tuple[str, list[bool]]:
@@ -84,13 +85,18 @@ class _Part:
         return self.kind == "item" and bool(_BULLET.match(self.text))
 
     @property
+    def is_step(self) -> bool:
+        return self.kind == "item" and not self.is_bullet
+
+    @property
     def leads_in(self) -> bool:
         if self.kind == "paragraph":
-            return _is_lead_in(self.text)
+            # A few words may as well be a terse rule.
+            return is_label(self.text) or (is_lead_in(self.text) and binds(self.text))
         if not self.is_bullet or "\n" in self.text:
-            return False
+            return self.is_bullet and is_lead_in(stray_line(self.text))
         text = _BULLET.sub("", self.text, count=1)
-        return is_label(text) or bool(_ANNOUNCES.search(text) and binds(text))
+        return is_label(text) or bool(_ANNOUNCES.search(text))
 
 
 def points(body: str) -> Iterator[Point]:
@@ -98,7 +104,7 @@ def points(body: str) -> Iterator[Point]:
     marked = without_comments(body, line_end="\0")
     numbers = [0, *accumulate(1 + line.count("\0") for line in marked.split("\n"))]
     lines, tags = _without_tags(_with_plain_bullets(marked.replace("\0", "")))
-    parts = _with_numbered_headings(list(_parts(lines)))
+    parts = [*_with_numbered_headings([*_parts(lines)])]
     title = _lone_title(parts)
     above: list[tuple[_Part, tuple[str, ...]]] = []
     sections = list(_sections(parts))
@@ -160,47 +166,36 @@ def _parts(lines: Sequence[str]) -> Iterator[_Part]:
         line, position = line + body.count("\n", position, block.start), block.start
         text = body[block.start : block.end].rstrip()
         end = line + text.count("\n") + 1
-        before, _, last = text.rpartition("\n")
         if block.is_heading:
             yield _Part(block.kind, range(line, end), block.text)
         elif not "".join(text.split()).strip("-*_"):
             if block.kind != "item":
                 yield _Part("break", range(line, end), "")
-        elif block.kind == "item" and before and not last[0].isspace() and _is_lead_in(last):
-            # With no blank line above it, Markdown takes the next list's lead-in for this item's.
-            yield _Part("item", range(line, end - 1), before)
+        elif block.kind == "item" and is_label(last := stray_line(text)):
+            yield _Part("item", range(line, end - 1), text.removesuffix(f"\n{last}"))
             yield _Part("paragraph", range(end - 1, end), last)
         else:
             yield _Part(block.kind, range(line, end), text)
 
 
-def _with_numbered_headings(parts: list[_Part]) -> list[_Part]:
-    """Plain text has "1. Forbidden" for a heading. It is no step, since no step is next to it."""
-    steps = [False, *(part.kind == "item" and not part.is_bullet for part in parts), True]
-    found = {
-        n: words
-        for n, part in enumerate(parts)
-        if steps[n : n + 3] == [False, True, False]
-        and _SHORT_LINE.fullmatch(words := _NUMBERING.sub("", part.text))
-    }
-    if not any(map(binds, found.values())):
-        return parts
-    return [_Part("h7", p.lines, found[n]) if n in found else p for n, p in enumerate(parts)]
+def _with_numbered_headings(parts: Sequence[_Part]) -> Iterator[_Part]:
+    """Plain text has "1. Forbidden" for a heading. Unlike a step, it has text or bullets below."""
+    for before, part, after in zip([None, *parts], parts, [*parts[1:], None], strict=False):
+        words = _NUMBERING.sub("", part.text)
+        is_first = part.is_step and not (before and before.is_step)
+        if (
+            is_first
+            and after
+            and (after.kind == "paragraph" or after.is_bullet)
+            and is_lead_in(words)
+        ):
+            yield _Part("h7", part.lines, words)
+        else:
+            yield part
 
 
 def looks_ahead(text: str) -> bool:
     return bool(_LOOKS_AHEAD.search(text))
-
-
-def is_label(text: str) -> bool:
-    return text.rstrip("*_ ").endswith((":", "：")) or bool(_BOLD_LINE.fullmatch(text.strip()))
-
-
-def _is_lead_in(text: str) -> bool:
-    """Recognises a label, or a few words like "Never" that bind and are no sentence."""
-    is_sentence = text.endswith(".") and not text.endswith("...")
-    is_short = _SHORT_LINE.fullmatch(text.strip().rstrip("!.…"))
-    return is_label(text) or bool(is_short and not is_sentence and binds(text))
 
 
 def _lone_title(parts: Sequence[_Part]) -> _Part | None:
@@ -229,7 +224,7 @@ def _sections(parts: Sequence[_Part]) -> Iterator[tuple[_Part | None, list[_Part
 def _governs_what_follows(part: _Part) -> bool:
     if not _can_repeat(part):
         return False
-    return part.leads_in or (looks_ahead(part.text) and binds(part.text))
+    return is_lead_in(part.text) or (looks_ahead(part.text) and binds(part.text))
 
 
 def _runs(content: Sequence[_Part]) -> Iterator[tuple[tuple[str, ...], list[_Part]]]:
@@ -260,11 +255,11 @@ def _runs(content: Sequence[_Part]) -> Iterator[tuple[tuple[str, ...], list[_Par
 
 
 def _interrupts(run: Sequence[_Part], part: _Part, following: _Part | None) -> bool:
-    """Says whether a remark stands before or among the items that a lead-in forbids or requires."""
+    """Says whether a remark stands before or among the items that a lead-in governs."""
     kinds = ("item", "other") if len(run) == 1 else {run[-1].kind} - {"paragraph"}
     goes_on = following is not None and following.kind in kinds
-    is_remark = not (part.leads_in or _governs_what_follows(part))
-    return goes_on and is_remark and _governs_what_follows(run[0]) and binds(run[0].text)
+    is_remark = not (part.leads_in or _binds_each_item(part))
+    return goes_on and is_remark and _governs_what_follows(run[0])
 
 
 def _can_repeat(part: _Part) -> bool:
@@ -295,7 +290,7 @@ def _cut(run: Sequence[_Part], lines: Sequence[str]) -> Iterator[tuple[tuple[str
     has_tasks = any(_BOX.match(part.text) for part in run)
     if first.kind == "item" or (is_divisible and (has_tasks or _binds_each_item(first))):
         lead = () if first.kind == "item" else (first.text,)
-        if lead and not _governs_what_follows(first) and not _SHORT_LINE.fullmatch(first.text):
+        if lead and not _governs_what_follows(first):
             yield (), first.text, first.lines.start  # It still holds when the tasks are done.
         for item in items if lead else _items(run):
             yield lead, _without_bullet(item, written(item)), item[0].lines.start

@@ -58,6 +58,38 @@ def test_a_list_stays_whole_when_its_lead_in_is_not_understood(text):
     assert bodies(text) == [text]
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "## A\n\n{}\n\n### B\n\n- Use eval",
+        "{}\n\n- Use exec\n\nTesty też.\n\n- Use eval",
+        "{}:\n\nKażde nas zabolało.\n\n- Use eval",
+        "- Test it\n{}\n- Use eval",
+        "- Test it\n{}:\n- Use eval",
+        "1. {}\n\nUse exec.\n\nUse eval.",
+    ],
+)
+@pytest.mark.parametrize("never", ["Never", "Nigdy", "Älä koskaan", "ห้ามทำ"])
+def test_a_prohibition_stays_with_its_points_in_any_language(form, never):
+    [body] = [body for body in bodies(form.format(never)) if "eval" in body]
+    assert never in body
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        ["Use pnpm", "Run the tests", "Keep it simple"],
+        ["不要提交密钥。", "先运行测试。", "金额用分保存。"],
+    ],
+)
+def test_a_terse_rule_is_no_lead_in(rules):
+    assert bodies("\n\n".join(rules)) == rules
+
+
+def test_a_lone_step_is_no_heading():
+    assert bodies("1. Never push\n\n## Next\n\nTest it.") == ["1. Never push", "Next: Test it."]
+
+
 def test_what_is_said_of_a_section_governs_its_subsections():
     text = "## A\n\nAll in this section is banned.\n\n### B\n\n- Use eval"
     assert bodies(text)[-1] == "A > All in this section is banned > B: Use eval"
