@@ -33,7 +33,9 @@ _INTERNAL = ("passages", "stated", "fingerprint", "status_text", "verdict")
 MEMORY_FIELDS = tuple(field.name for field in fields(Memory) if field.name not in _INTERNAL)
 _PRINTABLE = (*MEMORY_FIELDS, "date", "citation", "retention", "score", "hook")
 _TYPE_OR_DATE = lazy_regex(rf"\W*(?:(?:{'|'.join(TYPES)})\s|\d{{4}}-\d\d-\d\d\s)")
-_MARKUP = lazy_regex(r"^[\s…]*(?:(?:[-*+>]|\d+\.)\s+)?|\*\*")
+# A log's time stamp would take all the tokens that a title has.
+_STAMP = r"\[\d{4}[-/][\d/-]{3,5}[ T][\d:]{4,8}\](?: ?[-–:] )?"
+_MARKUP = lazy_regex(rf"^[\s…]*(?:(?:[-*+>]|\d+\.)\s+)?(?:{_STAMP})?|\*\*|(?<=: ){_STAMP}")
 
 
 class Item(NamedTuple):

@@ -140,8 +140,8 @@ def with_status(page: Entry, known: Collection[str] = (), doubt: str = "") -> En
 
     def having(status: Status, shown: Sequence[StatusLine]) -> Entry:
         is_as_typed = [line.typed for line in shown] == [page.memory.status_text]
-        typed = page.memory.status_text if is_as_typed else _quoted(shown, _STATUS_CHARACTERS)
-        return page.with_status(status, typed)
+        typed = clip(as_shown("; ".join(line.typed for line in shown)), _STATUS_CHARACTERS)
+        return page.with_status(status, page.memory.status_text if is_as_typed else typed)
 
     if from_end := list(dropwhile(lambda line: not line.speaks_of_end, lines)):
         if doubt or not (ending := statuses.ending(lines)):
@@ -152,7 +152,7 @@ def with_status(page: Entry, known: Collection[str] = (), doubt: str = "") -> En
         if opened := [line for line in lines if line.opening is standing]:
             return having(Status.ACTIVE, opened[:1])
     return having(Status.ACTIVE, lines).noting(
-        f"its status '{_quoted(lines, 80)}' is not understood, so it stays active; "
+        f"its status '{_quoted(lines)}' is not understood, so it stays active; "
         "write accepted, rejected, deprecated or superseded"
     )
 
@@ -210,13 +210,14 @@ def _was_accepted(status: Sequence[StatusLine]) -> bool:
     return has_held or _says_no_standing(status)
 
 
-def _quoted(lines: Sequence[StatusLine], characters: int) -> str:
-    return clip(as_shown("; ".join(line.typed for line in lines)), characters)
+def _quoted(lines: Sequence[StatusLine]) -> str:
+    """Links keep their targets, since one may be what is in doubt."""
+    return clip("; ".join(line.typed for line in lines), 120)
 
 
 def _retires_nothing(lines: Sequence[StatusLine]) -> str:
     return (
-        f"'{_quoted(lines, 80)}' has further words, so it leaves the record in force; to retire "
+        f"'{_quoted(lines)}' has further words, so it leaves the record in force; to retire "
         "all of it, keep only the status, a link to the whole record and a date"
     )
 

@@ -12,6 +12,7 @@ from engram_md.memory.document import read_document, unix_newlines
 from engram_md.memory.fields import Memory
 from engram_md.memory.file_secrets import secrets_in_file, without_secrets
 from engram_md.memory.header import read_header
+from engram_md.memory.labels import label_of
 from engram_md.memory.model import Status, Value, canonical_type
 from engram_md.memory.parse import parse
 from engram_md.memory.patch import BOOKKEEPING, Fields, render
@@ -163,7 +164,9 @@ def from_markdown(
     for name, given in parsed.header.entries.items():
         if given.line in unreadable and name not in parsed.memory.stated:
             entry = entry.having(**{name: None, f"source_{name}": given.node.value})
-            entry = entry.noting(f"its {name} cannot be read, and is kept as source_{name}")
+            # A mapping, such as the `prs` of Ember's RFCs, is another tool's field and no slip.
+            if label_of(name) or "id" in header or not isinstance(given.node.value, dict):
+                entry = entry.noting(f"its {name} cannot be read, and is kept as source_{name}")
     return entry
 
 

@@ -11,8 +11,12 @@ _TAG = re.compile(r"<(/?)(claude-mem-context|laravel-boost-guidelines|skills_sys
 _WORD = re.compile(r"^/|engram-md|[^\W_]+")
 _OPENS = {"begin", "start"}
 _CLOSES = {"end", "/"}
-# Marks around what people wrote, which a generator or a formatter is to leave alone.
-_HANDS_OFF = {"manual", "custom", "user", "local", "specific", "ignore", "preserve", "keep"}
+# People write "Start of team rules", copy the `BEGIN:name` of Next.js for their own sections, and
+# mark what a generator or a formatter is to leave alone.
+_BY_PEOPLE = re.compile(
+    r"^(?!.*generated)(?:(?:begin|start) of\b|begin:(?!nextjs-))"
+    r"|^(?:\W*\w+\b){0,4}?\W*(?:manual|custom|user|local|specific|ignore|preserve|keep)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,7 @@ def generated_blocks(body: str) -> Iterator[Generated]:
     for number, line in lines_outside_code(body):
         words = _mark(line)
         name = [word for word in words if word not in _OPENS | _CLOSES]
-        # "Start of team rules" is a person's sentence, where a tool gives its name.
-        is_prose = name[:1] == ["of"] and not any("generated" in word for word in name)
-        if not name or is_prose or _HANDS_OFF.intersection(name[:4]):
+        if not name:
             continue
         if _OPENS.intersection(words):
             opened[" ".join(name[:2])] = opened[name[0]] = number, name
@@ -52,4 +54,5 @@ def _mark(line: str) -> list[str]:
     if tag := _TAG.fullmatch(line):
         return ["end" if tag[1] else "begin", tag[2]]
     comment = _COMMENT.fullmatch(line)
-    return _WORD.findall(comment[1].strip().lower()) if comment else []
+    text = comment[1].strip().lower().replace("_", " ") if comment else ""
+    return [] if _BY_PEOPLE.match(text) else _WORD.findall(text)

@@ -1,15 +1,15 @@
 """Cuts instructions into points, each of which opens with whatever governs it."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, pairwise, zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby, pairwise, zip_longest
 
 from markdown_it.common.html_blocks import block_names
 
 from engram_md.formats.generated import lines_outside_code
 from engram_md.formats.instruction_files import has_only_imports
-from engram_md.formats.obligations import binds
+from engram_md.formats.obligations import binds, is_rule
 from engram_md.memory.lead_ins import is_label, is_lead_in, stray_line
 from engram_md.memory.opening import is_navigation
 from engram_md.memory.text import clip, one_line
@@ -20,6 +20,7 @@ LIST_CHARACTERS = 1200
 LABEL_CHARACTERS = 400
 """A longer heading or lead-in is not repeated."""
 _SENTENCE_CHARACTERS = 160
+_NAME_BYTES = 24  # As in "Build and test commands".
 _DEEPEST = 6  # Of tags, and of lead-ins above lead-ins.
 _TICK = r"\\?\[ ?[ xX~/✓✔-]? ?\\?\]\s|[☐☑☒]"
 _CLOSED = frozenset("xX✓✔☑☒-")
@@ -107,7 +108,7 @@ def points(body: str) -> Iterator[Point]:
     parts = [*_with_numbered_headings([*_parts(lines)])]
     title = _lone_title(parts)
     above: list[tuple[_Part, tuple[str, ...]]] = []
-    sections = list(_sections(parts))
+    sections = list(_sections(_with_bare_headings_joined(parts)))
     for (heading, content), (following, _) in pairwise([*sections, (None, [])]):
         if heading:
             above = [(other, said) for other, said in above if other.kind < heading.kind]
@@ -124,11 +125,24 @@ def points(body: str) -> Iterator[Point]:
             owner = above.pop()[0] if heading else _Part("h0", lead_in.lines, "")
             above.append((owner, (lead_in.text,)))
             content = content[:-1] if lead_in.leads_in else content
-        for outer, run in _runs(content):
-            for lead, text, line in _cut(run, lines):
-                named = map(_label, (*labels, *tags[line], *outer, *lead))
-                place = tuple(filter(None, headings))
-                yield Point(place, tuple(filter(None, named)), text, numbers[line])
+        cuts = [
+            ((*labels, *tags[line], *outer, *lead), text, line)
+            for outer, run in _runs(content)
+            for lead, text, line in _cut(run, lines)
+        ]
+        is_bare = labels and not (cuts or has_subsections)
+        if heading and is_bare and _says_something(heading, labels[:-1]):
+            line = heading.lines.start
+            cuts = [((*labels[:-1], *tags[line]), heading.text, line)]
+        for named, text, line in cuts:
+            place = tuple(filter(None, headings))
+            yield Point(place, tuple(filter(None, map(_label, named))), text, numbers[line])
+
+
+def _says_something(heading: _Part, labels: Sequence[str]) -> bool:
+    """A heading with nothing below it is a point, unless it only names an empty section."""
+    is_long = any(len(line.encode()) > _NAME_BYTES for line in heading.text.split("\n"))
+    return is_long or is_rule((), heading.text) or any(map(binds, labels))
 
 
 def only_points_elsewhere(text: str) -> bool:
@@ -210,7 +224,22 @@ def _is_a_name(title: _Part, above: Sequence[tuple[_Part, object]]) -> bool:
     return not binds(title.text) and bool(is_project or _NAMES_THE_FILE.search(title.text))
 
 
-def _sections(parts: Sequence[_Part]) -> Iterator[tuple[_Part | None, list[_Part]]]:
+def _with_bare_headings_joined(parts: Sequence[_Part]) -> Iterator[_Part]:
+    """Some write every line after a `#`. Those lines stay together, as one may govern the rest."""
+
+    def bare_level(pair: tuple[_Part, _Part | None]) -> str:
+        part, after = pair
+        is_bare = not after or (after.is_heading and after.kind <= part.kind)
+        return part.kind if part.is_heading and is_bare else ""
+
+    for level, pairs in groupby(zip(parts, [*parts[1:], None], strict=False), bare_level):
+        run = [part for part, _ in pairs]
+        if level and run[1:]:
+            run = [replace(run[0], text="\n".join(part.text for part in run))]
+        yield from run
+
+
+def _sections(parts: Iterable[_Part]) -> Iterator[tuple[_Part | None, list[_Part]]]:
     heading, content = None, list[_Part]()
     for part in parts:
         if part.is_heading:

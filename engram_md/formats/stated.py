@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from engram_md.formats.entry import Entry
+from engram_md.formats.statuses import read_line
 from engram_md.memory.labels import Label, label_of, labelled
 from engram_md.memory.readers import read_single, without_struck
 from engram_md.prose import Block, blocks, cells, without_comments
@@ -30,6 +31,8 @@ def stated(page: Entry) -> list[Stated]:
         if (label := label_of(key))
         for text in map(read_single if label is Label.STATUS else str, _flat(value))
     ]
+    if read_line(page.text("stage")[:_LONGEST_LINE]).opening:  # Ember's word for a status.
+        found.append((Label.STATUS, page.text("stage")))
     found += _in_body(page.memory.body)
     # Struck text stays in a status, which may consist of nothing else.
     return [

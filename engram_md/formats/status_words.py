@@ -25,6 +25,7 @@ DECLINED = r"""rejected|declined|withdrawn|abandoned|cancell?ed|dropped|discarde
     |ingetrokken|avvisad|odrzucon[aey]|reddedildi|отклонен[оа]?|отозван[оа]?|відхилено|từ chối
     |却下|棄却|否決|不採用|取り下げ|撤回|拒绝|拒絕|否决|驳回|거부|거절|기각|반려|철회"""
 ENDED = r"""deprecated|obsoleted?|retired|retracted|revoked|reverted|reversed|outdated|expired
+    |discontinued
     |no longer (?:valid|applies|applicable|in force|relevant)|veraltet|überholt|obsolet|dépréciée?
     |obsolète|caduque|obsolet[oa]|deprecad[oa]|depreciad[oa]|en desuso|descontinuad[oa]
     |deprecat[oa]|verouderd|vervallen|föråldrad|przestarzał[aey]|wycofan[aey]|kullanımdan kaldırıldı

@@ -20,7 +20,9 @@ PASSAGE_BYTES = 480
 TITLE_CHARACTERS = 80
 SUMMARY_CHARACTERS = 800
 MAX_KEY_FACTS = 12
-VERDICT = lazy_regex(r"\b(decision|outcome|conclusion|summary|result|resolution|fix)$", re.I)
+VERDICT = lazy_regex(
+    r"\b(decision|outcome|conclusion|summary|abstract|result|resolution|fix)$", re.I
+)
 _BREAKS = (r"\n", None, r"\s+", rf"(?s).{{{PASSAGE_BYTES // 4}}}")  # None is a sentence's end.
 Places = dict[int, list[Block]]
 """This holds, by a block's offset, what the block stands under."""
@@ -43,7 +45,8 @@ def outline(body: str, name: str = "") -> Outline:
     heading = _own_heading(parts, said)
     places = _places(parts, heading)
     first = _summary(parts, said, heading is not None)
-    named = (_title_in(header) or name) if header and not heading else ""
+    is_unnamed = not heading or label_of(heading.text)
+    named = (_title_in(header) or name) if header and is_unnamed else ""
     return Outline(
         named or _title(text, parts, said, heading, name, places),
         clip(one_line(_opening(first, places)), SUMMARY_CHARACTERS) if first else "",
@@ -165,7 +168,7 @@ def _own_heading(found: list[Block], said: list[Block]) -> Block | None:
     has_peer, is_common = _has_peer(lead, headings), label_of(lead.text) is not None
     if lead.kind == "h1":
         return None if has_peer and is_common else lead
-    if is_common or (said and said[0].start < lead.start):
+    if is_common or any(block.kind != "other" and block.start < lead.start for block in said):
         return None
     # One of several alike heads a section, unless that section would be empty.
     return None if has_peer and said and said[0].start < headings[1].start else lead

@@ -86,6 +86,20 @@ def test_a_terse_rule_is_no_lead_in(rules):
     assert bodies("\n\n".join(rules)) == rules
 
 
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("# Never use Bazel. Use make.", ["Never use Bazel. Use make."]),
+        ("## Do not\n### Guess\n### Hurry\n## B\nTest.", ["Do not: Guess\nHurry", "B: Test."]),
+        ("# Nigdy:\n# Wysyłaj kluczy do repozytorium", ["Nigdy:\nWysyłaj kluczy do repozytorium"]),
+        ("# Instructions for coding agents\n## Build\n## Code style\n## Test commands", []),
+        ("# Instructions for coding agents", []),
+    ],
+)
+def test_a_heading_with_nothing_below_is_a_point_unless_it_is_a_name(text, found):
+    assert bodies(text) == found
+
+
 def test_a_lone_step_is_no_heading():
     assert bodies("1. Never push\n\n## Next\n\nTest it.") == ["1. Never push", "Next: Test it."]
 
@@ -218,6 +232,8 @@ def test_a_comment_among_rows_does_not_part_them_from_their_header():
         ("<claude-mem-context>", "</claude-mem-context>"),
         ("<!-- BEGIN TRACKER NOTES v:2 -->", "<!-- END TRACKER NOTES -->"),
         ("<!-- tool:start -->", "<!-- tool:end -->"),
+        ("<!-- BEGIN:nextjs-agent-rules -->", "<!-- END:nextjs-agent-rules -->"),
+        ("<!-- BEGIN:generated-index -->", "<!-- END:generated-index -->"),
     ],
 )
 def test_a_generated_block_is_skipped_and_lines_are_the_files(begin, end):
@@ -231,6 +247,7 @@ def test_a_generated_block_is_skipped_and_lines_are_the_files(begin, end):
     "text",
     [
         "<!-- MANUAL ADDITIONS START -->\nOurs.\n<!-- MANUAL ADDITIONS END -->",
+        "<!-- BEGIN:database-rules -->\nOurs.\n<!-- END:database-rules -->",
         "<!-- start of team rules -->\nOurs.\n<!-- end of team rules -->",
         "<!-- tool:start -->\nOurs.\n<!-- tool:start -->\nTheirs.\n<!-- tool:end -->",
         "```\n<!-- tool:start -->\nOurs.\n<!-- tool:end -->\n```",

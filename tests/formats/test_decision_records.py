@@ -372,6 +372,28 @@ def test_any_note_takes_its_dates_from_its_lines():
     assert (memory.created.month, memory.updated.month, memory.type) == (3, 4, "fact")
 
 
+@pytest.mark.parametrize(("stage", "status"), [("discontinued", "retracted"), ("2", "active")])
+def test_a_known_stage_is_a_status_and_another_tools_field_is_no_slip(stage, status):
+    memory, notes = record(f"---\nstage: {stage}\nprs:\n  accepted: pull/1\n---\n")
+    assert (memory.status, notes) == (status, ())
+
+
+def test_a_finding_shows_the_link_that_leaves_a_status_in_doubt():
+    _, [note] = with_status("[Rejected](https://example.com/why)")
+    assert "'[Rejected](https://example.com/why)'" in note
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- Feature Name: Locks\n- Start Date: 2025-04-02\n\n# Summary\n\nAllow them.\n",
+        "> One of our records.\n\n## Locks\n\n### Context\n\nAllow them.\n",
+    ],
+)
+def test_a_title_is_found_past_a_notice_or_a_common_heading(text):
+    assert read({"0001-a.md": text})["0001-a.md"][0].title == "Locks"
+
+
 def test_an_rfc_has_its_start_date_and_a_skill_its_name():
     found = read({
         "0001-imports.md": "- Start Date: 2025-04-02\n\n# Summary\n\nAllow it.\n\n# Design\n",

@@ -192,6 +192,14 @@ def test_a_blank_template_is_no_part_of_a_title():
     assert entries("decisionLog.md", text)[2].get("title") == f"[2025-06-02] {NEW}"
 
 
+def test_a_list_gives_an_entrys_words_and_not_its_time_stamp(project):
+    entries = f"* [2025-01-02 22:21:07] {OLD}\n* [2025-06-02 09:30:00] - {NEW}\n"
+    project.write("progress.md", f"# Progress\n\n## Done\n\n{entries}")
+    project.run("init", "--include", "progress.md")
+    listed = project.run("list").stdout
+    assert f"2025-01-02 Done: {OLD}" in listed and f"2025-06-02 Done: {NEW}" in listed
+
+
 @pytest.mark.parametrize("way", [("init", "--include", "bank"), ("import", "bank", "--yes")])
 def test_the_briefing_gives_the_newest_entry_first(project, way):
     project.write("bank/decisionLog.md", "# Log\n\n" + LOGS["sections"].format(OLD, NEW))
