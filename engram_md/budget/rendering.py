@@ -26,6 +26,7 @@ LEAD_TOKENS = 16
 _LEAD_OPENING_TOKENS = 22
 _RULE_IN_A_LINE = 60  # Tokens.
 _LINE_CHARACTERS = 140
+_REPEATED_CHARACTERS = 60  # About all that there is room for after a title.
 _PATHS_NAMED = 4
 _PATH_CHARACTERS = 120
 LISTED = ("id", "title", "type", "status", "path", "scope", "date")
@@ -112,9 +113,10 @@ def line(hit: Hit, query: str = "", with_time: bool = False) -> str:
     if is_untitled and (not sentence or sentence[:20] == memory.title[:20]):
         opening = one_line(memory.body) if is_short else memory.summary or memory.title
         return f"{lead}{marks(hit)} {clip_tokens(opening, LINE_TOKENS)}"
-    title = clip_tokens(_plain_text(memory.title), TITLE_TOKENS)
-    if sentence == _plain_text(memory.title):
-        sentence = ""
+    title = _plain_text(memory.title)
+    if sentence and sentence[:_REPEATED_CHARACTERS] in title:
+        return f"{lead}{marks(hit)} {clip_tokens(title, LINE_TOKENS)}"
+    title = clip_tokens(title, TITLE_TOKENS)
     sentence = clip_tokens(sentence, LINE_TOKENS - count_tokens(title))
     return f"{lead}{marks(hit)} {title}" + (f" — {sentence}" if sentence else "")
 

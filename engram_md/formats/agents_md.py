@@ -13,6 +13,7 @@ from engram_md.formats.instruction_files import NAMES
 from engram_md.formats.logs import opening_date
 from engram_md.formats.notes import name_as_title
 from engram_md.formats.obligations import is_rule
+from engram_md.formats.parts import tasks_in
 from engram_md.formats.points import Point, only_points_elsewhere, points
 from engram_md.memory.dates import format_day
 from engram_md.memory.readers import without_struck
@@ -87,7 +88,7 @@ def _without(blocks: Sequence[Generated], body: str) -> str:
 
 def _kind(page: Entry, point: Point) -> dict[str, object]:
     """A host gives an agent every point as an instruction, so its words settle only its rank."""
-    opening, ticks = point.tasks()
+    opening, ticks = tasks_in(point.text)
     if ticks and not is_rule((), opening):
         return {"type": "todo", "status": "done"} if all(ticks) else {"type": "todo"}
     kind = "fact" if page.stem == "MEMORY" and not _commands(page, point) else "rule"

@@ -61,8 +61,8 @@ def test_a_list_stays_whole_when_its_lead_in_is_not_understood(text):
 @pytest.mark.parametrize(
     "form",
     [
-        "## A\n\n{}\n\n### B\n\n- Use eval",
-        "{}\n\n- Use exec\n\nTesty też.\n\n- Use eval",
+        "## A\n\n{}:\n\n### B\n\n- Use eval",
+        "{}:\n\n- Use exec\n\nTesty też.\n\n- Use eval",
         "{}:\n\nKażde nas zabolało.\n\n- Use eval",
         "- Test it\n{}\n- Use eval",
         "- Test it\n{}:\n- Use eval",
@@ -94,10 +94,16 @@ def test_a_terse_rule_is_no_lead_in(rules):
         ("# Nigdy:\n# Wysyłaj kluczy do repozytorium", ["Nigdy:\nWysyłaj kluczy do repozytorium"]),
         ("# Instructions for coding agents\n## Build\n## Code style\n## Test commands", []),
         ("# Instructions for coding agents", []),
+        ("# Rules\n# Use pnpm", ["Rules\nUse pnpm"]),
     ],
 )
 def test_a_heading_with_nothing_below_is_a_point_unless_it_is_a_name(text, found):
     assert bodies(text) == found
+
+
+def test_steps_with_bullets_between_them_stay_whole():
+    steps = "1. Plan\n- Read the issue\n2. Build\n3. Ship"
+    assert bodies(f"# Shop\n\nUpdated in May\n\n## Flow\n\n{steps}")[1:] == [f"Flow:\n\n{steps}"]
 
 
 def test_a_lone_step_is_no_heading():
