@@ -159,7 +159,8 @@ def without_code(text: str) -> str:
 
 
 def cells(row: str) -> list[str]:
-    return [cell.strip() for cell in _CELL_END.split(row.strip().strip("|"))]
+    inner = row.strip().removeprefix("|").removesuffix("|")
+    return [cell.strip() for cell in _CELL_END.split(inner)]
 
 
 def without_comments(text: str, line_end: str = "") -> str:

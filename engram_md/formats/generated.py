@@ -11,12 +11,8 @@ _TAG = re.compile(r"<(/?)(claude-mem-context|laravel-boost-guidelines|skills_sys
 _WORD = re.compile(r"^/|engram-md|[^\W_]+")
 _OPENS = {"begin", "start"}
 _CLOSES = {"end", "/"}
-# People write "Start of team rules", copy the `BEGIN:name` of Next.js for their own sections, and
-# mark what a generator or a formatter is to leave alone.
-_BY_PEOPLE = re.compile(
-    r"^(?!.*generated)(?:(?:begin|start) of\b|begin:(?!nextjs-))"
-    r"|^(?:\W*\w+\b){0,4}?\W*(?:manual|custom|user|local|specific|ignore|preserve|keep)\b"
-)
+# Marks around what people wrote, which a generator or a formatter is to leave alone.
+_HANDS_OFF = {"manual", "custom", "user", "local", "specific", "ignore", "preserve", "keep"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ def generated_blocks(body: str) -> Iterator[Generated]:
     for number, line in lines_outside_code(body):
         words = _mark(line)
         name = [word for word in words if word not in _OPENS | _CLOSES]
-        if not name:
+        if not name or _is_a_persons(line, name):
             continue
         if _OPENS.intersection(words):
             opened[" ".join(name[:2])] = opened[name[0]] = number, name
@@ -42,6 +38,13 @@ def generated_blocks(body: str) -> Iterator[Generated]:
                 yield Generated(" ".join(name), range(start, number + 1))
                 for key in (" ".join(begun[:2]), begun[0]):
                     opened.pop(key, None)
+
+
+def _is_a_persons(mark: str, name: list[str]) -> bool:
+    """People write "Start of team rules", and copy the `BEGIN:name` of two tools for sections."""
+    is_copied = "begin:" in mark.lower() and name[0] not in ("nextjs", "turborepo")
+    warns = any("generated" in word or word in ("managed", "edit") for word in name)
+    return bool(_HANDS_OFF.intersection(name[:4])) or ((is_copied or name[0] == "of") and not warns)
 
 
 def lines_outside_code(body: str) -> Iterator[tuple[int, str]]:
@@ -54,5 +57,4 @@ def _mark(line: str) -> list[str]:
     if tag := _TAG.fullmatch(line):
         return ["end" if tag[1] else "begin", tag[2]]
     comment = _COMMENT.fullmatch(line)
-    text = comment[1].strip().lower().replace("_", " ") if comment else ""
-    return [] if _BY_PEOPLE.match(text) else _WORD.findall(text)
+    return _WORD.findall(comment[1].strip().lower()) if comment else []

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from engram_md.formats import decision_records, notes
 from engram_md.formats.entry import Entry, from_fields
+from engram_md.formats.parts import is_label, stray_line
 from engram_md.formats.points import looks_ahead
 from engram_md.memory.dates import date_in, format_day, without_dates
 from engram_md.memory.labels import Label, fields_in, label_of, labelled
-from engram_md.memory.lead_ins import is_label, is_lead_in, stray_line
 from engram_md.memory.model import Status
 from engram_md.memory.opening import as_shown
 from engram_md.memory.outline import PASSAGE_BYTES, TITLE_CHARACTERS
@@ -207,7 +207,7 @@ def _parts_of(block: Block, body: str, is_named: bool) -> Iterator[_Part]:
         if not moment:  # A memory bank's preamble ends in a bare date.
             cuts = [cut for cut in cuts if body[cut] == "["]
         last = stray_line(body[block.start : block.end]) if is_item else ""
-        if is_lead_in(last) or looks_ahead(last):
+        if is_label(last) or looks_ahead(last):
             cuts = sorted({*cuts, body.rindex(last, block.start, block.end)})
         first = block._replace(kind="item" if is_item else "paragraph", end=min([*cuts, block.end]))
         yield _Part(first, _TEXT, moment)

@@ -10,7 +10,6 @@ from markdown_it.common.html_blocks import block_names
 
 from engram_md.formats.generated import lines_outside_code
 from engram_md.formats.obligations import binds
-from engram_md.memory.lead_ins import is_label, is_lead_in, stray_line
 from engram_md.prose import blocks, without_code, without_comments
 
 _TICK = r"\\?\[ ?[ xX~/✓✔-]? ?\\?\]\s|[☐☑☒]"
@@ -19,6 +18,9 @@ _BULLET = re.compile(rf" *(?:[-*+]|\d+[.)](?=[ \t]+(?:{_TICK})))[ \t]+")
 _BOX = re.compile(rf"(?m)^(?:[ \t>]*(?:[-*+]|\d+[.)])[ \t]+|\A)({_TICK})")
 # Lists that are pasted from a word processor, or typed in Japanese, are none to Markdown.
 _PASTED_BULLET = re.compile(rf"^( *)(?:[•・◦▪]\s*|[-*+][\u2000-\u200a\u3000]|(?={_TICK}))")
+_BOLD_LINE = re.compile(r"[^\w\n*]{0,9}(\*\*|__)(?:(?!\1).){1,80}(?<![.。])\1[^\w\n]{0,9}")
+_WORD = r"[^\s.,;!?。]+"
+FEW_WORDS = re.compile(rf"{_WORD}(?: {_WORD}){{0,5}}(?:!*|\.\.\.)")
 # "Never do the following" announces a list, and "`dist/`, `gen/`: never edit these" does not.
 _ANNOUNCES = re.compile(r"\b(?:the following|as follows|below|of these)\W*$", re.I)
 NUMBERING = re.compile(r"^\d+(?:\.\d+)*[.)] +|^\d+(?:\.\d+)+ +")
@@ -53,12 +55,11 @@ class Part:
     @property
     def leads_in(self) -> bool:
         if self.kind == "paragraph":
-            # A few words may as well be a terse rule.
-            return is_label(self.text) or (is_lead_in(self.text) and binds(self.text))
+            return _is_lead_in(self.text)
         if not self.is_bullet or "\n" in self.text:
-            return self.is_bullet and is_lead_in(stray_line(self.text))
+            return False
         text = _BULLET.sub("", self.text, count=1)
-        return is_label(text) or bool(_ANNOUNCES.search(text))
+        return is_label(text) or bool(_ANNOUNCES.search(text) and binds(text))
 
     def without_bullet(self) -> str:
         if not (bullet := _BULLET.match(self.text)):
@@ -89,6 +90,24 @@ def tasks_in(text: str) -> tuple[str, list[bool]]:
     """Gives the text before the first box of a task list, and whether each task is closed."""
     opening, *rest = _BOX.split(without_code(text))
     return opening, [not _CLOSED.isdisjoint(box) for box in rest[::2]]
+
+
+def is_label(text: str) -> bool:
+    return text.rstrip("*_ ").endswith((":", "：")) or bool(_BOLD_LINE.fullmatch(text.strip()))
+
+
+def stray_line(item: str) -> str:
+    """Gives an item's last line if that is not indented, as it may introduce the next items.
+
+    With no blank line above it, Markdown takes such a line for a part of the item.
+    """
+    before, _, last = item.rstrip().rpartition("\n")
+    return last if before and not last[0].isspace() else ""
+
+
+def _is_lead_in(text: str) -> bool:
+    """Recognises a label, or a few words like "Never" that bind and are no sentence."""
+    return is_label(text) or bool(FEW_WORDS.fullmatch(text.strip()) and binds(text))
 
 
 def _with_plain_bullets(body: str) -> str:
@@ -122,27 +141,29 @@ def _parts(lines: Sequence[str]) -> Iterator[Part]:
         text = body[block.start : block.end].rstrip()
         end = line + text.count("\n") + 1
         if block.is_heading:
-            yield Part(block.kind, range(line, end), block.text)
+            if not block.text or block.text.strip("=-#*_ "):  # Else it is the edge of a banner.
+                yield Part(block.kind, range(line, end), block.text)
         elif not "".join(text.split()).strip("-*_"):
             if block.kind != "item":
                 yield Part("break", range(line, end), "")
-        elif block.kind == "item" and is_label(last := stray_line(text)):
+        elif block.kind == "item" and _is_lead_in(last := stray_line(text)):
             yield Part("item", range(line, end - 1), text.removesuffix(f"\n{last}"))
             yield Part("paragraph", range(end - 1, end), last)
         else:
             yield Part(block.kind, range(line, end), text)
 
 
-def _with_numbered_headings(parts: Sequence[Part]) -> list[Part]:
-    """Plain text has "1. Forbidden" for a heading. Unlike a step, it has prose below it."""
-    found, are_headings = {}, False
+def _with_numbered_headings(parts: list[Part]) -> list[Part]:
+    """Plain text has "1. Forbidden" for a heading. It has text below it, and no step beside it."""
+    found = {}
     for before, part, after in zip([None, *parts], parts, parts[1:], strict=False):
-        is_alone = not (after.is_step or (before and before.is_step))
-        words = NUMBERING.sub("", part.text)
-        if part.is_step and is_alone and is_lead_in(words) and not after.is_heading:
+        is_alone = part.is_step and not (after.is_step or (before and before.is_step))
+        has_text = not after.is_heading and after.kind != "break"
+        if is_alone and has_text and FEW_WORDS.fullmatch(words := NUMBERING.sub("", part.text)):
             found[part] = Part("h7", part.lines, words)
-            are_headings = are_headings or after.kind == "paragraph" or binds(words)
-    return [found.get(part, part) if are_headings else part for part in parts]
+    if not any(binds(heading.text) for heading in found.values()):
+        return parts
+    return [found.get(part, part) for part in parts]
 
 
 def _with_bare_headings_joined(parts: Sequence[Part]) -> Iterator[Part]:

@@ -7,8 +7,7 @@ from itertools import pairwise, zip_longest
 
 from engram_md.formats.instruction_files import has_only_imports
 from engram_md.formats.obligations import binds, is_rule
-from engram_md.formats.parts import NUMBERING, Part, read_parts
-from engram_md.memory.lead_ins import is_lead_in
+from engram_md.formats.parts import FEW_WORDS, NUMBERING, Part, read_parts
 from engram_md.memory.opening import is_navigation
 from engram_md.memory.text import clip, one_line
 from engram_md.prose import blocks
@@ -18,7 +17,7 @@ LIST_CHARACTERS = 1200
 LABEL_CHARACTERS = 400
 """A longer heading or lead-in is not repeated."""
 _SENTENCE_CHARACTERS = 160
-_NAME_BYTES = 24  # As in "Build and test commands".
+_NAME_BYTES = 40  # A longer heading is a statement.
 _DEEPEST = 6  # Of lead-ins above lead-ins.
 _AS_A_WHOLE = re.compile(r"\b(?:all|one of|either|both|only|unless|except|order)\b", re.I)
 _LOOKS_AHEAD = re.compile(
@@ -89,8 +88,12 @@ def points(body: str) -> Iterator[Point]:
 
 def _says_something(heading: Part, labels: Sequence[str]) -> bool:
     """A heading with nothing below it is a point, unless it only names an empty section."""
-    is_long = any(len(line.encode()) > _NAME_BYTES for line in heading.text.split("\n"))
-    return is_long or is_rule((), heading.text) or any(map(binds, labels))
+    return any(map(binds, labels)) or any(
+        len(line.encode()) > _NAME_BYTES
+        or line.endswith((".", "。", "!"))
+        or (" " in line and is_rule((), line))
+        for line in heading.text.split("\n")
+    )
 
 
 def only_points_elsewhere(text: str) -> bool:
@@ -195,7 +198,7 @@ def _cut(run: Sequence[Part], lines: Sequence[str]) -> Iterator[tuple[tuple[str,
     has_tasks = any(part.is_task for part in run)
     if first.kind == "item" or (is_divisible and (has_tasks or _binds_each_item(first))):
         lead = () if first.kind == "item" else (first.text,)
-        if lead and not (_governs_what_follows(first) or is_lead_in(first.text)):
+        if lead and not (_governs_what_follows(first) or FEW_WORDS.fullmatch(first.text)):
             yield (), first.text, first.lines.start  # It still holds when the tasks are done.
         for item in items if lead else _items(run):
             yield (

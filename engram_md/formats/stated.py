@@ -7,7 +7,7 @@ from engram_md.formats.entry import Entry
 from engram_md.formats.statuses import read_line
 from engram_md.memory.labels import Label, label_of, labelled
 from engram_md.memory.readers import read_single, without_struck
-from engram_md.prose import Block, blocks, cells, without_comments
+from engram_md.prose import Block, blocks, cells, parser, without_comments
 
 Stated = tuple[Label, str]
 _LONGEST_LINE = 2000
@@ -31,9 +31,10 @@ def stated(page: Entry) -> list[Stated]:
         if (label := label_of(key))
         for text in map(read_single if label is Label.STATUS else str, _flat(value))
     ]
-    if read_line(page.text("stage")[:_LONGEST_LINE]).opening:  # Ember's word for a status.
-        found.append((Label.STATUS, page.text("stage")))
     found += _in_body(page.memory.body)
+    stage = page.text("stage")[:_LONGEST_LINE]  # Ember's RFCs call their status so.
+    if Label.STATUS not in dict(found) and read_line(stage).opening:
+        found.append((Label.STATUS, stage))
     # Struck text stays in a status, which may consist of nothing else.
     return [
         (label, (text if label is Label.STATUS else without_struck(text)).strip()[:_LONGEST_LINE])
@@ -89,7 +90,7 @@ def _in_block(
 ) -> Iterator[Stated]:
     if block.kind == "other" and not text.startswith(">"):
         if in_preamble and "|" in text:
-            yield from _in_table(text)
+            yield from _in_table(without_comments(text))
         return
     for line in _lines(text):
         label, value = labelled(line) or (None, "")
@@ -131,10 +132,10 @@ def _lines(text: str) -> Iterator[str]:
 
 def _in_table(text: str) -> Iterator[Stated]:
     """Labels may run down the first column or along the top."""
-    top, *below = ([*map(_plain, cells(line))] for line in text.strip().split("\n"))
-    if not below or not all(cell.strip(":") and not cell.strip(":-") for cell in below[0]):
+    if not any(token.type == "table_open" for token in parser().parse(text)):
         return
-    rows = [top, *below[1:]]
+    rows = [[*map(_plain, cells(line))] for line in text.strip().split("\n")]
+    del rows[1]  # The dashes.
     pairs = [(row[0], row[1]) for row in rows if len(row) > 1]
     if any(label_of(cell) in _WANTED for cell in rows[0][1:]) or len(rows[0]) > 2:
         # Many rows are a list of other things, unless they are this one's history.

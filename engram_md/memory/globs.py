@@ -57,7 +57,8 @@ def read_anchors(value: Value) -> tuple[str, ...]:
     if not isinstance(value, str):
         return read_list(value)
     runs = map(str.strip, re.split(r"[,;](?=(?:[^,;]*/|\s*)glob:)", value))
-    return read_items([run if patterns_in(run) else [*read_list(run)] for run in runs])
+    marks = r"[\[\](){},;]"
+    return read_items([run if patterns_in(run) else [*split_list(run, marks)] for run in runs])
 
 
 def is_exclusion(pattern: str) -> bool:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from engram_md.lazy_regex import lazy_regex
 from engram_md.memory.dates import date_in
 from engram_md.memory.labels import Field, Label, fields_in, is_unfilled, label_of
-from engram_md.memory.lead_ins import is_lead_in
 from engram_md.memory.model import Passage
 from engram_md.memory.opening import ABOUT_THE_DOCUMENT, as_shown, is_aside, wording
 from engram_md.memory.text import clip, one_line, without_link_targets
@@ -24,6 +23,7 @@ VERDICT = lazy_regex(
     r"\b(decision|outcome|conclusion|summary|abstract|result|resolution|fix)$", re.I
 )
 _BREAKS = (r"\n", None, r"\s+", rf"(?s).{{{PASSAGE_BYTES // 4}}}")  # None is a sentence's end.
+_LEAD_IN = lazy_regex(r"(?s).*[:：][*_]*|(\*\*|__)[^*_]+(?<![.!?。])\1|[^\n.!?。]{1,40}")
 Places = dict[int, list[Block]]
 """This holds, by a block's offset, what the block stands under."""
 
@@ -105,7 +105,9 @@ def _places(found: list[Block], title: Block | None) -> Places:
             above = [*(other for other in above if other.kind < block.kind), block]
         places[block.start] = [*above, *lead_in] if block.kind == "item" else above
         if block.kind != "item":
-            lead_in = [block] if block.kind == "paragraph" and is_lead_in(block.text) else []
+            lead_in = (
+                [block] if block.kind == "paragraph" and _LEAD_IN.fullmatch(block.text) else []
+            )
     return places
 
 

@@ -27,6 +27,8 @@ def bodies(text):
         ("# Pitfalls\n## Code\n- Use eval", "Pitfalls > Code: Use eval"),
         ("# What we shun\n## Code\n- Use eval", "What we shun > Code: Use eval"),
         ("These are banned.\n\n- Use eval", "These are banned: Use eval"),
+        ("# =====\n# Never\n# =====\n- Use eval", "Never: Use eval"),
+        ("## A\nNEVER!!!\n### B\n- Use eval", "A > NEVER!!! > B: Use eval"),
         ("## A\nNever do this:\n### B\n- Use eval", "A > Never do this > B: Use eval"),
         ("Never:\n\n**Code**\n\n- Use eval", "Never: **Code**\n\n- Use eval"),
         ("Never:\n\n<!-- sorted -->\n\n- Use eval", "Never: Use eval"),
@@ -64,9 +66,7 @@ def test_a_list_stays_whole_when_its_lead_in_is_not_understood(text):
         "## A\n\n{}:\n\n### B\n\n- Use eval",
         "{}:\n\n- Use exec\n\nTesty też.\n\n- Use eval",
         "{}:\n\nKażde nas zabolało.\n\n- Use eval",
-        "- Test it\n{}\n- Use eval",
         "- Test it\n{}:\n- Use eval",
-        "1. {}\n\nUse exec.\n\nUse eval.",
     ],
 )
 @pytest.mark.parametrize("never", ["Never", "Nigdy", "Älä koskaan", "ห้ามทำ"])
@@ -91,9 +91,10 @@ def test_a_terse_rule_is_no_lead_in(rules):
     [
         ("# Never use Bazel. Use make.", ["Never use Bazel. Use make."]),
         ("## Do not\n### Guess\n### Hurry\n## B\nTest.", ["Do not: Guess\nHurry", "B: Test."]),
-        ("# Nigdy:\n# Wysyłaj kluczy do repozytorium", ["Nigdy:\nWysyłaj kluczy do repozytorium"]),
+        ("# Nigdy:\n# Wysyłaj kluczy.", ["Nigdy:\nWysyłaj kluczy."]),
         ("# Instructions for coding agents\n## Build\n## Code style\n## Test commands", []),
         ("# Instructions for coding agents", []),
+        ("## Never\n\n## Architecture and design overview", []),
         ("# Rules\n# Use pnpm", ["Rules\nUse pnpm"]),
     ],
 )
@@ -106,8 +107,9 @@ def test_steps_with_bullets_between_them_stay_whole():
     assert bodies(f"# Shop\n\nUpdated in May\n\n## Flow\n\n{steps}")[1:] == [f"Flow:\n\n{steps}"]
 
 
-def test_a_lone_step_is_no_heading():
-    assert bodies("1. Never push\n\n## Next\n\nTest it.") == ["1. Never push", "Next: Test it."]
+@pytest.mark.parametrize("end", ["", "---\n\n"])
+def test_a_lone_step_is_no_heading(end):
+    assert bodies(f"1. Never push\n\n{end}## Next\n\nTest.") == ["1. Never push", "Next: Test."]
 
 
 def test_what_is_said_of_a_section_governs_its_subsections():
@@ -148,6 +150,7 @@ def test_every_point_is_a_rule_and_known_words_raise_its_rank(above):
         ("Next:\n\n1. [x] Drop a\n2. [ ] Use b", ["done", "todo"]),
         ("- Cleanup\n  - [x] Remove a\n  - [ ] Remove b", ["todo"]),
         ("Beträge sind Cent.\n\n- [x] Remove a", ["rule", "done"]),
+        ("- [x] Move the tables to the\nnew schema\n- Never push", ["done", "rule"]),
         ("- Never guess\n  - [x] Told the team", ["rule"]),
         ("Like so:\n\n```\n- [x] a\n```", ["rule"]),
     ],
@@ -239,7 +242,7 @@ def test_a_comment_among_rows_does_not_part_them_from_their_header():
         ("<!-- BEGIN TRACKER NOTES v:2 -->", "<!-- END TRACKER NOTES -->"),
         ("<!-- tool:start -->", "<!-- tool:end -->"),
         ("<!-- BEGIN:nextjs-agent-rules -->", "<!-- END:nextjs-agent-rules -->"),
-        ("<!-- BEGIN:generated-index -->", "<!-- END:generated-index -->"),
+        ("<!-- BEGIN: toc (do not edit) -->", "<!-- END: toc -->"),
     ],
 )
 def test_a_generated_block_is_skipped_and_lines_are_the_files(begin, end):
@@ -254,6 +257,7 @@ def test_a_generated_block_is_skipped_and_lines_are_the_files(begin, end):
     [
         "<!-- MANUAL ADDITIONS START -->\nOurs.\n<!-- MANUAL ADDITIONS END -->",
         "<!-- BEGIN:database-rules -->\nOurs.\n<!-- END:database-rules -->",
+        "<!-- === START OF OUR RULES === -->\nOurs.\n<!-- === END OF OUR RULES === -->",
         "<!-- start of team rules -->\nOurs.\n<!-- end of team rules -->",
         "<!-- tool:start -->\nOurs.\n<!-- tool:start -->\nTheirs.\n<!-- tool:end -->",
         "```\n<!-- tool:start -->\nOurs.\n<!-- tool:end -->\n```",

@@ -223,6 +223,7 @@ def test_a_record_that_is_replaced_in_part_is_served_with_its_doubt(project, way
         ("**Status**: Obsolete | **Date**: 2024-05-01", "retracted", "Obsolete"),
         ("> **ステータス**：却下", "retracted", "却下"),
         ("## 1. Statut / Status\n\nRejeté", "retracted", "Rejeté"),
+        ("|Date|Status|\n|--|--|\n||Rejected <!-- pick one -->|", "retracted", "Rejected"),
         ("Status | Rejected\n--|--\nOwner | Kim", "retracted", "Rejected"),
         ("---\nstatus: withdrawn\n---\n", "retracted", "withdrawn"),
         ("---\nstatus:\n  - '[[Obsolete]]'\n---\n", "retracted", "Obsolete"),
@@ -376,6 +377,17 @@ def test_any_note_takes_its_dates_from_its_lines():
 def test_a_known_stage_is_a_status_and_another_tools_field_is_no_slip(stage, status):
     memory, notes = record(f"---\nstage: {stage}\nprs:\n  accepted: pull/1\n---\n")
     assert (memory.status, notes) == (status, ())
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "---\nstatus: accepted\nstage: deprecated\n---\n",
+        "    A | B\n    --|--\n    Status | Rejected",
+    ],
+)
+def test_a_stage_beside_a_status_or_an_example_retires_nothing(top):
+    assert record(top)[0].status == "active"
 
 
 def test_a_finding_shows_the_link_that_leaves_a_status_in_doubt():
