@@ -14,6 +14,7 @@ from engram_md.code.mention import LINK, PATH, SYMBOL, Mentioned
 from engram_md.find.mentioned_commands import moved_to, run_by_name
 from engram_md.find.shell_line import commands_in
 from engram_md.formats.generated import generated_blocks
+from engram_md.formats.obligations import FORBIDS_IN_OTHER_LANGUAGES
 from engram_md.prose import is_fence, parser, sentence_spans, without_comments
 
 _LONGEST_LINE = 5000
@@ -31,11 +32,11 @@ _NAME = re.compile(r"(?<![\w$./-])[A-Za-z_]\w*+(?:(?:\.|::|#|->)[A-Za-z_]\w*+)*+
 _DECLARED = re.compile(r"\b(?:def|class|fn|func|function|fun|type|interface|as) (\w+)|(\w+) ?:?=")
 _PROMPT = re.compile(r"^[\s>]*(?:[$%] )?")
 _BLANK_TO_FILL = re.compile(r"<[\w -]+>")
-# A sentence that says this of something knows that it is gone.
-_OF_THE_PAST = re.compile(
+# A sentence that says this of something knows that it is gone, or wants it so.
+_OF_ABSENCE = re.compile(
     r"(?<![\w`/.-])(?:removed|deleted|dropped|renamed|moved|replaced|retired|deprecated|gone"
     r"|no longer|any ?more|(?:we|it|they|(?<=` )) ?used to|formerly|previously|there (?:is|are) no)"
-    r"(?![\w`/(-])|n[o'’]t exist",
+    rf"(?![\w`/(-])|n[o'’]t exist|{FORBIDS_IN_OTHER_LANGUAGES.pattern}",
     re.I,
 )
 _EXAMPLE = re.compile(r"\be\.g\.|\b(?:examples?|instance|such as|like)\b", re.I)
@@ -91,20 +92,20 @@ def _in_blocks(text: str, folders: tuple[str, ...]) -> Iterator[Mentioned]:
                 yield one._replace(line=first + one.line + 1, context=around, is_stated=is_stated)
         if is_code:
             lead = ""
-        elif token.content.rstrip("*_").endswith(":"):
+        elif token.content.rstrip("*_").endswith((":", "：", "。")):
             start, end = [*sentence_spans(token.content)][-1]
             lead = token.content[start:end]
 
 
 def _disowns(lead: str) -> bool:
     probe = f"{lead.strip('*_: ')} `\0`"
-    return "\0" not in without_disowned(probe) or bool(_OF_THE_PAST.search(lead))
+    return "\0" not in without_disowned(probe) or bool(_OF_ABSENCE.search(lead))
 
 
 def _in_prose(text: str, folders: tuple[str, ...]) -> Iterator[Mentioned]:
     for start, end in sentence_spans(text):
         sentence = text[start:end].replace("\n", " ")
-        if _OF_THE_PAST.search(sentence):
+        if _OF_ABSENCE.search(sentence):
             continue
         kept = without_disowned(sentence.replace("*", ""))
         for piece in _PIECE.finditer(sentence):
@@ -145,7 +146,7 @@ def _in_code(block: str, start: tuple[str, ...]) -> Iterator[Mentioned]:
         elif line.lstrip().startswith(("#", "//")):
             comment = line.strip("#/ ")
         remark = line.partition(" # ")[2]
-        if is_fence(line) or _OF_THE_PAST.search(line) or _disowns(comment) or _disowns(remark):
+        if is_fence(line) or _OF_ABSENCE.search(line) or _disowns(comment) or _disowns(remark):
             continue
         commands = commands_in(_as_command(line))
         changes = [command for command in commands if command.words[0] in ("cd", "pushd")]

@@ -166,7 +166,7 @@ def _lines(given: Sequence[Stated], label: Label, known: Collection[str]) -> lis
     if label in _VERBS:
         texts = [f"{_VERBS[label]} {text}" for text in texts if not is_unfilled(text)]
     lines = []
-    for line in (statuses.read_line(text) for text in texts if text and not _is_left_blank(text)):
+    for line in (statuses.read_line(text) for text in texts if not _says_nothing(text)):
         records = (_is_a_record(name, line, {USUAL_SERIES, *known}) for name in line.references)
         lines.append(replace(line, is_plain=line.is_plain and all(records)))
     return lines
@@ -183,10 +183,11 @@ def _is_a_record(typed: str, line: StatusLine, known: Collection[str]) -> bool:
     )
 
 
-def _is_left_blank(line: str) -> bool:
-    """A template's `Deprecated: n/a` says that this has not happened."""
-    value = line.partition(":")[2]
-    return bool(value) and is_unfilled(value)
+def _says_nothing(line: str) -> bool:
+    """Recognises a blank, a template's `Deprecated: n/a`, and a term in code with its meaning."""
+    term, _, value = line.partition(":")
+    is_glossary = term.startswith("`") and term.endswith("`") and len(value.split()) > 3
+    return not line.strip("-") or is_glossary or (bool(value) and is_unfilled(value))
 
 
 def _claim(given: Sequence[Stated], known: Collection[str]) -> list[StatusLine]:

@@ -5,13 +5,17 @@ from collections.abc import Sequence
 
 from engram_md.prose import without_code
 
+FORBIDS_IN_OTHER_LANGUAGES = re.compile(
+    r"\b(?:nunca|jamás|jamais|niemals|verboten|prohibid[oa]s?|proibid[oa]s?|interdite?s?|vietato"
+    r"|никогда|нельзя|запрещ\w+)\b|禁止|严禁|不要|不得|しないこと|금지",
+    re.I,
+)
 _OBLIGES = re.compile(
     r"\b(?:must|mustn['’]t|shall|should|shouldn['’]t|do not|don['’]t|never|may not|forbidden"
     r"|prohibited|banned|disallowed|mandatory|off[- ]limits|under no circumstances"
     r"|not (?:allowed|permitted|acceptable)|(?:is|are) required|you (?:need|have) to"
-    r"|nunca|jamás|jamais|niemals|verboten|prohibid[oa]s?|proibid[oa]s?|interdite?s?|vietato"
-    r"|obligatori[oa]|obrigatóri[oa]|obligatoire|никогда|нельзя|запрещ\w+|обязательно)\b"
-    r"|禁止|严禁|不要|不得|必须|必須|必ず|しないこと|금지|반드시|[❌🚫⛔]",
+    r"|obligatori[oa]|obrigatóri[oa]|obligatoire|обязательно)\b"
+    rf"|必须|必須|必ず|반드시|[❌🚫⛔]|{FORBIDS_IN_OTHER_LANGUAGES.pattern}",
     re.I,
 )
 _COMMANDS = re.compile(

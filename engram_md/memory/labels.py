@@ -31,9 +31,9 @@ Field = tuple[Label | None, str]
 """This is what the key of a `Key: value` line stands for, and its value."""
 _NAMES = {
     Label.TITLE: "title, feature name",
-    Label.STATUS: """status, state, current status, decision status, adr status, statut, état,
-        estado, estatus, situação, stato, durum, статус, состояние, стан, ステータス, 状態, 状态,
-        狀態, 상태, trạng thái""",
+    Label.STATUS: """status, state, current status, decision status, adr status, rfc status,
+        statut, état, estado, estatus, situação, stato, durum, статус, состояние, стан,
+        ステータス, 状態, 状态, 狀態, 상태, trạng thái""",
     Label.DATE: """date, created, created on, created at, date created, creation date, decided,
         decided on, decision date, date decided, date of decision, datum, erstellt, fecha, data,
         tarih, дата, дата решения, 日付, 日時, 作成日, 決定日, 日期, 创建日期, 决策日期, 날짜, 일자,

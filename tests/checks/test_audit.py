@@ -78,6 +78,8 @@ CASES = [
     ("Run `just bench 3` or `just up bench`, and make pack lists short.", "bench"),
     ("`src/mail.py` was removed. Never run `make ship`. `old_tax` no longer exists.", ""),
     ("Do not run:\n\n```\nmake ship\n```\n\n<!-- `src/mail.py` -->", ""),
+    ("Niemals `make ship` starten.\n\n以下は禁止です。\n\n- `src/mail.py` を戻す", ""),
+    ("手紙はここです。\n\n- `src/mail.py`", "src/mail.py"),
     ("We used to run `make ship`. `yarn preview` is deprecated.", ""),
     ("See [mail][m].\n\n[m]: src/mail.py", "src/mail.py"),
     ("Never push without `npm run lint`.", "lint"),

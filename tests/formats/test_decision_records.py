@@ -42,6 +42,8 @@ def with_status(words):
         "[x] Accepted [ ] Superseded",
         "- Accepted: 2024-05-01\n- Deprecated: n/a\n- Superseded: -",
         "Accepted <!-- Proposed | Accepted | Deprecated -->",
+        "Accepted\n\n* `draft`: it is being written\n* `withdrawn`: its author gave up",
+        "-",
         "已接受",
         "승인됨",
         "Принято",
@@ -219,6 +221,7 @@ def test_a_record_that_is_replaced_in_part_is_served_with_its_doubt(project, way
     ("top", "status", "typed"),
     [
         ("## Status\n\nAccepted", "active", "Accepted"),
+        ("* RFC Status: withdrawn", "retracted", "withdrawn"),
         ("* Status: Withdrawn", "retracted", "Withdrawn"),
         ("**Status**: Obsolete | **Date**: 2024-05-01", "retracted", "Obsolete"),
         ("> **ステータス**：却下", "retracted", "却下"),
