@@ -1,5 +1,6 @@
 """Renders a memory at each level: a line, a summary, an excerpt, or whole."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from datetime import datetime
@@ -26,7 +27,7 @@ LEAD_TOKENS = 16
 _LEAD_OPENING_TOKENS = 22
 _RULE_IN_A_LINE = 60  # Tokens.
 _LINE_CHARACTERS = 140
-_REPEATED_CHARACTERS = 60  # About all that there is room for after a title.
+_REPEATED = 60  # Characters, which is about all that there is room for after a title.
 _PATHS_NAMED = 4
 _PATH_CHARACTERS = 120
 LISTED = ("id", "title", "type", "status", "path", "scope", "date")
@@ -34,9 +35,7 @@ _INTERNAL = ("passages", "stated", "fingerprint", "status_text", "verdict")
 MEMORY_FIELDS = tuple(field.name for field in fields(Memory) if field.name not in _INTERNAL)
 _PRINTABLE = (*MEMORY_FIELDS, "date", "citation", "retention", "score", "hook")
 _TYPE_OR_DATE = lazy_regex(rf"\W*(?:(?:{'|'.join(TYPES)})\s|\d{{4}}-\d\d-\d\d\s)")
-# A log's time stamp would take all the tokens that a title has.
-_STAMP = r"\[\d{4}[-/][\d/-]{3,5}[ T][\d:]{4,8}\](?: ?[-–:] )?"
-_MARKUP = lazy_regex(rf"^[\s…]*(?:(?:[-*+>]|\d+\.)\s+)?(?:{_STAMP})?|\*\*|(?<=: ){_STAMP}")
+_MARKUP = lazy_regex(r"^[\s…]*(?:(?:[-*+>]|\d+\.)\s+)?|\*\*")
 
 
 class Item(NamedTuple):
@@ -113,12 +112,20 @@ def line(hit: Hit, query: str = "", with_time: bool = False) -> str:
     if is_untitled and (not sentence or sentence[:20] == memory.title[:20]):
         opening = one_line(memory.body) if is_short else memory.summary or memory.title
         return f"{lead}{marks(hit)} {clip_tokens(opening, LINE_TOKENS)}"
-    title = _plain_text(memory.title)
-    if sentence and sentence[:_REPEATED_CHARACTERS] in title:
+    title, sentence = (_without_stamp(text, made) for text in (_plain_text(memory.title), sentence))
+    is_long_repeat = len(sentence) >= _REPEATED and sentence[:_REPEATED] in title
+    if is_long_repeat or f": {title}".endswith(f": {sentence}"):
         return f"{lead}{marks(hit)} {clip_tokens(title, LINE_TOKENS)}"
     title = clip_tokens(title, TITLE_TOKENS)
     sentence = clip_tokens(sentence, LINE_TOKENS - count_tokens(title))
     return f"{lead}{marks(hit)} {title}" + (f" — {sentence}" if sentence else "")
+
+
+def _without_stamp(text: str, made: datetime | None) -> str:
+    """A log's entry opens with its own time, which would take all the tokens that a title has."""
+    if not made or "[" not in text:
+        return text
+    return re.sub(rf"\[{made:%Y-%m-%d[ T]%H:%M}[:\d]*\] ?(?:[-–:] )?", "", text)
 
 
 def lead(hit: Hit) -> str:

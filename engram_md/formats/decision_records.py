@@ -34,6 +34,7 @@ _INDEX_OR_TEMPLATE = re.compile(
 _ENGLISH_HEADING = re.compile(r"[\d. ]*(status|context|decision outcome|decision)\b", re.I)
 _LINK = re.compile(r"\[\[([^\[\]|#]*).*|\[(.*)\]\(<?([^#>]*).*\)")
 _UNTICKED = re.compile(r"(?:\[ \]|☐)(?:(?!\[[xX]\]|[☑☒]).)*")
+_DEFINITION = re.compile(r"`\w+`: [^\W\d]")
 _STATUS_CHARACTERS = 200
 _VERBS = {Label.SUPERSEDES: "supersedes", Label.SUPERSEDED_BY: "superseded by"}
 _IN_DOUBT = {"supersedes": MAY_SUPERSEDE, "superseded_by": MAY_BE_SUPERSEDED}
@@ -163,10 +164,13 @@ def _lines(given: Sequence[Stated], label: Label, known: Collection[str]) -> lis
     A reference to what is no record of a `known` series, such as "PHP 8", is a further word.
     """
     texts = [_UNTICKED.sub("", text).strip() for of, text in given if of is label]
+    glossary = {text for text in texts if _DEFINITION.match(text)}
+    if len(glossary) > 2:  # A page on the process explains each status.
+        texts = [text for text in texts if text not in glossary]
     if label in _VERBS:
         texts = [f"{_VERBS[label]} {text}" for text in texts if not is_unfilled(text)]
     lines = []
-    for line in (statuses.read_line(text) for text in texts if not _says_nothing(text)):
+    for line in (statuses.read_line(text) for text in texts if not _is_left_blank(text)):
         records = (_is_a_record(name, line, {USUAL_SERIES, *known}) for name in line.references)
         lines.append(replace(line, is_plain=line.is_plain and all(records)))
     return lines
@@ -183,11 +187,10 @@ def _is_a_record(typed: str, line: StatusLine, known: Collection[str]) -> bool:
     )
 
 
-def _says_nothing(line: str) -> bool:
-    """Recognises a blank, a template's `Deprecated: n/a`, and a term in code with its meaning."""
-    term, _, value = line.partition(":")
-    is_glossary = term.startswith("`") and term.endswith("`") and len(value.split()) > 3
-    return not line.strip("-") or is_glossary or (bool(value) and is_unfilled(value))
+def _is_left_blank(line: str) -> bool:
+    """A template's `Deprecated: n/a` says that this has not happened."""
+    value = line.partition(":")[2]
+    return not line.strip("-") or (bool(value) and is_unfilled(value))
 
 
 def _claim(given: Sequence[Stated], known: Collection[str]) -> list[StatusLine]:

@@ -207,7 +207,7 @@ def _parts_of(block: Block, body: str, is_named: bool) -> Iterator[_Part]:
         if not moment:  # A memory bank's preamble ends in a bare date.
             cuts = [cut for cut in cuts if body[cut] == "["]
         last = stray_line(body[block.start : block.end]) if is_item else ""
-        if is_label(last) or looks_ahead(last):
+        if last.rstrip("*_").endswith((":", "：")) or looks_ahead(last):
             cuts = sorted({*cuts, body.rindex(last, block.start, block.end)})
         first = block._replace(kind="item" if is_item else "paragraph", end=min([*cuts, block.end]))
         yield _Part(first, _TEXT, moment)

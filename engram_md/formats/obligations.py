@@ -7,7 +7,7 @@ from engram_md.prose import without_code
 
 FORBIDS_IN_OTHER_LANGUAGES = re.compile(
     r"\b(?:nunca|jamás|jamais|niemals|verboten|prohibid[oa]s?|proibid[oa]s?|interdite?s?|vietato"
-    r"|никогда|нельзя|запрещ\w+)\b|禁止|严禁|不要|不得|しないこと|금지",
+    r"|никогда|нельзя|запрещ\w+)\b|禁止|严禁|不要(?!な)|不得|しないこと|금지",
     re.I,
 )
 _OBLIGES = re.compile(

@@ -12,6 +12,8 @@ from engram_md.formats.generated import lines_outside_code
 from engram_md.formats.obligations import binds
 from engram_md.prose import blocks, without_code, without_comments
 
+LEFT_OUT = "* * * *"
+"""This line stands for a generated block. To Markdown it is a break."""
 _TICK = r"\\?\[ ?[ xX~/✓✔-]? ?\\?\]\s|[☐☑☒]"
 _CLOSED = frozenset("xX✓✔☑☒-")
 _BULLET = re.compile(rf" *(?:[-*+]|\d+[.)](?=[ \t]+(?:{_TICK})))[ \t]+")
@@ -136,17 +138,19 @@ def _without_tags(body: str) -> tuple[list[str], list[tuple[str, ...]]]:
 
 def _parts(lines: Sequence[str]) -> Iterator[Part]:
     body, line, position = "\n".join(lines), 0, 0
-    for block in blocks(body):
+    found = blocks(body)
+    for before, block in zip([None, *found], found, strict=False):
         line, position = line + body.count("\n", position, block.start), block.start
         text = body[block.start : block.end].rstrip()
         end = line + text.count("\n") + 1
         if block.is_heading:
-            if not block.text or block.text.strip("=-#*_ "):  # Else it is the edge of a banner.
-                yield Part(block.kind, range(line, end), block.text)
+            words = block.text if block.text.strip("=-#*_ ") else ""
+            if words or not (before and before.is_heading):  # Else it is a banner's lower edge.
+                yield Part(block.kind, range(line, end), words)
         elif not "".join(text.split()).strip("-*_"):
             if block.kind != "item":
-                yield Part("break", range(line, end), "")
-        elif block.kind == "item" and _is_lead_in(last := stray_line(text)):
+                yield Part("break", range(line, end), text)
+        elif block.kind == "item" and _is_lead_in((last := stray_line(text)).rstrip("。")):
             yield Part("item", range(line, end - 1), text.removesuffix(f"\n{last}"))
             yield Part("paragraph", range(end - 1, end), last)
         else:

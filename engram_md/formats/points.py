@@ -7,7 +7,7 @@ from itertools import pairwise, zip_longest
 
 from engram_md.formats.instruction_files import has_only_imports
 from engram_md.formats.obligations import binds, is_rule
-from engram_md.formats.parts import FEW_WORDS, NUMBERING, Part, read_parts
+from engram_md.formats.parts import FEW_WORDS, LEFT_OUT, NUMBERING, Part, read_parts
 from engram_md.memory.opening import is_navigation
 from engram_md.memory.text import clip, one_line
 from engram_md.prose import blocks
@@ -17,11 +17,11 @@ LIST_CHARACTERS = 1200
 LABEL_CHARACTERS = 400
 """A longer heading or lead-in is not repeated."""
 _SENTENCE_CHARACTERS = 160
-_NAME_BYTES = 40  # A longer heading is a statement.
+_NAME_CHARACTERS = 40  # A longer heading is a statement.
 _DEEPEST = 6  # Of lead-ins above lead-ins.
 _AS_A_WHOLE = re.compile(r"\b(?:all|one of|either|both|only|unless|except|order)\b", re.I)
 _LOOKS_AHEAD = re.compile(
-    r"\b(?:following|follows|below|these|this section)\b|以下|下[記列]|次の|다음", re.I
+    r"\b(?:following|follows|below|these|this section)\b|(?:^|。)以下|下[記列]", re.I
 )
 _NAMES_THE_FILE = re.compile(
     r"\.mdc?\b|\b(?:agents?|claude|gemini|copilot|memory|instructions|guide|guidance|guidelines"
@@ -77,23 +77,21 @@ def points(body: str) -> Iterator[Point]:
             for outer, run in _runs(content)
             for lead, text, line in _cut(run, lines)
         ]
-        is_bare = labels and not (cuts or has_subsections)
-        if heading and is_bare and _says_something(heading, labels[:-1]):
-            line = heading.lines.start
-            cuts = [((*labels[:-1], *tags[line]), heading.text, line)]
+        is_bare = not (cuts or has_subsections or any(p.text == LEFT_OUT for p in content))
+        if heading and labels and is_bare:
+            outer, line = labels[:-1], heading.lines.start
+            if any(map(binds, outer)) or any(map(_is_a_statement, heading.text.split("\n"))):
+                cuts = [((*outer, *tags[line]), heading.text, line)]
         for named, text, line in cuts:
             place = tuple(filter(None, headings))
             yield Point(place, tuple(filter(None, map(_label, named))), text, numbers[line])
 
 
-def _says_something(heading: Part, labels: Sequence[str]) -> bool:
-    """A heading with nothing below it is a point, unless it only names an empty section."""
-    return any(map(binds, labels)) or any(
-        len(line.encode()) > _NAME_BYTES
-        or line.endswith((".", "。", "!"))
-        or (" " in line and is_rule((), line))
-        for line in heading.text.split("\n")
-    )
+def _is_a_statement(heading: str) -> bool:
+    """Tells "Use pnpm" from a name such as "Use Cases", which may head an empty section."""
+    is_name = " " not in heading or (heading.count(" ") == 1 and heading.istitle())
+    is_sentence = len(heading) > _NAME_CHARACTERS or heading.endswith((".", "。", "!"))
+    return is_sentence or (not is_name and is_rule((), heading))
 
 
 def only_points_elsewhere(text: str) -> bool:
@@ -163,11 +161,11 @@ def _runs(content: Sequence[Part]) -> Iterator[tuple[tuple[str, ...], list[Part]
 
 
 def _interrupts(run: Sequence[Part], part: Part, following: Part | None) -> bool:
-    """Says whether a remark stands before or among the items that a lead-in governs."""
+    """Says whether a remark stands before or among the items that a lead-in forbids or requires."""
     kinds = ("item", "other") if len(run) == 1 else {run[-1].kind} - {"paragraph"}
     goes_on = following is not None and following.kind in kinds
     is_remark = not _governs_what_follows(part)
-    return goes_on and is_remark and _governs_what_follows(run[0])
+    return goes_on and is_remark and _governs_what_follows(run[0]) and binds(run[0].text)
 
 
 def _can_repeat(part: Part) -> bool:

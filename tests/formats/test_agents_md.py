@@ -64,7 +64,6 @@ def test_a_list_stays_whole_when_its_lead_in_is_not_understood(text):
     "form",
     [
         "## A\n\n{}:\n\n### B\n\n- Use eval",
-        "{}:\n\n- Use exec\n\nTesty też.\n\n- Use eval",
         "{}:\n\nKażde nas zabolało.\n\n- Use eval",
         "- Test it\n{}:\n- Use eval",
     ],
@@ -94,7 +93,9 @@ def test_a_terse_rule_is_no_lead_in(rules):
         ("# Nigdy:\n# Wysyłaj kluczy.", ["Nigdy:\nWysyłaj kluczy."]),
         ("# Instructions for coding agents\n## Build\n## Code style\n## Test commands", []),
         ("# Instructions for coding agents", []),
-        ("## Never\n\n## Architecture and design overview", []),
+        ("## Never\n\n## Use Cases\n\n## Архитектура и структура проекта", []),
+        ("## Never edit this\n<!-- tool:start -->\nTheirs.\n<!-- tool:end -->", []),
+        ("## Never\n- Guess\n# -----\n- Test", ["Never: Guess", "Test"]),
         ("# Rules\n# Use pnpm", ["Rules\nUse pnpm"]),
     ],
 )
@@ -115,6 +116,7 @@ def test_a_lone_step_is_no_heading(end):
 def test_what_is_said_of_a_section_governs_its_subsections():
     text = "## A\n\nAll in this section is banned.\n\n### B\n\n- Use eval"
     assert bodies(text)[-1] == "A > All in this section is banned > B: Use eval"
+    assert bodies("以下は禁止です。\n\n### B\n\n- eval")[-1] == "以下は禁止です。 > B: eval"
 
 
 def test_a_lead_in_ends_with_its_list():
@@ -151,6 +153,7 @@ def test_every_point_is_a_rule_and_known_words_raise_its_rank(above):
         ("- Cleanup\n  - [x] Remove a\n  - [ ] Remove b", ["todo"]),
         ("Beträge sind Cent.\n\n- [x] Remove a", ["rule", "done"]),
         ("- [x] Move the tables to the\nnew schema\n- Never push", ["done", "rule"]),
+        ("Setup:\n\n- [x] Install\n\nWe have rules.\n\n- Never push", ["done", "rule"]),
         ("- Never guess\n  - [x] Told the team", ["rule"]),
         ("Like so:\n\n```\n- [x] a\n```", ["rule"]),
     ],
