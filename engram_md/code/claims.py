@@ -12,6 +12,7 @@ from typing import NamedTuple
 from engram_md.memory.fields import Memory
 from engram_md.memory.labels import Label, label_of
 from engram_md.memory.model import without_stale_tag
+from engram_md.memory.obligations import FORBIDS_IN_OTHER_LANGUAGES
 from engram_md.memory.text import CITATION, one_line, without_link_targets
 from engram_md.prose import blocks, sentences, without_code, without_comments
 
@@ -46,7 +47,7 @@ _DISOWNED = re.compile(
 # It may be loose, since all that it does is to leave the verdict to the agent.
 _OF_AN_END = re.compile(
     r"(?<![\w`/.-])(?:(?:remov|delet|dropp?|renam|replac|retir|deprecat|migrat|mov)(?:ed?|al|ing)?"
-    r"|away|rid)(?![\w`/(-])",
+    rf"|away|rid)(?![\w`/(-])|{FORBIDS_IN_OTHER_LANGUAGES}",
     re.I,
 )
 # Thai, Japanese, Chinese and Korean put no space between a word and a name or a number.

@@ -14,7 +14,7 @@ from engram_md.code.mention import LINK, PATH, SYMBOL, Mentioned
 from engram_md.find.mentioned_commands import moved_to, run_by_name
 from engram_md.find.shell_line import commands_in
 from engram_md.formats.generated import generated_blocks
-from engram_md.formats.obligations import FORBIDS_IN_OTHER_LANGUAGES
+from engram_md.memory.obligations import FORBIDS_IN_OTHER_LANGUAGES
 from engram_md.prose import is_fence, parser, sentence_spans, without_comments
 
 _LONGEST_LINE = 5000
@@ -36,7 +36,7 @@ _BLANK_TO_FILL = re.compile(r"<[\w -]+>")
 _OF_ABSENCE = re.compile(
     r"(?<![\w`/.-])(?:removed|deleted|dropped|renamed|moved|replaced|retired|deprecated|gone"
     r"|no longer|any ?more|(?:we|it|they|(?<=` )) ?used to|formerly|previously|there (?:is|are) no)"
-    rf"(?![\w`/(-])|n[o'’]t exist|{FORBIDS_IN_OTHER_LANGUAGES.pattern}",
+    rf"(?![\w`/(-])|n[o'’]t exist|{FORBIDS_IN_OTHER_LANGUAGES}",
     re.I,
 )
 _EXAMPLE = re.compile(r"\be\.g\.|\b(?:examples?|instance|such as|like)\b", re.I)

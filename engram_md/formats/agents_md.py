@@ -12,10 +12,10 @@ from engram_md.formats.generated import Generated, generated_blocks
 from engram_md.formats.instruction_files import NAMES
 from engram_md.formats.logs import opening_date
 from engram_md.formats.notes import name_as_title
-from engram_md.formats.obligations import is_rule
 from engram_md.formats.parts import LEFT_OUT, tasks_in
 from engram_md.formats.points import Point, only_points_elsewhere, points
 from engram_md.memory.dates import format_day
+from engram_md.memory.obligations import is_rule
 from engram_md.memory.readers import without_struck
 from engram_md.prose import without_comments
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from markdown_it.common.html_blocks import block_names
 
 from engram_md.formats.generated import lines_outside_code
-from engram_md.formats.obligations import binds
+from engram_md.memory.obligations import binds
 from engram_md.prose import blocks, without_code, without_comments
 
 LEFT_OUT = "* * * *"

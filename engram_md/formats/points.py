@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from engram_md.formats.instruction_files import has_only_imports
-from engram_md.formats.obligations import binds, is_rule
 from engram_md.formats.parts import FEW_WORDS, LEFT_OUT, NUMBERING, Part, read_parts
+from engram_md.memory.obligations import binds, is_rule
 from engram_md.memory.opening import is_navigation
 from engram_md.memory.text import clip, one_line
 from engram_md.prose import blocks
@@ -78,7 +78,7 @@ def points(body: str) -> Iterator[Point]:
             for lead, text, line in _cut(run, lines)
         ]
         is_bare = not (cuts or has_subsections or any(p.text == LEFT_OUT for p in content))
-        if heading and labels and is_bare:
+        if heading and heading.text.strip() and labels and is_bare:
             outer, line = labels[:-1], heading.lines.start
             if any(map(binds, outer)) or any(map(_is_a_statement, heading.text.split("\n"))):
                 cuts = [((*outer, *tags[line]), heading.text, line)]
@@ -242,4 +242,4 @@ def _batches(items: Sequence[list[Part]]) -> Iterator[list[Part]]:
 
 def _label(text: str) -> str:
     words = NUMBERING.sub("", one_line(text.replace("**", "")))
-    return clip(words.strip("_").rstrip(":：. "), LABEL_CHARACTERS)
+    return clip(words.strip("_").rstrip(":：.。 "), LABEL_CHARACTERS)

@@ -115,6 +115,7 @@ def test_a_counted_list_breaks_when_it_grows(path, code, added):
         "- Replace `shell/banner.sh` with a prompt.",
         "Move `shell/banner.sh` to the wiki.",
         "`shell/banner.sh` goes away.",
+        "Niemals `shell/banner.sh` starten.",
         "We decided to remove these:\n\n- `old_login`\n- `shell/banner.sh`",
     ],
 )

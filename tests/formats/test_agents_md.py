@@ -116,7 +116,7 @@ def test_a_lone_step_is_no_heading(end):
 def test_what_is_said_of_a_section_governs_its_subsections():
     text = "## A\n\nAll in this section is banned.\n\n### B\n\n- Use eval"
     assert bodies(text)[-1] == "A > All in this section is banned > B: Use eval"
-    assert bodies("以下は禁止です。\n\n### B\n\n- eval")[-1] == "以下は禁止です。 > B: eval"
+    assert bodies("以下は禁止です。\n\n### B\n\n- eval")[-1] == "以下は禁止です > B: eval"
 
 
 def test_a_lead_in_ends_with_its_list():
