@@ -12,7 +12,7 @@ from engram_md.formats.generated import Generated, generated_blocks
 from engram_md.formats.instruction_files import NAMES
 from engram_md.formats.logs import opening_date
 from engram_md.formats.notes import name_as_title
-from engram_md.formats.parts import LEFT_OUT, tasks_in
+from engram_md.formats.parts import tasks_in
 from engram_md.formats.points import Point, only_points_elsewhere, points
 from engram_md.memory.dates import format_day
 from engram_md.memory.obligations import is_rule
@@ -81,7 +81,7 @@ def _without(blocks: Sequence[Generated], body: str) -> str:
     lines, done = body.split("\n"), 0
     for span in sorted((block.lines for block in blocks), key=lambda span: span.start):
         for number in range(max(span.start, done), span.stop):
-            lines[number] = LEFT_OUT if number == span.start else ""
+            lines[number] = "***" if number == span.start else ""
         done = max(done, span.stop)
     return "\n".join(lines)
 
@@ -123,7 +123,7 @@ def _as_one_rule(page: Entry, body: str) -> Entry:
     name = name_as_title(page.stem.removesuffix(".instructions"))
     rule = replace(page, format="instructions").retyped("rule")
     return rule.defaulting(
-        title=None if body.lstrip("* \n").startswith("#") else name,
+        title=None if body.lstrip("*\n").startswith("#") else name,
         summary=page.text("description"),
         anchors=rule_files.anchors(page),
     )

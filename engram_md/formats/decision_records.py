@@ -34,7 +34,7 @@ _INDEX_OR_TEMPLATE = re.compile(
 _ENGLISH_HEADING = re.compile(r"[\d. ]*(status|context|decision outcome|decision)\b", re.I)
 _LINK = re.compile(r"\[\[([^\[\]|#]*).*|\[(.*)\]\(<?([^#>]*).*\)")
 _UNTICKED = re.compile(r"(?:\[ \]|☐)(?:(?!\[[xX]\]|[☑☒]).)*")
-_DEFINITION = re.compile(r"`\w+`: [^\W\d]")
+_DEFINITION = re.compile(r"`\w+`: \D+")
 _STATUS_CHARACTERS = 200
 _VERBS = {Label.SUPERSEDES: "supersedes", Label.SUPERSEDED_BY: "superseded by"}
 _IN_DOUBT = {"supersedes": MAY_SUPERSEDE, "superseded_by": MAY_BE_SUPERSEDED}
@@ -164,7 +164,7 @@ def _lines(given: Sequence[Stated], label: Label, known: Collection[str]) -> lis
     A reference to what is no record of a `known` series, such as "PHP 8", is a further word.
     """
     texts = [_UNTICKED.sub("", text).strip() for of, text in given if of is label]
-    glossary = {text for text in texts if _DEFINITION.match(text)}
+    glossary = {text for text in texts if _DEFINITION.fullmatch(text)}
     if len(glossary) > 2:  # A page on the process explains each status.
         texts = [text for text in texts if text not in glossary]
     if label in _VERBS:

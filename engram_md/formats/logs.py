@@ -72,7 +72,7 @@ def read(page: Entry) -> list[Entry]:
         return []
     parts = _parts(_with_years_first(body), is_named)
     found = _entries(parts)
-    if _is_interrupted(parts, found):
+    if _is_interrupted(parts, found, body):
         return []
     spans = (one.part.block for one in found)
     edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(body)]
@@ -136,9 +136,13 @@ def _introduces(prose: _Part, above: Sequence[_Part]) -> bool:
     return looks_ahead(prose.block.text) and len(sentences(prose.block.text)) == 1
 
 
-def _is_interrupted(parts: Sequence[_Part], found: Sequence[_Dated]) -> bool:
+def _is_interrupted(parts: Sequence[_Part], found: Sequence[_Dated], body: str) -> bool:
     """Says whether words between a list's entries may be about those above, or those below."""
     items = {one.part.block.start for one in found if one.part.block.kind == "item"}
+    for part, after in pairwise(parts):
+        last = stray_line(body[part.block.start : part.block.end])
+        if {part.block.start, after.block.start} <= items and is_label(last) and not labelled(last):
+            return True
     return any(
         {before.block.start, after.block.start} <= items
         and (part.level == _TEXT and not part.moment)

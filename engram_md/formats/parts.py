@@ -12,8 +12,6 @@ from engram_md.formats.generated import lines_outside_code
 from engram_md.memory.obligations import binds
 from engram_md.prose import blocks, without_code, without_comments
 
-LEFT_OUT = "* * * *"
-"""This line stands for a generated block. To Markdown it is a break."""
 _TICK = r"\\?\[ ?[ xX~/✓✔-]? ?\\?\]\s|[☐☑☒]"
 _CLOSED = frozenset("xX✓✔☑☒-")
 _BULLET = re.compile(rf" *(?:[-*+]|\d+[.)](?=[ \t]+(?:{_TICK})))[ \t]+")
@@ -149,7 +147,7 @@ def _parts(lines: Sequence[str]) -> Iterator[Part]:
                 yield Part(block.kind, range(line, end), words)
         elif not "".join(text.split()).strip("-*_"):
             if block.kind != "item":
-                yield Part("break", range(line, end), text)
+                yield Part("break", range(line, end), "")
         elif block.kind == "item" and _is_lead_in((last := stray_line(text)).rstrip("。")):
             yield Part("item", range(line, end - 1), text.removesuffix(f"\n{last}"))
             yield Part("paragraph", range(end - 1, end), last)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from engram_md.formats.instruction_files import has_only_imports
-from engram_md.formats.parts import FEW_WORDS, LEFT_OUT, NUMBERING, Part, read_parts
+from engram_md.formats.parts import FEW_WORDS, NUMBERING, Part, read_parts
 from engram_md.memory.obligations import binds, is_rule
 from engram_md.memory.opening import is_navigation
 from engram_md.memory.text import clip, one_line
@@ -17,11 +17,14 @@ LIST_CHARACTERS = 1200
 LABEL_CHARACTERS = 400
 """A longer heading or lead-in is not repeated."""
 _SENTENCE_CHARACTERS = 160
-_NAME_CHARACTERS = 40  # A longer heading is a statement.
+_NAME_BYTES = 40  # A longer heading is a statement.
 _DEEPEST = 6  # Of lead-ins above lead-ins.
 _AS_A_WHOLE = re.compile(r"\b(?:all|one of|either|both|only|unless|except|order)\b", re.I)
+# After a number, 以下 means "at most".
 _LOOKS_AHEAD = re.compile(
-    r"\b(?:following|follows|below|these|this section)\b|(?:^|。)以下|下[記列]", re.I
+    r"\b(?:following|follows|below|these|this section)\b"
+    r"|(?<!\d)(?<!\d.)(?<!\d..)以下|下[記列]|(?:^|。)(?:次の|다음)",
+    re.I,
 )
 _NAMES_THE_FILE = re.compile(
     r"\.mdc?\b|\b(?:agents?|claude|gemini|copilot|memory|instructions|guide|guidance|guidelines"
@@ -77,8 +80,7 @@ def points(body: str) -> Iterator[Point]:
             for outer, run in _runs(content)
             for lead, text, line in _cut(run, lines)
         ]
-        is_bare = not (cuts or has_subsections or any(p.text == LEFT_OUT for p in content))
-        if heading and heading.text.strip() and labels and is_bare:
+        if heading and heading.text.strip() and labels and not (cuts or has_subsections):
             outer, line = labels[:-1], heading.lines.start
             if any(map(binds, outer)) or any(map(_is_a_statement, heading.text.split("\n"))):
                 cuts = [((*outer, *tags[line]), heading.text, line)]
@@ -89,8 +91,8 @@ def points(body: str) -> Iterator[Point]:
 
 def _is_a_statement(heading: str) -> bool:
     """Tells "Use pnpm" from a name such as "Use Cases", which may head an empty section."""
-    is_name = " " not in heading or (heading.count(" ") == 1 and heading.istitle())
-    is_sentence = len(heading) > _NAME_CHARACTERS or heading.endswith((".", "。", "!"))
+    is_name = heading.istitle() and len(heading.split()) <= (1 if binds(heading) else 2)
+    is_sentence = len(heading.encode()) > _NAME_BYTES or heading.endswith((".", "。", "!"))
     return is_sentence or (not is_name and is_rule((), heading))
 
 

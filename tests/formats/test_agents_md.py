@@ -93,8 +93,10 @@ def test_a_terse_rule_is_no_lead_in(rules):
         ("# Nigdy:\n# Wysyłaj kluczy.", ["Nigdy:\nWysyłaj kluczy."]),
         ("# Instructions for coding agents\n## Build\n## Code style\n## Test commands", []),
         ("# Instructions for coding agents", []),
-        ("## Never\n\n## Use Cases\n\n## Архитектура и структура проекта", []),
-        ("## Never edit this\n<!-- tool:start -->\nTheirs.\n<!-- tool:end -->", []),
+        ("## Never\n\n## Use Cases\n\n## Architecture and design overview", []),
+        ("# 必ず日本語で回答", ["必ず日本語で回答"]),
+        ("# Всегда отвечай на русском языке", ["Всегда отвечай на русском языке"]),
+        ("# Never Push\n<!-- tool:start -->\nTheirs.\n<!-- tool:end -->", ["Never Push"]),
         ("## Never\n- Guess\n# -----\n- Test", ["Never: Guess", "Test"]),
         ("# Rules\n# Use pnpm", ["Rules\nUse pnpm"]),
     ],
@@ -116,7 +118,9 @@ def test_a_lone_step_is_no_heading(end):
 def test_what_is_said_of_a_section_governs_its_subsections():
     text = "## A\n\nAll in this section is banned.\n\n### B\n\n- Use eval"
     assert bodies(text)[-1] == "A > All in this section is banned > B: Use eval"
-    assert bodies("以下は禁止です。\n\n### B\n\n- eval")[-1] == "以下は禁止です > B: eval"
+    for lead in ("以下は禁止です", "严禁以下操作", "次のことは禁止です"):
+        assert bodies(f"{lead}。\n\n### B\n\n- eval")[-1] == f"{lead} > B: eval"
+    assert bodies("必ず100行以下にする。\n\n### B\n\n- eval")[-1] == "B: eval"
 
 
 def test_a_lead_in_ends_with_its_list():
@@ -259,7 +263,7 @@ def test_a_generated_block_is_skipped_and_lines_are_the_files(begin, end):
     "text",
     [
         "<!-- MANUAL ADDITIONS START -->\nOurs.\n<!-- MANUAL ADDITIONS END -->",
-        "<!-- BEGIN:database-rules -->\nOurs.\n<!-- END:database-rules -->",
+        "<!-- BEGIN:auto-deploy -->\nOurs.\n<!-- END:auto-deploy -->",
         "<!-- === START OF OUR RULES === -->\nOurs.\n<!-- === END OF OUR RULES === -->",
         "<!-- start of team rules -->\nOurs.\n<!-- end of team rules -->",
         "<!-- tool:start -->\nOurs.\n<!-- tool:start -->\nTheirs.\n<!-- tool:end -->",

@@ -70,6 +70,7 @@ def test_a_record_in_force_stays_active_with_nothing_to_report(words):
         "Proposed → Accepted → Deprecated",
         "Accepted\n\nDeprecated on 2024-05-01",
         "This decision was withdrawn.",
+        "* `proposed`: May 2020\n* `accepted`: June 2020\n* `deprecated`: July 2022",
         "![Status: rejected](badge.svg)",
         "却下",
         "已废弃",

@@ -123,7 +123,7 @@ def test_no_entry_is_parted_from_a_sentence_that_leads_it_in(form):
     assert lead in (entry.get("title") if entry.is_excerpt else entry.memory.body)
 
 
-@pytest.mark.parametrize("lead", ["Verworfen:", "**Verworfen:**"])
+@pytest.mark.parametrize("lead", ["Verworfen:", "**Verworfen:**", "**Verworfen**"])
 def test_a_lead_in_right_below_an_entry_governs_the_next_in_any_language(lead):
     text = f"- 2025-01-02 {OLD}\n{lead}\n- 2025-02-02 SOAP\n"
     [entry] = [entry for entry in entries("decisions.md", text) if "SOAP" in entry.memory.body]
