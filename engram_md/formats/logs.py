@@ -140,9 +140,10 @@ def _is_interrupted(parts: Sequence[_Part], found: Sequence[_Dated], body: str) 
     """Says whether words between a list's entries may be about those above, or those below."""
     items = {one.part.block.start for one in found if one.part.block.kind == "item"}
     for part, after in pairwise(parts):
-        last = stray_line(body[part.block.start : part.block.end])
-        if {part.block.start, after.block.start} <= items and is_label(last) and not labelled(last):
-            return True
+        if {part.block.start, after.block.start} <= items:
+            last = stray_line(body[part.block.start : part.block.end])
+            if is_label(last) and not labelled(last):
+                return True
     return any(
         {before.block.start, after.block.start} <= items
         and (part.level == _TEXT and not part.moment)

@@ -201,11 +201,8 @@ def _cut(run: Sequence[Part], lines: Sequence[str]) -> Iterator[tuple[tuple[str,
         if lead and not (_governs_what_follows(first) or FEW_WORDS.fullmatch(first.text)):
             yield (), first.text, first.lines.start  # It still holds when the tasks are done.
         for item in items if lead else _items(run):
-            yield (
-                lead,
-                item[0].without_bullet() + written(item)[len(item[0].text) :],
-                item[0].lines.start,
-            )
+            head = item[0]
+            yield lead, head.without_bullet() + written(item)[len(head.text) :], head.lines.start
     elif is_divisible and len(written(run)) > LIST_CHARACTERS:
         for number, batch in enumerate(_batches(items)):
             line = (batch[0] if number else first).lines.start

@@ -7,7 +7,7 @@ from engram_md.formats.entry import Entry
 from engram_md.formats.statuses import read_line
 from engram_md.memory.labels import Label, label_of, labelled
 from engram_md.memory.readers import read_single, without_struck
-from engram_md.prose import Block, blocks, cells, parser, without_comments
+from engram_md.prose import Block, blocks, parser, without_comments
 
 Stated = tuple[Label, str]
 _LONGEST_LINE = 2000
@@ -33,7 +33,7 @@ def stated(page: Entry) -> list[Stated]:
     ]
     found += _in_body(page.memory.body)
     stage = page.text("stage")[:_LONGEST_LINE]  # Ember's RFCs call their status so.
-    if Label.STATUS not in dict(found) and read_line(stage).opening:
+    if stage and Label.STATUS not in dict(found) and read_line(stage).opening:
         found.append((Label.STATUS, stage))
     # Struck text stays in a status, which may consist of nothing else.
     return [
@@ -132,10 +132,14 @@ def _lines(text: str) -> Iterator[str]:
 
 def _in_table(text: str) -> Iterator[Stated]:
     """Labels may run down the first column or along the top."""
-    if not any(token.type == "table_open" for token in parser().parse(text)):
+    rows: list[list[str]] = []
+    for token in parser().parse(text):
+        if token.type == "tr_open":
+            rows.append([])
+        elif token.type == "inline" and rows:
+            rows[-1].append(_plain(token.content))
+    if not rows:
         return
-    rows = [[*map(_plain, cells(line))] for line in text.strip().split("\n")]
-    del rows[1]  # The dashes.
     pairs = [(row[0], row[1]) for row in rows if len(row) > 1]
     if any(label_of(cell) in _WANTED for cell in rows[0][1:]) or len(rows[0]) > 2:
         # Many rows are a list of other things, unless they are this one's history.
